@@ -4,20 +4,20 @@
 //! folded only where that lets the sum disappear; otherwise two registers would stay live in place
 //! of one.
 
-use rcc_ir::{Flags, Opcode, SlotId, SymbolId, Value};
+use rcc_ir::{Opcode, Risk, SlotId, Value};
 
 use super::Selector;
 use super::uses::UseKinds;
 use crate::machine::{FrameSlot, Modifier, Operand, Reference, SlotKind};
 
+/// The size and the alignment of the scratch slot.
+const SCRATCH_BYTES: u32 = 16;
+
 impl Selector<'_> {
     /// The operands of `value` if it adds them: an `Or` of disjoint bits does.
     #[inline]
     pub fn as_sum(&self, value: Value) -> Option<(Value, Value)> {
-        let node = self.node(value);
-        let adds = node.opcode == Opcode::Add
-            || node.opcode == Opcode::Or && node.flags.contains(Flags::DISJOINT);
-        adds.then_some((node.words[0], node.words[1]))
+        self.node(value).as_sum().map(Into::into)
     }
 
     /// Splits a constant off `address`, if `fits` accepts it.
@@ -59,6 +59,7 @@ impl Selector<'_> {
 
     /// Orders two addends so that the one which looks like an index comes second.
     pub fn base_first(&self, first: Value, second: Value) -> (Value, Value) {
+        // The higher its rank, the more of an operand an index can absorb.
         let rank = |value| match self.node(value).opcode {
             Opcode::SlotAddress | Opcode::IncomingAddress => 0,
             Opcode::Shl => 3,
@@ -75,13 +76,10 @@ impl Selector<'_> {
     /// Splits a left shift by a constant off `index`, if `fits` accepts the amount.
     #[inline]
     pub fn split_shift(&self, index: Value, fits: impl Fn(i64) -> bool) -> (Value, i64) {
-        let node = self.node(index);
-        let amount = (node.opcode == Opcode::Shl)
-            .then(|| self.function.constant(node.words[1]))
-            .flatten();
-        amount
-            .filter(|&amount| fits(amount))
-            .map_or((index, 0), |amount| (node.words[0], amount))
+        let split = self.function.split_constant(index, Opcode::Shl);
+        split
+            .filter(|&(_, amount)| fits(amount))
+            .unwrap_or((index, 0))
     }
 
     /// The base operand and offset of `address`, if it lies in the stack frame.
@@ -89,7 +87,7 @@ impl Selector<'_> {
     pub fn frame_base(&mut self, address: Value) -> Option<(Operand, i64)> {
         let node = *self.node(address);
         let base = match node.opcode {
-            Opcode::SlotAddress => Operand::Slot(SlotId(node.data())),
+            Opcode::SlotAddress => Operand::Slot(node.slot()),
             Opcode::IncomingAddress => Operand::Slot(self.incoming_slot()),
             Opcode::OutgoingAddress => Operand::used(self.convention.stack_pointer),
             _ => return None,
@@ -108,12 +106,12 @@ impl Selector<'_> {
             .get_or_insert_with(|| self.machine.frame.slots.push(slot))
     }
 
-    /// Sixteen bytes that an instruction may use within itself.
+    /// Memory that the instructions of one rule may use among themselves.
     pub fn scratch_slot(&mut self) -> Operand {
         let slot = FrameSlot {
-            size: 16,
-            alignment: 16,
-            kind: SlotKind::Local(rcc_ir::Risk::None),
+            size: SCRATCH_BYTES.into(),
+            alignment: SCRATCH_BYTES,
+            kind: SlotKind::Local(Risk::None),
         };
         Operand::Slot(
             *self
@@ -126,7 +124,7 @@ impl Selector<'_> {
     #[inline]
     pub fn is_near_symbol(&self, address: Value) -> bool {
         let node = self.node(address);
-        node.opcode == Opcode::SymbolAddress && self.context.is_near(SymbolId(node.data()))
+        node.opcode == Opcode::SymbolAddress && self.context.is_near(node.symbol())
     }
 
     /// The operand for a `SymbolAddress` or `RuntimeAddress`.
@@ -134,7 +132,7 @@ impl Selector<'_> {
         let node = self.node(address);
         let reference = match node.opcode {
             Opcode::RuntimeAddress => Reference::Runtime(node.data()),
-            _ => Reference::Symbol(SymbolId(node.data())),
+            _ => Reference::Symbol(node.symbol()),
         };
         Operand::Address {
             reference,

@@ -5,9 +5,9 @@
 
 use rcc_ir::{AssemblyOperand, AssemblyPlace as Place, InlineAssembly, Type, Value};
 
-use super::{Selector, class_of};
+use super::Selector;
 use crate::machine::{Effects, MachineOpcode, Operand, Register, RegisterSet, Role};
-use crate::target::AddressParts;
+use crate::target::{AddressParts, class_of};
 
 /// The largest shift of an index.
 const MAX_SHIFT: i64 = 3;
@@ -23,10 +23,12 @@ struct Draft {
     copies_out: Vec<(Register, Register)>,
     /// The registers of the operands on the x87 stack, which follow the clobbers.
     on_stack: Vec<Operand>,
+    /// The outputs that are read from the flags, each with its condition code.
     conditions: Vec<(Register, u8)>,
     /// The registers of the values in addresses. A floating node would otherwise get a new one for
     /// each use.
     bases: Vec<(Value, Operand)>,
+    /// How many more registers the addressing modes may take.
     spare_registers: u8,
 }
 
@@ -38,6 +40,7 @@ impl Draft {
     }
 }
 
+/// The register of an operand that has no choice of one.
 fn physical_register(statement: &InlineAssembly, operand: &AssemblyOperand) -> Option<Register> {
     match operand.place {
         Place::Register { choices, .. } => RegisterSet::from_bits(choices).iter().next(),
@@ -83,7 +86,7 @@ fn effects(statement: &InlineAssembly, stack_pointer: Register) -> Effects {
 impl Selector<'_> {
     pub(super) fn select_assembly(&mut self, value: Value) {
         let index = self.node(value).data();
-        let statement = &self.function.assembly[index as usize];
+        let statement = self.function.statement(self.node(value));
         self.access_effects = Effects::empty();
         let mut draft = Draft {
             spare_registers: statement.needs.spare_registers,
@@ -91,15 +94,16 @@ impl Selector<'_> {
         };
         draft.operands.push(Operand::Immediate(index.into()));
         let mut inputs = self.function.operands(value).iter().copied();
-        let mut results = (value.0 + 1..).map(Value);
+        let mut results = self.function.results(value);
         for (position, operand) in statement.operands.iter().enumerate() {
             let selected = match operand.place {
                 Place::Reserved(_) => Operand::None,
                 _ if operand.is_output => {
-                    let result = results.next().expect("values have no end");
-                    match self.drop_relay(index, position, result) {
-                        true => Operand::None,
-                        false => self.assembly_output(statement, operand, result, &mut draft),
+                    let result = results.next().expect("each output has a result");
+                    if self.drop_relay(index, position, result) {
+                        Operand::None
+                    } else {
+                        self.assembly_output(statement, operand, result, &mut draft)
                     }
                 }
                 _ => self.assembly_input(statement, operand, &mut inputs, &mut draft),
@@ -107,23 +111,24 @@ impl Selector<'_> {
             draft.operands.push(selected);
         }
         draft.operands.append(&mut draft.addresses);
+        self.add_clobbers(statement, &mut draft);
+        self.add_stack_operands(statement, &mut draft);
+        self.machine.frame.has_calls |= statement.uses_stack;
+        self.emit_assembly(statement, draft);
+    }
 
+    /// A clobber is an early definition, unless an input has that very register.
+    fn add_clobbers(&mut self, statement: &InlineAssembly, draft: &mut Draft) {
         let read = physical_registers(statement, false);
         let written = physical_registers(statement, true);
         let clobbers =
             RegisterSet::from_bits(statement.needs.clobbers) - written - self.convention.reserved;
+        let early = |register| Operand::Register(register, Role::EarlyDef);
         draft
             .operands
             .extend((clobbers & read).iter().map(Operand::defined));
-        draft.operands.extend(
-            (clobbers - read)
-                .iter()
-                .map(|register| Operand::Register(register, Role::EarlyDef)),
-        );
-        self.add_stack_operands(statement, &mut draft);
+        draft.operands.extend((clobbers - read).iter().map(early));
         self.named_by_assembly |= read | written | clobbers;
-        self.machine.frame.has_calls |= statement.uses_stack;
-        self.emit_assembly(statement, draft);
     }
 
     /// The x87 stack holds nothing but the operands while a statement runs. The inputs that it
@@ -167,11 +172,9 @@ impl Selector<'_> {
     }
 
     fn emit_assembly(&mut self, statement: &InlineAssembly, draft: Draft) {
-        draft
-            .copies_in
-            .iter()
-            .for_each(|&(to, from)| self.copy(to, Operand::used(from)));
-
+        for &(to, from) in &draft.copies_in {
+            self.copy(to, Operand::used(from));
+        }
         self.emit(MachineOpcode::INLINE_ASSEMBLY, &draft.operands);
         let instruction = self
             .machine
@@ -179,15 +182,12 @@ impl Selector<'_> {
             .last_mut()
             .expect("it was just made");
         instruction.effects = effects(statement, self.convention.stack_pointer);
-
-        draft
-            .copies_out
-            .iter()
-            .for_each(|&(to, from)| self.copy(to, Operand::used(from)));
-        draft
-            .conditions
-            .iter()
-            .for_each(|&(register, code)| self.read_condition(register, code));
+        for &(to, from) in &draft.copies_out {
+            self.copy(to, Operand::used(from));
+        }
+        for &(register, code) in &draft.conditions {
+            self.read_condition(register, code);
+        }
     }
 
     /// Lets an output that nothing uses stay in its relay register, and returns whether it did.
@@ -276,6 +276,7 @@ impl Selector<'_> {
         }
     }
 
+    /// The parts of a memory operand for `base + offset`. It folds an index if a register is spare.
     fn addressing_mode(
         &mut self,
         statement: &InlineAssembly,
@@ -310,14 +311,7 @@ impl Selector<'_> {
             ];
         };
         if let Some(shared) = addressing.far_slot_register {
-            let is_relay = |operand: &AssemblyOperand| operand.relay == Some(shared.0 as u8);
-            if draft.take_spare_register() {
-                index = Operand::Register(self.temporary(class_of(Type::POINTER)), Role::EarlyDef);
-            } else if !RegisterSet::from_bits(statement.needs.clobbers).contains(shared)
-                && !statement.operands.iter().any(is_relay)
-            {
-                index = Operand::defined(shared);
-            }
+            index = self.far_slot_temporary(statement, shared, draft);
         }
         [
             slot,
@@ -327,15 +321,35 @@ impl Selector<'_> {
         ]
     }
 
-    fn address_register(&mut self, value: Value, draft: &mut Draft) -> Operand {
-        let known = draft
-            .bases
-            .iter()
-            .find(|known| known.0 == value)
-            .map(|known| known.1);
-        known.unwrap_or_else(|| draft.bases.push_mut((value, self.operand(value))).1)
+    /// The definition of a register through which frame lowering can reach a far slot: a spare one,
+    /// or else the `shared` one if the statement leaves that alone.
+    fn far_slot_temporary(
+        &mut self,
+        statement: &InlineAssembly,
+        shared: Register,
+        draft: &mut Draft,
+    ) -> Operand {
+        let is_relay = |operand: &AssemblyOperand| operand.relay == Some(shared.0 as u8);
+        let clobbers = RegisterSet::from_bits(statement.needs.clobbers);
+        if draft.take_spare_register() {
+            Operand::Register(self.temporary(class_of(Type::POINTER)), Role::EarlyDef)
+        } else if clobbers.contains(shared) || statement.operands.iter().any(is_relay) {
+            Operand::None
+        } else {
+            Operand::defined(shared)
+        }
     }
 
+    fn address_register(&mut self, value: Value, draft: &mut Draft) -> Operand {
+        if let Some(&(_, operand)) = draft.bases.iter().find(|(known, _)| *known == value) {
+            return operand;
+        }
+        let operand = self.operand(value);
+        draft.bases.push((value, operand));
+        operand
+    }
+
+    /// Makes 0 or 1 of the condition with this code.
     fn read_condition(&mut self, result: Register, code: u8) {
         let steps = self.context.target.assembly_rules().read_condition;
         let first = Operand::Immediate(code.into());

@@ -13,79 +13,98 @@ impl Selector<'_> {
         uses::count(function, order, &mut self.buffers.usages);
         self.buffers.registers.reset(function.nodes.len(), None);
         self.buffers.pool.clear();
+        self.buffers.twins.get_mut().clear();
         self.buffers.is_cold.reset(function.blocks.len(), false);
         if self.context.optimize() {
             probability::find_cold_blocks(function, order, &mut self.buffers.is_cold);
         }
 
+        self.declare_blocks(flow);
+        self.declare_slots();
         let machine = &mut *self.machine;
         machine.symbol = function.symbol;
         machine.exception_registers = RegisterSet::of(&self.convention.exception);
         machine.assembly.extend_from_slice(&function.assembly);
         machine.runtime_names.extend(&function.runtime_names);
-        let blocks = function.blocks.raw.iter().map(|block| MachineBlock {
+
+        for &block in order.iter().rev() {
+            self.select_block(block);
+        }
+        self.describe_frame();
+    }
+
+    /// Makes an empty machine block for each block. An unreachable block joins the layout only if
+    /// its address is taken.
+    fn declare_blocks(&mut self, flow: &ControlFlow) {
+        let machine = &mut *self.machine;
+        let blocks = &self.function.blocks;
+        let empty = blocks.raw.iter().map(|block| MachineBlock {
             label: block.label,
             ..Default::default()
         });
-        machine.blocks.raw.extend(blocks);
-        machine.layout.extend(order);
-        let orphans = function
-            .blocks
-            .iter()
-            .filter(|&(id, block)| block.label.is_some() && !flow.is_reachable(id));
-        machine.layout.extend(orphans.map(|(id, _)| id));
-        let slots = function.slots.raw.iter();
-        let slots = slots.map(|slot| FrameSlot {
+        machine.blocks.raw.extend(empty);
+        machine.layout.extend(flow.reverse_postorder());
+        for (id, block) in blocks.iter() {
+            if block.label.is_some() && !flow.is_reachable(id) {
+                machine.layout.push(id);
+            }
+        }
+    }
+
+    fn declare_slots(&mut self) {
+        let slots = self.function.slots.raw.iter().map(|slot| FrameSlot {
             size: slot.size,
             alignment: slot.alignment,
-            kind: slot
-                .host
-                .map_or(SlotKind::Local(slot.risk), |host| SlotKind::Guest(host.0)),
+            kind: match slot.host {
+                Some(host) => SlotKind::Guest(host.0),
+                None => SlotKind::Local(slot.risk),
+            },
         });
-        machine.frame.slots.raw.extend(slots);
-
-        order
-            .iter()
-            .rev()
-            .for_each(|&block| self.select_block(block));
-        self.describe_frame();
+        self.machine.frame.slots.raw.extend(slots);
     }
 
     /// The code of each node is emitted forwards and then reversed, so reversing the whole block
     /// puts it in order.
     fn select_block(&mut self, block: BlockId) {
         let function = self.function;
-        (self.block, self.span) = (block, function.blocks[block].nodes);
+        self.block = block;
+        self.span = function.blocks[block].nodes;
         let start = self.machine.instructions.len();
         let mut group = start;
         self.location = function.locations[function.terminator(block)];
         self.select_edges();
         let invoke = function.invoke(block);
         for value in function.values(block).rev() {
-            if self.buffers.registers[value].is_some()
-                | self.usage(value).kinds.contains(UseKinds::FOR_EFFECT)
-            {
+            let is_wanted = self.buffers.registers[value].is_some();
+            let has_effect = self.usage(value).kinds.contains(UseKinds::FOR_EFFECT);
+            if is_wanted | has_effect {
                 self.location = function.locations[value];
                 self.select_node(value);
-                self.machine.instructions[group..].reverse();
-                group = self.machine.instructions.len();
+                group = self.reverse_from(group);
                 if Some(value) == invoke {
                     self.select_unwind_arguments();
-                    self.machine.instructions[group..].reverse();
-                    group = self.machine.instructions.len();
+                    group = self.reverse_from(group);
                 }
             }
         }
         if block == BlockId::ENTRY || self.machine.exceptions.pad_at(block).is_some() {
             self.location = Location::NONE;
             self.select_parameters();
-            self.machine.instructions[group..].reverse();
+            self.reverse_from(group);
         }
-        self.machine.instructions[start..].reverse();
-        self.machine.blocks[block].instructions = Span::new(start, self.machine.instructions.len());
+        let end = self.reverse_from(start);
+        self.machine.blocks[block].instructions = Span::new(start, end);
         self.machine.blocks[block].phis = self.phi_registers(function.blocks[block].phis);
     }
 
+    /// Reverses the instructions from `start` on, and returns their end.
+    #[inline(always)]
+    fn reverse_from(&mut self, start: usize) -> usize {
+        self.machine.instructions[start..].reverse();
+        self.machine.instructions.len()
+    }
+
+    /// Adds the registers of a list of phis or arguments to the machine function's pool.
     fn phi_registers(&mut self, values: Span) -> Span {
         let start = self.machine.phi_registers.len();
         for &value in self.function.list(values) {
@@ -101,11 +120,10 @@ impl Selector<'_> {
         for (position, edge) in self.function.successors(self.block).iter().enumerate() {
             let probability =
                 probability::weight(self.function, self.block, position, &self.buffers.is_cold);
-            let is_late = edge.kind == EdgeKind::Unwind;
-            let arguments = if is_late {
-                Span::default()
-            } else {
-                self.phi_registers(edge.arguments)
+            let arguments = match edge.kind {
+                // `select_unwind_arguments` fills these in.
+                EdgeKind::Unwind => Span::default(),
+                _ => self.phi_registers(edge.arguments),
             };
             let successor = Successor {
                 target: edge.target,
@@ -116,10 +134,9 @@ impl Selector<'_> {
             self.machine.blocks[self.block].successors.push(successor);
             total += probability;
         }
-        self.machine.blocks[self.block]
-            .successors
-            .iter_mut()
-            .for_each(|successor| successor.probability /= total);
+        for successor in &mut self.machine.blocks[self.block].successors {
+            successor.probability /= total;
+        }
     }
 
     /// Constants for the phis of a landing pad must be made before the call.
@@ -145,21 +162,22 @@ impl Selector<'_> {
         frame.reserved = self.convention.reserved | self.context.target.reserved_registers();
         if frame.has_frame_pointer {
             frame.reserved.insert(self.convention.frame_pointer);
-            if self
-                .named_by_assembly
-                .contains(self.convention.frame_pointer)
-            {
-                self.fail(
-                    "inline assembly names the frame pointer, which this function needs".to_owned(),
-                );
-            } else if (self.clobbered_by_calls | self.convention.clobbers)
-                .contains(self.convention.frame_pointer)
-            {
-                self.fail(
-                    "a calling convention takes the frame pointer, which this function needs"
-                        .to_owned(),
-                );
-            }
+            self.check_frame_pointer_is_free();
         }
+    }
+
+    fn check_frame_pointer_is_free(&mut self) {
+        let register = self.convention.frame_pointer;
+        let clobbered = self.clobbered_by_calls | self.convention.clobbers;
+        let taker = if self.named_by_assembly.contains(register) {
+            "inline assembly names"
+        } else if clobbered.contains(register) {
+            "a calling convention takes"
+        } else {
+            return;
+        };
+        self.fail(format!(
+            "{taker} the frame pointer, which this function needs"
+        ));
     }
 }

@@ -1,15 +1,21 @@
 //! Selects parameters, calls and returns. The legalizer has already given every value its register.
 
-use crate::machine::RegisterSet;
-use rcc_ir::CallSite;
-use rcc_ir::{AbiValue, CallId, Opcode, Passing, Span, SymbolId, Value};
+use rcc_ir::{AbiValue, CallSite, Node, Opcode, Passing, Span, Value};
+use smallvec::{SmallVec, smallvec};
 
 use super::Selector;
 use super::table::Callee;
-use crate::machine::{Effects, MachineOpcode, Modifier, Operand, Register};
-use smallvec::{SmallVec, smallvec};
+use crate::machine::{Effects, MachineOpcode, Modifier, Operand, Register, RegisterSet};
+use crate::target::CallingConvention;
 
-pub(super) fn register_of(value: &AbiValue) -> Register {
+/// A call with more arguments does not read its callee from memory, since too few registers might
+/// be left for the address.
+const MAX_ARGUMENTS_BESIDE_ADDRESS: usize = 8;
+
+/// The operands of a call that say where it goes.
+type CallTarget = SmallVec<[Operand; 4]>;
+
+fn register_of(value: &AbiValue) -> Register {
     match value.passing {
         Passing::Register(number) => Register(number.into()),
         _ => unreachable!("the legalizer leaves only registers in signatures"),
@@ -17,6 +23,7 @@ pub(super) fn register_of(value: &AbiValue) -> Register {
 }
 
 impl<'a> Selector<'a> {
+    /// The physical registers of some parameters or results.
     pub(super) fn registers(
         &self,
         values: Span,
@@ -26,22 +33,25 @@ impl<'a> Selector<'a> {
             .map(register_of)
     }
 
-    /// Takes what the entry block or a landing pad is given.
-    pub(super) fn select_parameters(&mut self) {
+    /// The physical register in which a `Parameter` arrives.
+    pub(super) fn parameter_register(&self, parameter: &Node) -> Register {
         let parameters = &self.function.abi_values[self.function.signature.parameters.range()];
-        for value in self.function.values(self.block) {
-            let (node, Some(register)) = (self.node(value), self.buffers.registers[value]) else {
+        register_of(&parameters[parameter.position()])
+    }
+
+    /// Copies what the entry block or a landing pad is given out of its physical registers.
+    pub(super) fn select_parameters(&mut self) {
+        for (value, node) in self.function.nodes_of(self.block) {
+            let Some(register) = self.buffers.registers[value] else {
                 continue;
             };
             if node.opcode == Opcode::Parameter {
-                let physical = register_of(&parameters[node.data() as usize]);
+                let physical = self.parameter_register(node);
                 self.machine.live_in.insert(physical);
                 self.copy(register.into(), Operand::used(physical));
             } else if node.opcode == Opcode::Exception {
-                self.copy(
-                    register.into(),
-                    Operand::used(self.convention.exception[node.data() as usize]),
-                );
+                let physical = self.convention.exception[node.position()];
+                self.copy(register.into(), Operand::used(physical));
             }
         }
     }
@@ -53,6 +63,7 @@ impl<'a> Selector<'a> {
         }
     }
 
+    /// Adds the registers of `values` to the operands of the instruction that is being made.
     fn list_registers(&mut self, values: Span, operand: fn(Register) -> Operand) {
         let tracked = self
             .registers(values)
@@ -82,6 +93,7 @@ impl<'a> Selector<'a> {
         }
     }
 
+    /// The operand of a direct call, unless the callee must be reached through a pointer.
     fn direct_callee(&self, callee: Value) -> Option<Operand> {
         let node = self.node(callee);
         let module = self.context.module;
@@ -91,7 +103,7 @@ impl<'a> Selector<'a> {
                 return Some(self.symbol(callee, Modifier::Direct));
             }
             Opcode::SymbolAddress => {
-                module.attributes[module.symbols[SymbolId(node.data())].attributes].binds_eagerly
+                module.attributes[module.symbols[node.symbol()].attributes].binds_eagerly
             }
             _ => return None,
         };
@@ -103,17 +115,15 @@ impl<'a> Selector<'a> {
         callee: Value,
         argument_count: usize,
     ) -> Option<(MachineOpcode, [Operand; 4])> {
-        /// With more, too few registers might be left for the address.
-        const MAX_ARGUMENTS: usize = 8;
         let node = self.node(callee);
         let place = match node.opcode {
             Opcode::SymbolAddress | Opcode::RuntimeAddress => Callee::InGot(callee),
             Opcode::Load
                 if self.can_absorb_load(callee)
                     && node.access().narrow_bytes == 0
-                    && argument_count <= MAX_ARGUMENTS =>
+                    && argument_count <= MAX_ARGUMENTS_BESIDE_ADDRESS =>
             {
-                Callee::At(node.words[0])
+                Callee::At(node.pointer())
             }
             _ => return None,
         };
@@ -122,79 +132,88 @@ impl<'a> Selector<'a> {
             .map(|call| call(self, place))
     }
 
+    /// Chooses the instruction for a call, and the operands that name its callee.
+    #[inline]
+    fn call_target(
+        &mut self,
+        call: Value,
+        site: &CallSite,
+        convention: &CallingConvention,
+    ) -> (MachineOpcode, CallTarget) {
+        let is_tail = self.node(call).opcode == Opcode::TailCall;
+        let (callee, arguments) = self.callee_and_arguments(call);
+        let opcode = match self.direct_callee(callee) {
+            Some(address) if is_tail => return (convention.tail_call, smallvec![address]),
+            Some(address) => return (convention.call, smallvec![address]),
+            None if is_tail => convention.indirect_tail_call,
+            None if site.is_untracked => convention.untracked_call,
+            None => match self.call_through_memory(callee, arguments.len()) {
+                Some((opcode, parts)) => return (opcode, parts.into()),
+                None => convention.indirect_call,
+            },
+        };
+        (opcode, smallvec![self.operand(callee)])
+    }
+
+    #[inline]
+    fn callee_and_arguments(&self, call: Value) -> (Value, &'a [Value]) {
+        let operands = self.function.operands(call);
+        (operands[0], &operands[1..])
+    }
+
     #[inline(never)]
     pub(super) fn select_call(&mut self, call: Value) {
         let node = self.node(call);
-        let CallSite {
-            signature,
-            is_invoke,
-            is_untracked,
-            is_unmergeable,
-            ..
-        } = self.function.calls[CallId(node.data())];
+        let site = &self.function.calls[node.call_site()];
+        let signature = &site.signature;
         let convention = self
             .context
-            .convention(&signature)
+            .convention(signature)
             .expect("the legalizer has refused the others");
-        let is_tail = node.opcode == Opcode::TailCall;
-        let (&callee, arguments) = self
-            .function
-            .operands(call)
-            .split_first()
-            .expect("a call has a callee");
-        let (opcode, mut target): (_, SmallVec<[Operand; 4]>) = match self.direct_callee(callee) {
-            Some(address) => (
-                if is_tail {
-                    convention.tail_call
-                } else {
-                    convention.call
-                },
-                smallvec![address],
-            ),
-            None if is_tail => (
-                convention.indirect_tail_call,
-                smallvec![self.operand(callee)],
-            ),
-            None if is_untracked => (convention.untracked_call, smallvec![self.operand(callee)]),
-            None if let Some((opcode, parts)) =
-                self.call_through_memory(callee, arguments.len()) =>
-            {
-                (opcode, parts.into())
-            }
-            None => (convention.indirect_call, smallvec![self.operand(callee)]),
-        };
+        let (callee, arguments) = self.callee_and_arguments(call);
+        let (opcode, mut target) = self.call_target(call, site, convention);
         self.pass_in_registers(arguments, signature.parameters);
+        // The epilogue comes before a tail call, and leaves the scratch register alone.
         if opcode == convention.indirect_tail_call {
             self.copy(convention.scratch, target[0]);
             target[0] = Operand::used(convention.scratch);
         }
         let outer_location = self.location;
-        if self
-            .machine
-            .debug
-            .scopes
-            .raw
-            .first()
-            .is_some_and(|own| own.subprogram.describes_calls)
-        {
+        if self.describes_calls() {
             let is_direct = opcode == convention.call || opcode == convention.tail_call;
-            self.location = self.describe_call(
-                (!is_direct).then_some(callee),
-                arguments,
-                signature.parameters,
-            );
+            let pointer = (!is_direct).then_some(callee);
+            self.location = self.describe_call(pointer, arguments, signature.parameters);
         }
+
+        let is_tail = node.opcode == Opcode::TailCall;
         let start = self.machine.operands.len();
         self.machine.operands.extend(target);
         self.list_registers(signature.parameters, Operand::used);
         if is_tail {
             self.release_arguments(signature.popped_bytes);
-            self.finish_instruction(opcode, start);
-            self.location = outer_location;
-            return;
+        } else {
+            self.list_clobbers(site, convention);
+            self.list_registers(signature.results, Operand::defined);
         }
-        // The unwinder restores no more than C preserves.
-        let lost = if is_invoke {
+        self.finish_instruction(opcode, start);
+        self.location = outer_location;
+        if !is_tail {
+            if site.is_unmergeable {
+                self.add_effects(Effects::UNMERGEABLE);
+            }
+            self.take_results(call, signature.results);
+        }
+    }
+
+    /// Whether the function's debug information has entries for its calls.
+    fn describes_calls(&self) -> bool {
+        let own_scope = self.machine.debug.scopes.raw.first();
+        own_scope.is_some_and(|scope| scope.subprogram.describes_calls)
+    }
+
+    fn list_clobbers(&mut self, site: &CallSite, convention: &CallingConvention) {
+        // The unwinder restores no more than the C convention preserves.
+        let lost = if site.is_invoke {
             self.context.target.convention().clobbers
         } else {
             RegisterSet::EMPTY
@@ -202,17 +221,10 @@ impl<'a> Selector<'a> {
         let clobbers = self.machine.clobbers(convention.clobbers | lost);
         self.machine.operands.push(clobbers);
         self.clobbered_by_calls |= convention.clobbers;
-        self.list_registers(signature.results, Operand::defined);
-        self.finish_instruction(opcode, start);
-        self.location = outer_location;
-        if is_unmergeable {
-            self.add_effects(Effects::UNMERGEABLE);
-        }
-        self.take_results(call, signature.results);
     }
 
     fn take_results(&mut self, call: Value, places: Span) {
-        for (value, physical) in (call.0 + 1..).map(Value).zip(self.registers(places)) {
+        for (value, physical) in self.function.results(call).zip(self.registers(places)) {
             match self.buffers.registers[value] {
                 Some(register) => self.copy(register.into(), Operand::used(physical)),
                 // Even a result that nothing uses must be popped, if it is on a stack.

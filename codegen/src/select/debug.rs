@@ -3,16 +3,15 @@
 //!
 //! A value that was absorbed or is dead has none. Simple arithmetic is then left to the debugger.
 
-use rcc_ir::{DebugOperand, Location, Opcode, Span, SymbolId, Value};
+use rcc_ir::{DebugOperand, Location, Node, Opcode, Span, Value};
 use rcc_objwriter::dwarf::constants as dw;
 use smallvec::SmallVec;
 
-use super::calls::register_of;
+use super::Selector;
 use super::uses::UseKinds;
-use super::{Selector, class_of};
 use crate::debug::MAX_OPERAND_DEPTH;
 use crate::machine::{Bank, Fact, Register};
-use crate::target::STACK_ALIGNMENT;
+use crate::target::{STACK_ALIGNMENT, class_of};
 
 impl Selector<'_> {
     pub(super) fn describe_values(&mut self) {
@@ -34,16 +33,13 @@ impl Selector<'_> {
         places: Span,
     ) -> Location {
         let mut facts = SmallVec::<[Fact; 8]>::new();
-        facts.extend(
-            pointer
-                .and_then(|callee| self.lasting_operand(callee))
-                .map(Fact::Calls),
-        );
+        if let Some(operand) = pointer.and_then(|callee| self.lasting_operand(callee)) {
+            facts.push(Fact::Calls(operand));
+        }
         for (&argument, register) in arguments.iter().zip(self.registers(places)) {
-            facts.extend(
-                self.lasting_operand(argument)
-                    .map(|operand| Fact::Passes(register, operand)),
-            );
+            if let Some(operand) = self.lasting_operand(argument) {
+                facts.push(Fact::Passes(register, operand));
+            }
         }
         if facts.is_empty() {
             self.location
@@ -70,18 +66,12 @@ impl Selector<'_> {
         })
     }
 
-    /// Only the low `bits` of `value` matter.
+    /// Says how a debugger can find the low `bits` of `value`, by at most `depth` nested steps.
     fn describe(&mut self, value: Value, bits: u32, depth: u32) -> Option<DebugOperand> {
         let node = self.node(value);
         let deeper = depth.checked_sub(1)?;
-        let [first, second, third] = node.words;
-        let in_register = |register: Register| {
-            Some(DebugOperand::Register {
-                number: register.0,
-                bits,
-            })
-        };
-        let slot = |slot| {
+        let in_register = |Register(number)| Some(DebugOperand::Register { number, bits });
+        let in_slot = |slot| {
             Some(DebugOperand::Slot {
                 slot,
                 offset: node.immediate(),
@@ -89,72 +79,70 @@ impl Selector<'_> {
             })
         };
         match node.opcode {
-            Opcode::Parameter => {
-                let parameters =
-                    &self.function.abi_values[self.function.signature.parameters.range()];
-                in_register(register_of(&parameters[node.data() as usize]))
-            }
+            Opcode::Parameter => in_register(self.parameter_register(node)),
             _ if let Some(register) = self.buffers.registers[value] => in_register(register.into()),
-            Opcode::Parts => match *self.function.list(node.span()) {
-                [] if !node.ty.is_vector() => self.describe(third, bits, depth),
-                [only] if self.node(only).ty.element() == node.ty.element() => {
-                    self.describe(only, bits, depth)
-                }
-                _ => None,
-            },
-            Opcode::Trunc | Opcode::Freeze if !node.ty.is_vector() => {
-                self.describe(first, bits, deeper)
-            }
-            Opcode::Bitcast => self.describe(first, bits, deeper),
+            Opcode::Parts => self.describe(self.only_part(node)?, bits, depth),
+            Opcode::Bitcast => self.describe(node.operand(0), bits, deeper),
             _ if node.ty.is_vector() => None,
+            Opcode::Trunc | Opcode::Freeze => self.describe(node.operand(0), bits, deeper),
             Opcode::Constant => Some(DebugOperand::Constant {
                 halves: [node.immediate() as u64, 0],
                 bits,
             }),
-            Opcode::SymbolAddress => Some(DebugOperand::Symbol(
-                SymbolId(node.data()),
-                node.immediate(),
-            )),
-            Opcode::SlotAddress => slot(rcc_ir::SlotId(node.data())),
-            Opcode::IncomingAddress => slot(self.incoming?),
-            Opcode::ZExt if self.is_extended_in_place(value) => self.describe(first, bits, deeper),
+            Opcode::SymbolAddress => Some(DebugOperand::Symbol(node.symbol(), node.immediate())),
+            Opcode::SlotAddress => in_slot(node.slot()),
+            Opcode::IncomingAddress => in_slot(self.incoming?),
+            Opcode::ZExt if self.is_extended_in_place(value) => {
+                self.describe(node.operand(0), bits, deeper)
+            }
             Opcode::ZExt | Opcode::SExt | Opcode::SExtInPlace => {
-                let is_in_place = node.opcode == Opcode::SExtInPlace;
-                let from = if is_in_place {
-                    node.detail.into()
-                } else {
-                    self.node(first).ty.bits()
-                };
-                let operand = self.add_operand(first, from, deeper)?;
-                Some(DebugOperand::Extension {
-                    operand,
-                    bits: from,
-                    is_signed: node.opcode != Opcode::ZExt,
-                })
+                self.describe_extension(node, deeper)
             }
-            opcode => {
-                let operator = match opcode {
-                    Opcode::Add => dw::DW_OP_plus,
-                    Opcode::Sub => dw::DW_OP_minus,
-                    Opcode::Mul => dw::DW_OP_mul,
-                    Opcode::And => dw::DW_OP_and,
-                    Opcode::Or => dw::DW_OP_or,
-                    Opcode::Xor => dw::DW_OP_xor,
-                    Opcode::Shl if self.function.constant(second).is_some() => dw::DW_OP_shl,
-                    _ => return None,
-                };
-                let width = node.ty.bits();
-                let operands = [
-                    self.add_operand(first, width, deeper)?,
-                    self.add_operand(second, width, deeper)?,
-                ];
-                Some(DebugOperand::Operation {
-                    operator: operator.0,
-                    operands,
-                    bits,
-                })
-            }
+            _ => self.describe_operation(node, bits, deeper),
         }
+    }
+
+    /// The one value that holds all of a `Parts` node, with its lanes as they are.
+    fn only_part(&self, parts: &Node) -> Option<Value> {
+        match *self.function.list(parts.span()) {
+            [] if !parts.ty.is_vector() => parts.holder(),
+            [only] if self.node(only).ty.element() == parts.ty.element() => Some(only),
+            _ => None,
+        }
+    }
+
+    fn describe_extension(&mut self, node: &Node, depth: u32) -> Option<DebugOperand> {
+        let source = node.operand(0);
+        let bits = match node.opcode {
+            Opcode::SExtInPlace => node.detail.into(),
+            _ => self.node(source).ty.bits(),
+        };
+        Some(DebugOperand::Extension {
+            operand: self.add_operand(source, bits, depth)?,
+            bits,
+            is_signed: node.opcode != Opcode::ZExt,
+        })
+    }
+
+    fn describe_operation(&mut self, node: &Node, bits: u32, depth: u32) -> Option<DebugOperand> {
+        let operator = match node.opcode {
+            Opcode::Add => dw::DW_OP_plus,
+            Opcode::Sub => dw::DW_OP_minus,
+            Opcode::Mul => dw::DW_OP_mul,
+            Opcode::And => dw::DW_OP_and,
+            Opcode::Or => dw::DW_OP_or,
+            Opcode::Xor => dw::DW_OP_xor,
+            Opcode::Shl if self.function.constant(node.operand(1)).is_some() => dw::DW_OP_shl,
+            _ => return None,
+        };
+        let [left, right] = node.operands();
+        let left = self.add_operand(left, node.ty.bits(), depth)?;
+        let right = self.add_operand(right, node.ty.bits(), depth)?;
+        Some(DebugOperand::Operation {
+            operator: operator.0,
+            operands: [left, right],
+            bits,
+        })
     }
 
     /// Whether the register of a `ZExt`'s operand keeps its zeros wherever it goes.
@@ -167,6 +155,7 @@ impl Selector<'_> {
         })
     }
 
+    /// Describes `value` in a new debug operand, and gives that operand's position.
     fn add_operand(&mut self, value: Value, bits: u32, depth: u32) -> Option<u32> {
         let operand = self.describe(value, bits, depth)?;
         self.machine.debug.operands.push(operand);

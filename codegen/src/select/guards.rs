@@ -1,7 +1,9 @@
-//! Functions that the patterns of any target may call. A guard's first value is the node that it is
-//! written on.
+//! Functions that the patterns of any target may call.
+//!
+//! A *guard* returns whether a rule may match; its first value is the node that it is written on.
+//! The other functions render an operand, or emit code.
 
-use rcc_ir::{Condition, Extension, Opcode, Ordering, SymbolId, TlsModel, Value};
+use rcc_ir::{Condition, Extension, Opcode, Ordering, TlsModel, Value};
 
 use super::Selector;
 use crate::machine::{JumpTable, MachineOpcode, Modifier, Operand, PoolConstant, Reference};
@@ -30,35 +32,31 @@ pub fn power_of_two(selector: &Selector, value: Value) -> bool {
 /// The amount of a shift that wraps at its type's width, without the masks and extensions that this
 /// makes needless.
 pub fn count(selector: &mut Selector, mut amount: Value) -> Operand {
+    /// How many masks and extensions are looked through.
     const MAX_STEPS: usize = 3;
     let needed = i64::from(selector.node(amount).ty.bits() - 1);
     for _ in 0..MAX_STEPS {
         let node = selector.node(amount);
-        let keeps = |mask| {
-            selector
-                .function
-                .constant(mask)
-                .is_some_and(|bits| bits & needed == needed)
+        amount = match selector.function.split_constant(amount, Opcode::And) {
+            Some((masked, mask)) if mask & needed == needed => masked,
+            _ if matches!(node.opcode, Opcode::ZExt | Opcode::SExt) => node.operand(0),
+            _ => break,
         };
-        if matches!(node.opcode, Opcode::ZExt | Opcode::SExt)
-            || node.opcode == Opcode::And && keeps(node.words[1])
-        {
-            amount = node.words[0];
-        }
     }
     selector.operand(amount)
 }
 
-/// A trap that must show which kind of check has failed.
+/// Whether a trap must show which kind of check has failed.
 pub fn reports_check(selector: &Selector, trap: Value) -> bool {
     selector.node(trap).detail != 0
 }
 
-/// That kind, added to `base`.
+/// The kind of check that a trap reports, added to `base`.
 pub fn check_kind(selector: &Selector, trap: Value, base: i64) -> Operand {
     Operand::Immediate(base + i64::from(selector.node(trap).detail - 1))
 }
 
+/// Whether [`also`] would find a node to define.
 pub fn has_twin(selector: &Selector, value: Value, opcode: Opcode) -> bool {
     selector.find_twin(value, opcode).is_some()
 }
@@ -69,11 +67,12 @@ pub fn also(selector: &mut Selector, value: Value, opcode: Opcode) {
     selector.define_twin(value, opcode);
 }
 
-/// A load or store of the whole value.
+/// Whether a load or store accesses the whole value.
 pub fn whole(selector: &Selector, access: Value) -> bool {
     narrow(selector, access, 0)
 }
 
+/// Whether a load or store accesses only this many bytes of its value.
 pub fn narrow(selector: &Selector, access: Value, bytes: u8) -> bool {
     selector.node(access).access().narrow_bytes == bytes
 }
@@ -90,7 +89,7 @@ pub fn aligned(selector: &Selector, access: Value, log2: u8) -> bool {
     selector.node(access).access().alignment_log2 >= log2
 }
 
-/// An atomic access that orders other accesses.
+/// Whether an access is atomic and orders other accesses.
 pub fn ordered(selector: &Selector, access: Value) -> bool {
     selector.node(access).access().ordering > Ordering::Relaxed
 }
@@ -127,18 +126,20 @@ pub fn not_signed(selector: &Selector, compare: Value) -> bool {
     !selector.node(compare).condition().is_signed()
 }
 
+/// Whether code can reach a symbol without the GOT.
 pub fn near(selector: &Selector, address: Value) -> bool {
     selector.is_near_symbol(address)
 }
 
-/// A thread-local symbol that may be reached by this model.
+/// Whether a thread-local symbol may be reached by this model.
 pub fn thread_model(selector: &Selector, address: Value, model: TlsModel) -> bool {
     selector
         .context
-        .thread_model(SymbolId(selector.node(address).data()))
+        .thread_model(selector.node(address).symbol())
         == model
 }
 
+/// Whether the target can make a float constant without loading it.
 pub fn float_immediate(selector: &Selector, constant: Value) -> bool {
     let node = selector.node(constant);
     (selector.context.target.actions().is_float_immediate)(node.ty, node.immediate())
@@ -171,30 +172,37 @@ pub fn barrier(selector: &mut Selector) {
     selector.emit(MachineOpcode::BARRIER, &[]);
 }
 
-/// The address of a copy of a constant of any kind, in read-only data.
-pub fn pooled(selector: &mut Selector, constant: Value) -> Operand {
+/// The bits of a constant of any kind, in two halves. Undefined lanes are zero.
+fn constant_bits(selector: &Selector, constant: Value) -> [u128; 2] {
     let function = selector.function;
     let node = selector.node(constant);
-    let lane = |position: u32| match node.opcode {
-        Opcode::VectorConstant => function.list(node.span())[position as usize],
-        _ => constant,
-    };
-    let mut bits = [0; 2];
     if node.opcode == Opcode::WideConstant {
-        bits[0] = function.limbs[node.span().range()]
-            .iter()
-            .rfold(0, |bits, &limb| bits << 64 | u128::from(limb));
+        let limbs = function.limbs[node.span().range()].iter();
+        return [
+            limbs.rfold(0, |bits, &limb| bits << 64 | u128::from(limb)),
+            0,
+        ];
     }
-    for position in
-        (0..node.ty.lanes()).filter(|&position| function.constant(lane(position)).is_some())
-    {
-        let start = position * node.ty.element_bits();
-        bits[start as usize / 128] |=
-            u128::from(unsigned(selector, lane(position))) << (start % 128);
+    let mut bits = [0; 2];
+    for position in 0..node.ty.lanes() {
+        let lane = match node.opcode {
+            Opcode::VectorConstant => function.list(node.span())[position as usize],
+            _ => constant,
+        };
+        if function.constant(lane).is_some() {
+            let start = position * node.ty.element_bits();
+            bits[(start / u128::BITS) as usize] |=
+                u128::from(unsigned(selector, lane)) << (start % u128::BITS);
+        }
     }
+    bits
+}
+
+/// The address of a copy of a constant of any kind, in read-only data.
+pub fn pooled(selector: &mut Selector, constant: Value) -> Operand {
     let entry = PoolConstant {
-        bits,
-        bytes: node.ty.bytes().next_power_of_two() as u8,
+        bits: constant_bits(selector, constant),
+        bytes: selector.node(constant).ty.bytes().next_power_of_two() as u8,
     };
     let constants = &mut selector.machine.constants;
     let position = *selector.buffers.pool.entry(entry).or_insert_with(|| {

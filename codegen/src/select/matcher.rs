@@ -1,10 +1,17 @@
 //! The interpreter of the matcher table.
+//!
+//! The table is a list of steps, each with one check. A check that passes leads to the next step,
+//! and one that fails names the step to go on from, which is always a later one. A match thus takes
+//! no more steps than its root has in the table. The rule that it ends in is a list of actions on a
+//! stack of operands.
 
 use rcc_ir::{Opcode, Type, Value};
 
 use super::Selector;
-use super::table::{Action, Captures, Check, Destination, NO_MATCH, Rule, VendorLowering};
-use crate::machine::{Class, MachineFunction, MachineOpcode, Operand, Register, Role};
+use super::table::{
+    Action, Captures, Check, Destination, MAX_TEMPORARIES, NO_MATCH, Rule, VendorLowering,
+};
+use crate::machine::{Operand, Register};
 
 impl Selector<'_> {
     /// Emits the best rule for `root`, with its value in `result`.
@@ -46,11 +53,13 @@ impl Selector<'_> {
         }
     }
 
-    /// Pops one of several results, which needs no copy if nothing has asked for it.
-    fn copy_to_result(&mut self, result: Value) {
-        match self.buffers.registers[result] {
-            Some(register) => self.copy_from_stack(register.into()),
-            None => _ = self.pop(),
+    /// Pops into one of the several results of `root`. That needs no copy if nothing has asked for
+    /// the result.
+    fn copy_to_result(&mut self, root: Value, position: u8) {
+        let from = self.pop();
+        let result = self.function.results(root).nth(position.into());
+        if let Some(register) = self.buffers.registers[result.expect("each result has a node")] {
+            self.copy(register.into(), from);
         }
     }
 
@@ -75,10 +84,11 @@ impl Selector<'_> {
     #[inline]
     fn capture_root(&self, root: Value) -> Captures {
         let mut captures = [root; _];
-        captures[1..4].copy_from_slice(&self.node(root).words);
+        captures[1..4].copy_from_slice(&self.node(root).padded_operands());
         captures
     }
 
+    /// The best rule that matches, and its captures. It absorbs loads only if `may_load`.
     #[inline(always)]
     fn find_rule(
         &self,
@@ -86,14 +96,15 @@ impl Selector<'_> {
         captures: &mut Captures,
         may_load: bool,
     ) -> Option<&'static Rule> {
-        match self.is_traced {
-            true => self.find_rule_aloud(first_step, captures, may_load),
-            false => self.walk_table::<false>(first_step, captures, may_load),
+        if self.is_traced {
+            self.find_traced_rule(first_step, captures, may_load)
+        } else {
+            self.walk_table::<false>(first_step, captures, may_load)
         }
     }
 
     #[cold]
-    fn find_rule_aloud(
+    fn find_traced_rule(
         &self,
         first_step: u16,
         captures: &mut Captures,
@@ -150,42 +161,45 @@ impl Selector<'_> {
         None
     }
 
+    /// Captures the operands of a capture. Always returns true, so that it can end a check.
     #[inline]
     fn descend(&self, captures: &mut Captures, capture: u8) -> bool {
-        let words = self.node(captures[usize::from(capture)]).words;
+        let node = self.node(captures[usize::from(capture)]);
         let first = 3 * usize::from(capture) + 1;
         if let Some(operands) = captures.get_mut(first..first + 3) {
-            operands.copy_from_slice(&words);
+            operands.copy_from_slice(&node.padded_operands());
         }
         true
     }
 
+    /// Equal constants and addresses count as the same value.
     fn is_same(&self, first: Value, second: Value) -> bool {
         first == second
             || self.node(first).opcode.is_floating() && self.node(first) == self.node(second)
     }
 
     fn apply(&mut self, rule: &Rule, captures: &Captures) {
-        let mut temporaries = [Operand::None; 4];
-        for action in &self.patterns.actions[rule.start as usize..rule.end as usize] {
-            let at = |capture: u8| captures[usize::from(capture)];
-            let pushed = match *action {
-                Action::Register(capture) => self.operand(at(capture)),
-                Action::Immediate(capture) => {
-                    Operand::Immediate(self.node(at(capture)).immediate())
+        let mut temporaries = [Operand::None; MAX_TEMPORARIES];
+        let at = |capture: u8| captures[usize::from(capture)];
+        for action in self.patterns.actions_of(rule) {
+            match *action {
+                Action::Register(capture) => {
+                    let operand = self.operand(at(capture));
+                    self.push_one(operand);
                 }
-                Action::Literal(value) => Operand::Immediate(value),
-                Action::Physical(register) => Operand::used(register),
-                Action::Temporary(index) => temporaries[usize::from(index)],
+                Action::Immediate(capture) => {
+                    let bits = self.node(at(capture)).immediate();
+                    self.push_one(Operand::Immediate(bits));
+                }
+                Action::Literal(value) => self.push_one(Operand::Immediate(value)),
+                Action::Physical(register) => self.push_one(Operand::used(register)),
+                Action::Temporary(index) => self.push_one(temporaries[usize::from(index)]),
                 Action::Emit {
                     opcode,
                     inputs,
                     class,
                     destination: Destination::Results,
-                } => {
-                    self.emit_with_results(at(0), opcode, inputs.into(), class);
-                    continue;
-                }
+                } => self.emit_with_results(at(0), opcode, inputs.into(), class),
                 Action::Emit {
                     opcode,
                     inputs,
@@ -193,29 +207,25 @@ impl Selector<'_> {
                     destination,
                 } => {
                     let result = self.emit_from_stack(opcode, inputs.into(), class, destination);
-                    let (Some(register), Destination::Stack) = (result, destination) else {
-                        continue;
-                    };
-                    Operand::used(register)
-                }
-                other => {
-                    match other {
-                        Action::Flags(capture) => self.select_flags(at(capture)),
-                        Action::Run(function) => {
-                            self.patterns.functions[usize::from(function)](self, captures)
-                        }
-                        Action::Save(index) => temporaries[usize::from(index)] = self.pop(),
-                        Action::CopyTo(register) => self.copy_from_stack(register),
-                        Action::CopyToResult(position) => {
-                            self.copy_to_result(Value(at(0).0 + 1 + u32::from(position)))
-                        }
-                        _ => self.copy_from_stack(self.result()),
+                    if let (Some(register), Destination::Stack) = (result, destination) {
+                        self.push_one(Operand::used(register));
                     }
-                    continue;
                 }
-            };
-            self.buffers.stack.push(pushed);
+                Action::Flags(capture) => self.select_flags(at(capture)),
+                Action::Run(function) => {
+                    self.patterns.functions[usize::from(function)](self, captures)
+                }
+                Action::Save(index) => temporaries[usize::from(index)] = self.pop(),
+                Action::CopyTo(register) => self.copy_from_stack(register),
+                Action::CopyToRoot => self.copy_from_stack(self.result()),
+                Action::CopyToResult(position) => self.copy_to_result(at(0), position),
+            }
         }
+    }
+
+    #[inline(always)]
+    fn push_one(&mut self, operand: Operand) {
+        self.buffers.stack.push(operand);
     }
 
     fn pop(&mut self) -> Operand {
@@ -225,67 +235,6 @@ impl Selector<'_> {
     fn copy_from_stack(&mut self, to: Register) {
         let from = self.pop();
         self.copy(to, from);
-    }
-
-    /// Emits an instruction whose inputs are on the stack. Returns its first definition.
-    #[inline(always)]
-    pub(super) fn emit_from_stack(
-        &mut self,
-        opcode: MachineOpcode,
-        inputs: usize,
-        class: Class,
-        destination: Destination,
-    ) -> Option<Register> {
-        let description = &self.descriptions[usize::from(opcode.0)];
-        let start = self.machine.operands.len();
-        let base = self.buffers.stack.len() - inputs;
-        let MachineFunction {
-            operands, classes, ..
-        } = &mut *self.machine;
-        let mut result = None;
-        let mut inputs = self.buffers.stack[base..].iter();
-        for &role in description.roles {
-            if role.is_def() {
-                let is_root = destination == Destination::Root && result.is_none();
-                let register = if is_root {
-                    self.result.expect("the root has a value")
-                } else {
-                    classes.push(class).into()
-                };
-                result = result.or(Some(register));
-                operands.push(Operand::Register(register, role));
-                continue;
-            }
-            let operand =
-                operands.push_mut(*inputs.next().expect("a rule pushes an input for each use"));
-            if role != Role::Use {
-                operand.set_role(role);
-            }
-        }
-        self.buffers.stack.truncate(base);
-        self.finish_instruction(opcode, start);
-        result
-    }
-
-    /// Emits an instruction whose inputs are on the stack, and whose definitions are the several
-    /// results of `root`.
-    #[cold]
-    fn emit_with_results(
-        &mut self,
-        root: Value,
-        opcode: MachineOpcode,
-        inputs: usize,
-        class: Class,
-    ) {
-        let start = self.machine.operands.len();
-        self.emit_from_stack(opcode, inputs, class, Destination::Nowhere);
-        let operands = self.machine.operands[start..].iter_mut();
-        let definitions = operands.filter(|operand| operand.virtual_def().is_some());
-        for (definition, result) in definitions.zip(self.function.results(root)) {
-            if let Some(register) = self.buffers.registers[result] {
-                definition.set_register(register);
-            }
-        }
     }
 
     /// Pushes what a pattern's Rust function rendered.

@@ -16,7 +16,10 @@ pub use rcc_ir::Builder;
 /// capture `3c + 1 + k`.
 pub type Captures = [Value; 40];
 
-/// In place of a step: no rule is left to try.
+/// How many temporaries a rule may name.
+pub const MAX_TEMPORARIES: usize = 4;
+
+/// Stands in place of a step when no rule is left to try.
 pub const NO_MATCH: u16 = u16::MAX;
 
 /// A set of opcodes in one word. It lets a few others pass too.
@@ -36,13 +39,33 @@ impl OpcodeFilter {
     }
 }
 
+/// An exact set of opcodes.
+pub struct OpcodeSet([bool; Opcode::ALL.len()]);
+
+impl OpcodeSet {
+    pub const fn of(mut opcodes: &[Opcode]) -> Self {
+        let mut members = [false; Opcode::ALL.len()];
+        while let [opcode, rest @ ..] = opcodes {
+            members[*opcode as usize] = true;
+            opcodes = rest;
+        }
+        Self(members)
+    }
+
+    #[inline]
+    pub fn contains(&self, opcode: Opcode) -> bool {
+        self.0[opcode as usize]
+    }
+}
+
+/// A question about a match. Each `u8` is a position among the captures.
 #[derive(Clone, Copy, Debug)]
 pub enum Check {
     /// The capture may be one of the nodes that the next steps ask for.
     Among(u8, OpcodeFilter),
     /// The capture has this opcode and can be absorbed by its user; its operands are captured.
     Node(u8, Opcode),
-    /// The same, for a node that is worth repeating even if it has other uses.
+    /// The capture has this opcode, and is worth repeating even if it has other uses.
     SharedNode(u8, Opcode),
     Type(u8, Type),
     Constant(u8, i32),
@@ -165,4 +188,15 @@ pub struct Patterns {
     pub files: &'static [&'static str],
     pub vendor: &'static VendorTable,
     pub call_through_memory: Option<CallThroughMemory>,
+    /// The operations whose 32-bit patterns all end in an instruction that clears the upper half of
+    /// the register, so that extending the result with zeros is free. A pattern may make an
+    /// exception only if `Selector::is_upper_half_unused`.
+    pub clears_upper_half: OpcodeSet,
+}
+
+impl Patterns {
+    #[inline]
+    pub(super) fn actions_of(&self, rule: &Rule) -> &'static [Action] {
+        &self.actions[rule.start as usize..rule.end as usize]
+    }
 }

@@ -3,7 +3,7 @@
 use rcc_ir::Value;
 
 use super::Selector;
-use super::table::{Captures, Check, Patterns, Rule, Step};
+use super::table::{Action, Captures, Check, Patterns, Rule, Step};
 use crate::trace::{channel, is_traced, trace};
 
 /// Whether anybody wants to hear of the matcher.
@@ -49,16 +49,10 @@ impl Selector<'_> {
                 format!("are v{} and v{} the same", at(first), at(second))
             }
             Check::Feature(bit) => {
-                let feature = self
-                    .patterns
-                    .vendor
-                    .features
-                    .iter()
-                    .find(|feature| feature.bit == bit);
-                format!(
-                    "is the feature {} on",
-                    feature.map_or("of this rule", |feature| feature.name)
-                )
+                let mut features = self.patterns.vendor.features.iter();
+                let feature = features.find(|feature| feature.bit == bit);
+                let name = feature.map_or("of this rule", |feature| feature.name);
+                format!("is the feature {name} on")
             }
             Check::Guard(_) | Check::Accept(_) => {
                 format!("does the guard of {} hold", self.first_origin(position))
@@ -71,7 +65,7 @@ impl Selector<'_> {
         );
     }
 
-    /// That of the rule to which the steps from `position` lead if they all pass.
+    /// The origin of the rule to which the steps from `position` lead if they all pass.
     fn first_origin(&self, position: u16) -> String {
         let rule = self.patterns.steps[usize::from(position)..]
             .iter()
@@ -84,23 +78,13 @@ impl Selector<'_> {
 
     #[cold]
     pub(super) fn trace_choice(&self, rule: &Rule) {
-        let emitted = self.patterns.actions[rule.start as usize..rule.end as usize]
-            .iter()
-            .filter_map(|action| {
-                let super::table::Action::Emit { opcode, .. } = action else {
-                    return None;
-                };
-                Some(format!(
-                    " {}",
-                    self.descriptions[usize::from(opcode.0)].name
-                ))
-            });
-        trace!(
-            SELECTION,
-            "  chose {}{}",
-            self.patterns.origin(rule),
-            emitted.collect::<String>()
-        );
+        let mut choice = self.patterns.origin(rule);
+        for action in self.patterns.actions_of(rule) {
+            if let Action::Emit { opcode, .. } = action {
+                choice.extend([" ", self.descriptions[usize::from(opcode.0)].name]);
+            }
+        }
+        trace!(SELECTION, "  chose {choice}");
         tracing::info!(target: channel::PATTERNS, "{}", self.patterns.origin(rule));
     }
 }

@@ -1,86 +1,165 @@
-//! Lets one instruction stand for two nodes with the same operands: a sum and its overflow, or both
-//! halves of a product.
+//! Lets one instruction stand for two nodes: a sum and its overflow, a difference and a compare, or
+//! both halves of a product.
 //!
-//! The instruction is emitted for the later need, so it may define its *twin* only if nothing uses
-//! that until then. A compare may likewise stand for a store that steps the compared counter in
-//! memory.
+//! ```text
+//! d = Sub(a, b); Branch(ICmp(a, b))  =>  d = sub a, b; branch on its flags
+//! ```
+//!
+//! The instruction is emitted for the later node, so it may define the earlier one, its *twin*,
+//! only if nothing uses that until then. Twins are found by their operands, in an index that is
+//! made at most once for a block. A compare may likewise stand for a store that steps the compared
+//! counter in memory.
 
-use rcc_ir::{Opcode, Ordering, Value};
+use rcc_ir::{Node, Opcode, Span, Value};
 
 use super::Selector;
 use super::uses::UseKinds;
 use crate::machine::Operand;
 
-/// How many nodes may lie between twins.
-const NEAR: u32 = 3;
-/// How many nodes a twin may be put off by.
-const FAR: u32 = 24;
+/// The operations that can be twins.
+fn can_be_twin(opcode: Opcode) -> bool {
+    matches!(opcode, Opcode::Add | Opcode::Sub | Opcode::Mul)
+}
+
+/// Equal for nodes that do the same operation on the same operands.
+type Key = (u16, [Value; 2]);
+
+fn key(opcode: Opcode, mut operands: [Value; 2]) -> Key {
+    if opcode.is_commutative() {
+        operands.sort();
+    }
+    (opcode as u16, operands)
+}
+
+struct Candidate {
+    key: Key,
+    value: Value,
+    /// The first live node of the block that has it as an operand.
+    first_user: Option<Value>,
+}
+
+/// The nodes of one block that can be twins.
+#[derive(Default)]
+pub struct TwinIndex {
+    /// The nodes of the block that it describes.
+    block: Option<Span>,
+    /// In order of key, and then of position.
+    candidates: Vec<Candidate>,
+}
+
+impl TwinIndex {
+    pub fn clear(&mut self) {
+        self.block = None;
+    }
+
+    fn compute(&mut self, selector: &Selector) {
+        self.block = Some(selector.span);
+        self.candidates.clear();
+        for (value, node) in selector.function.nodes_of(selector.block) {
+            if selector.usage(value).count == 0 && !node.has_effect() {
+                continue;
+            }
+            for &operand in selector.function.operands_of(node) {
+                if can_be_twin(selector.node(operand).opcode) {
+                    self.note_use(operand, value);
+                }
+            }
+            if can_be_twin(node.opcode) {
+                self.candidates.push(Candidate {
+                    key: key(node.opcode, node.operands()),
+                    value,
+                    first_user: None,
+                });
+            }
+        }
+        self.candidates
+            .sort_unstable_by_key(|it| (it.key, it.value));
+    }
+
+    /// Must be called while the candidates are still in order of position.
+    fn note_use(&mut self, used: Value, user: Value) {
+        if let Ok(position) = self.candidates.binary_search_by_key(&used, |it| it.value) {
+            self.candidates[position].first_user.get_or_insert(user);
+        }
+    }
+
+    /// The last candidate with this key that comes before `end`.
+    fn find(&self, key: Key, end: Value) -> Option<&Candidate> {
+        let count = self
+            .candidates
+            .partition_point(|it| (it.key, it.value) < (key, end));
+        self.candidates[..count].last().filter(|it| it.key == key)
+    }
+}
+
+/// Whether the node is an ordinary load or store of a whole value.
+fn is_plain_access(node: &Node, opcode: Opcode) -> bool {
+    node.opcode == opcode
+        && node.flags.is_empty()
+        && !node.is_atomic()
+        && node.access().narrow_bytes == 0
+}
 
 impl Selector<'_> {
     /// A node that does `opcode` on the operands of `value`, and that the node being selected may
     /// define.
+    #[inline]
     pub(super) fn find_twin(&self, value: Value, opcode: Opcode) -> Option<Value> {
-        let [first, second, _] = self.node(value).words;
-        let end = self.root.0;
-        let earliest = value
-            .0
-            .saturating_sub(NEAR)
-            .max(end.saturating_sub(FAR))
-            .max(self.span.start);
-        let is_twin = |&other: &Value| {
-            let node = self.node(other);
-            let are = |operands: [Value; 2]| node.words[..2] == operands;
-            node.opcode == opcode
-                && (are([first, second]) || opcode.is_commutative() && are([second, first]))
-        };
-        let twin = (earliest..end.min(value.0 + NEAR))
-            .map(Value)
-            .find(is_twin)
-            .filter(|_| self.context.optimize())?;
-        let is_live = |&user: &Value| self.usage(user).count > 0 || self.node(user).has_effect();
-        let mut between = (twin.0..=end).map(Value).filter(is_live);
-        let is_wanted = self.buffers.registers[twin].is_some()
-            && !self.usage(twin).kinds.contains(UseKinds::AS_TWIN);
-        (is_wanted && !between.any(|user| self.function.operands(user).contains(&twin)))
-            .then_some(twin)
+        debug_assert!(can_be_twin(opcode));
+        let operands = self.node(value).operands();
+        // Nearly every compare asks for a difference, and this spares most blocks their index.
+        let is_in_difference =
+            |&operand: &Value| self.usage(operand).kinds.contains(UseKinds::IN_DIFFERENCE);
+        if opcode == Opcode::Sub && !operands.iter().all(is_in_difference)
+            || !self.context.optimize()
+        {
+            return None;
+        }
+        self.look_up_twin(key(opcode, operands))
     }
 
-    /// The latest store before the node being selected, if it adds a constant to what it
-    /// overwrites, and `counter`, the old value or the new, has one further use. Also gives the
-    /// constant.
+    fn look_up_twin(&self, key: Key) -> Option<Value> {
+        let mut index = self.buffers.twins.borrow_mut();
+        if index.block != Some(self.span) {
+            index.compute(self);
+        }
+        let twin = index.find(key, self.root)?;
+        let is_wanted = self.buffers.registers[twin.value].is_some()
+            && !self.usage(twin.value).kinds.contains(UseKinds::AS_TWIN);
+        let can_wait = twin.first_user.is_none_or(|user| user > self.root);
+        (is_wanted && can_wait).then_some(twin.value)
+    }
+
+    /// Finds a store that adds a constant to what it overwrites, where `counter` is the old value
+    /// or the new, and has one further use. Gives the store and the constant.
+    ///
+    /// No other access may lie between the store and the node being selected. Only terminators may
+    /// ask, so that the search for the last access stays linear.
     pub fn find_stepping_store(&self, counter: Value) -> Option<(Value, i64)> {
-        let touches_memory = |&value: &Value| {
-            self.node(value).has_effect()
-                || matches!(
-                    self.node(value).opcode,
-                    Opcode::Load | Opcode::InlineAssembly
-                )
-        };
-        let mut earlier = (self.span.start..self.root.0)
-            .rev()
-            .take(FAR as usize)
-            .map(Value);
-        let store = earlier
-            .find(touches_memory)
-            .filter(|_| self.context.optimize())?;
-        let is_plain = |value, opcode| {
-            let node = self.node(value);
-            node.opcode == opcode
-                && node.flags.is_empty()
-                && node.access().ordering == Ordering::NotAtomic
-                && node.access().narrow_bytes == 0
-        };
-        let [sum, address, _] = is_plain(store, Opcode::Store).then(|| self.node(store).words)?;
-        let [load, step, _] = Some(self.node(sum))
-            .filter(|node| node.opcode == Opcode::Add)?
-            .words;
-        let has_no_other_use = |value| self.usage(value).count == 1 + u8::from(value == counter);
+        if !self.context.optimize() || self.usage(counter).count != 2 {
+            return None;
+        }
+        let store = self
+            .last_access()
+            .filter(|&store| is_plain_access(self.node(store), Opcode::Store))?;
+        let [sum, pointer] = self.node(store).operands();
+        let (load, step) = self.function.split_constant(sum, Opcode::Add)?;
+        let has_no_other_use = |value| value == counter || self.has_one_use(value);
         let is_update = (counter == load || counter == sum)
-            && is_plain(load, Opcode::Load)
-            && self.node(load).words[0] == address
+            && is_plain_access(self.node(load), Opcode::Load)
+            && self.node(load).pointer() == pointer
             && self.usage(load).epoch == self.usage(store).epoch
-            && [load, sum].into_iter().all(has_no_other_use);
-        is_update.then(|| Some((store, self.function.constant(step)?)))?
+            && has_no_other_use(load)
+            && has_no_other_use(sum);
+        is_update.then_some((store, step))
+    }
+
+    /// The last node before the root, in its block, that reads memory or has an effect.
+    fn last_access(&self) -> Option<Value> {
+        (self.span.start..self.root.0).map(Value).rfind(|&value| {
+            let node = self.node(value);
+            node.has_effect() || matches!(node.opcode, Opcode::Load | Opcode::InlineAssembly)
+        })
     }
 
     /// Notes that the node being selected does the work of an earlier one.
@@ -88,7 +167,7 @@ impl Selector<'_> {
         self.buffers.usages[twin].kinds |= UseKinds::AS_TWIN;
     }
 
-    /// Makes the first result of the latest instruction that of the twin, if there is one.
+    /// Lets the first result of the latest instruction define the twin, if there is one.
     pub(super) fn define_twin(&mut self, value: Value, opcode: Opcode) {
         let Some(twin) = self.find_twin(value, opcode) else {
             return;
@@ -98,12 +177,12 @@ impl Selector<'_> {
         let latest = self.machine.instructions[self.machine.instructions.len() - 1];
         let mut operands = self.machine.operands_mut(latest).iter_mut();
         let result = operands.find(|it| matches!(it, Operand::Register(_, role) if role.is_def()));
-        match result.expect("the instruction has a result") {
-            result if result.virtual_def().is_some() => result.set_register(register),
-            &mut fixed => self.copy(
-                register.into(),
-                Operand::used(fixed.register().expect("it is a register")),
-            ),
+        let result = result.expect("the instruction has a result");
+        if result.virtual_def().is_some() {
+            result.set_register(register);
+        } else {
+            let fixed = result.register().expect("it is a register");
+            self.copy(register.into(), Operand::used(fixed));
         }
     }
 }

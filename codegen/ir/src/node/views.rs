@@ -34,6 +34,13 @@ impl Node {
         std::array::from_fn(|position| self.words[position])
     }
 
+    /// The operands that lie in the node, padded with words that mean nothing. A table-driven
+    /// matcher takes these without a look at the opcode.
+    #[inline]
+    pub fn padded_operands(&self) -> [Value; 3] {
+        self.words
+    }
+
     /// The operands, if the node has this opcode.
     #[inline]
     pub fn operands_if<const COUNT: usize>(&self, opcode: Opcode) -> Option<[Value; COUNT]> {

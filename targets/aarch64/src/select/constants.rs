@@ -41,23 +41,24 @@ pub fn logical_immediate(selector: &Selector, value: Value) -> bool {
         .is_some()
 }
 
-/// A node whose second operand is better used as an immediate than put in a register.
+/// Whether the second operand of a node is no immediate that an addition could take. If it
+/// is one, the rule that takes it as an immediate is better.
 pub fn no_add_immediate(selector: &Selector, node: Value) -> bool {
-    let second = selector.node(node).words[1];
+    let second = selector.node(node).operand(1);
     !add_immediate(selector, second) && !subtract_immediate(selector, second)
 }
 
 pub fn no_logical_immediate(selector: &Selector, node: Value) -> bool {
-    !logical_immediate(selector, selector.node(node).words[1])
+    !logical_immediate(selector, selector.node(node).operand(1))
 }
 
-/// A constant that has one bit set, in this range.
+/// Whether a value is a constant with one bit set, whose position is in this range.
 pub fn bit_within(selector: &Selector, value: Value, least: u32, most: u32) -> bool {
     power_of_two(selector, value)
         && (least..=most).contains(&unsigned(selector, value).trailing_zeros())
 }
 
-/// A positive constant that is `excess` more than a power of two.
+/// Whether a value is a positive constant that is `excess` more than a power of two.
 pub fn beside_power_of_two(selector: &Selector, value: Value, excess: i64) -> bool {
     within(selector, value, 3, 1 << 30)
         && (selector.node(value).immediate() - excess).count_ones() == 1
@@ -69,7 +70,7 @@ pub fn nearest_log2(selector: &Selector, value: Value, excess: i64) -> i64 {
         .into()
 }
 
-/// A float constant that no other float equals: neither a zero nor a NaN.
+/// Whether a value is a float constant that no other float equals: neither a zero nor a NaN.
 pub fn distinct(selector: &Selector, value: Value) -> bool {
     let bits = selector.node(value).ty.element_bits();
     selector
@@ -78,31 +79,32 @@ pub fn distinct(selector: &Selector, value: Value) -> bool {
         .is_some_and(|float| f64::from_bits(immediates::as_double(float, bits) as u64).abs() > 0.0)
 }
 
-type Recipe = (MachineOpcode, SmallVec<[i64; 2]>);
+/// An instruction that makes a constant, and its immediates.
+type Move = (MachineOpcode, SmallVec<[i64; 2]>);
 
-fn define(selector: &mut Selector, (opcode, immediates): Recipe) {
+fn define(selector: &mut Selector, (opcode, immediates): Move) {
     let mut operands: SmallVec<[Operand; 3]> = smallvec![Operand::defined(selector.result())];
     operands.extend(immediates.into_iter().map(Operand::Immediate));
     selector.emit(opcode, &operands);
 }
 
-/// For a scalar that is a float immediate.
+/// Makes a scalar constant that is a float immediate.
 pub fn float_constant(selector: &mut Selector, constant: Value) {
     let node = selector.node(constant);
-    let recipe = match (node.immediate(), node.ty.bits()) {
+    let instruction = match (node.immediate(), node.ty.bits()) {
         (0, _) => (MOVI_2D, smallvec![0]),
-        (value, bits) => (
-            if bits == 32 { FMOVSi } else { FMOVDi },
-            smallvec![immediates::as_double(value, bits)],
-        ),
+        (value, 32) => (FMOVSi, smallvec![immediates::as_double(value, 32)]),
+        (value, bits) => (FMOVDi, smallvec![immediates::as_double(value, bits)]),
     };
-    define(selector, recipe);
+    define(selector, instruction);
 }
 
+/// Makes a vector whose lanes are all one constant, by one instruction or else by a load.
 pub fn splat_constant(selector: &mut Selector, constant: Value) {
     let lane_mask = u64::MAX >> (64 - selector.node(constant).ty.element_bits());
-    match splat_recipe(unsigned(selector, constant) * (u64::MAX / lane_mask)) {
-        Some(recipe) => define(selector, recipe),
+    let lowest_bit_of_each_lane = u64::MAX / lane_mask;
+    match splat_move(unsigned(selector, constant) * lowest_bit_of_each_lane) {
+        Some(instruction) => define(selector, instruction),
         None => {
             let operands = [
                 Operand::defined(selector.result()),
@@ -114,7 +116,7 @@ pub fn splat_constant(selector: &mut Selector, constant: Value) {
 }
 
 /// One instruction that puts `pattern` in both halves of a register.
-fn splat_recipe(pattern: u64) -> Option<Recipe> {
+fn splat_move(pattern: u64) -> Option<Move> {
     let repeats = |bits| pattern.rotate_left(bits) == pattern;
     if immediates::byte_mask(pattern as i64).is_some() {
         return Some((MOVI_2D, smallvec![pattern as i64]));

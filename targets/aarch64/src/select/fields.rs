@@ -1,5 +1,9 @@
 //! Follows a run of bits through shifts, masks and extensions, for the bit-field instructions.
 //!
+//! ```text
+//! (x >> 4) & 0xff  =>  ubfx x, #4, #8
+//! ```
+//!
 //! The pattern's shape decides whether zeros or copies of the sign lie above the field.
 
 use rcc_codegen::machine::Operand;
@@ -42,6 +46,7 @@ impl Field {
     }
 }
 
+/// The field of `source` that `value` consists of, if at most `steps` operations lie between them.
 fn trace(selector: &Selector, value: Value, source: Value, steps: u32) -> Option<Field> {
     let node = selector.node(value);
     let bits = node.ty.bits().into();
@@ -52,8 +57,9 @@ fn trace(selector: &Selector, value: Value, source: Value, steps: u32) -> Option
             distance: 0,
         });
     }
-    let inner = || trace(selector, node.words[0], source, steps.checked_sub(1)?);
-    let second = || constant(selector, node.words[1]).then(|| unsigned(selector, node.words[1]));
+    let inner = || trace(selector, node.operand(0), source, steps.checked_sub(1)?);
+    let second =
+        || constant(selector, node.operand(1)).then(|| unsigned(selector, node.operand(1)));
     let field = match node.opcode {
         Opcode::ZExt | Opcode::SExt | Opcode::Trunc => inner()?,
         Opcode::SExtInPlace => inner()?.within(0, node.detail.into())?,
@@ -78,18 +84,18 @@ fn field(selector: &Selector, value: Value, source: Value) -> Option<Field> {
     trace(selector, value, source, LONGEST_CHAIN)
 }
 
-/// `value` is a field of `source`, moved to bit 0.
+/// Whether `value` is a field of `source`, moved to bit 0.
 pub fn extracts(selector: &Selector, value: Value, source: Value) -> bool {
     field(selector, value, source).is_some_and(|field| field.start == 0)
 }
 
-/// `value` is the low bits of `source`, moved up.
+/// Whether `value` is the low bits of `source`, moved up.
 pub fn deposits(selector: &Selector, value: Value, source: Value) -> bool {
     field(selector, value, source)
         .is_some_and(|field| field.start > 0 && field.start == field.distance)
 }
 
-/// The constant `hole` has zeros exactly where the field lies.
+/// Whether the constant `hole` has zeros exactly where the field lies.
 pub fn fills(selector: &Selector, value: Value, source: Value, hole: Value) -> bool {
     let all = u64::MAX >> (64 - selector.node(value).ty.bits());
     field(selector, value, source)

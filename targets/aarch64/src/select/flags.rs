@@ -21,7 +21,7 @@ pub fn swapped_condition(selector: &Selector, compare: Value) -> i64 {
     code(selector.node(compare).condition().swapped())
 }
 
-/// For a compare with zero. Codes that ignore the overflow flag let arithmetic set the flags
+/// The condition code for a compare with zero. Codes that ignore the overflow flag let arithmetic set the flags
 /// instead.
 pub fn zero_condition(selector: &Selector, compare: Value) -> i64 {
     match selector.node(compare).condition() {
@@ -49,23 +49,22 @@ pub fn flags_giving(selector: &Selector, compare: Value, outcome: u8) -> i64 {
         .expect("every code can hold and fail")
 }
 
-/// A boolean that is made in the flags: a test, or a short chain that joins further compares to
+/// Whether a boolean is made in the flags: it is a test, or a short chain that joins further compares to
 /// one.
 pub fn compares(selector: &Selector, mut boolean: Value) -> bool {
     use Opcode::*;
     for _ in 0..LONGEST_CHAIN {
         let node = selector.node(boolean);
-        let [first, second, _] = node.words;
         match node.opcode {
             ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows => {
                 return true;
             }
             And | Or
-                if matches!(selector.node(second).opcode, ICmp | FCmp)
+                if matches!(selector.node(node.operand(1)).opcode, ICmp | FCmp)
                     && selector.can_absorb(boolean)
-                    && selector.can_absorb(second) =>
+                    && selector.can_absorb(node.operand(1)) =>
             {
-                boolean = first;
+                boolean = node.operand(0);
             }
             _ => break,
         }

@@ -4,7 +4,7 @@ use rcc_codegen::machine::{Modifier, Operand};
 use rcc_codegen::select::Selector;
 use rcc_codegen::select::guards::{jump_table, ordered};
 use rcc_codegen::target::class_of;
-use rcc_ir::{SymbolId, Type, Value};
+use rcc_ir::{Type, Value};
 
 use super::operands::word_extension;
 use crate::instructions::immediates::{Extend, addend, is_offset};
@@ -51,6 +51,8 @@ pub fn address(selector: &mut Selector, pointer: Value, size: u8) -> [Operand; 3
 
 /// Splits an offset that is too large or misaligned into a round part, which neighbours can share,
 /// and a rest.
+///
+/// `ldr x0, [x1, #0x12348]  =>  add x8, x1, #0x12000; ldr x0, [x8, #0x348]`
 fn from_anchor(selector: &mut Selector, pointer: Value, size: u8) -> Option<[Operand; 3]> {
     let (base, offset) = selector.split_offset(pointer, |offset| offset > 0);
     let anchors = [offset & !0xfff, offset & (!0xff | ((1 << size) - 1))];
@@ -69,7 +71,7 @@ fn from_anchor(selector: &mut Selector, pointer: Value, size: u8) -> Option<[Ope
 fn is_aligned_symbol(selector: &Selector, address: Value, size: u8) -> bool {
     let node = selector.node(address);
     selector.is_near_symbol(address) && {
-        let alignment = selector.context.module.symbols[SymbolId(node.data())]
+        let alignment = selector.context.module.symbols[node.symbol()]
             .alignment
             .max(1);
         (i64::from(alignment) | node.immediate()).trailing_zeros() >= size.into()
@@ -85,7 +87,7 @@ fn indexed(selector: &mut Selector, base: Operand, index: Value, shift: i64) -> 
     ]
 }
 
-/// An address that gains nothing from an addressing mode.
+/// Whether an address gains nothing from an addressing mode.
 pub fn is_register_address(selector: &Selector, pointer: Value) -> bool {
     selector.as_sum(pointer).is_none() && !selector.node(pointer).opcode.is_floating()
 }
@@ -97,7 +99,7 @@ pub fn frame_base(selector: &mut Selector, address: Value) -> Operand {
         .0
 }
 
-/// Its place in a frame record.
+/// Where the return address lies in the frame record at `frame`.
 pub fn return_address(selector: &mut Selector, frame: Value) -> [Operand; 3] {
     [
         selector.operand(frame),
@@ -135,12 +137,12 @@ pub fn prefetch_kind(selector: &Selector, prefetch: Value) -> i64 {
     let detail = i64::from(selector.node(prefetch).detail);
     let locality = detail & 3;
     let is_write = detail >> 2;
-    is_write << 4
-        | if locality == 0 {
-            1
-        } else {
-            (3 - locality) << 1
-        }
+    let policy = if locality == 0 {
+        1
+    } else {
+        (3 - locality) << 1
+    };
+    is_write << 4 | policy
 }
 
 pub fn update_position(selector: &Selector, node: Value) -> i64 {

@@ -8,7 +8,6 @@ mod intrinsics;
 mod memory;
 mod operands;
 
-use crate::lower::system::{clear_cache, get_rounding, read_counter, set_rounding};
 use rcc_codegen::machine::{Class, Modifier};
 use rcc_codegen::select::guards::*;
 use rcc_codegen::select::table::*;
@@ -18,8 +17,37 @@ use self::{constants::*, fields::*, flags::*, intrinsics::*, memory::*, operands
 use crate::features::*;
 use crate::instructions::condition::{HS, LO, NE, PL, VS};
 use crate::instructions::*;
+use crate::lower::system::{clear_cache, get_rounding, read_counter, set_rounding};
 use crate::registers::*;
 
 include!(concat!(env!("OUT_DIR"), "/patterns.rs"));
 
 const CALL_THROUGH_MEMORY: Option<CallThroughMemory> = None;
+
+/// Every instruction that writes a 32-bit register clears its upper half, and the patterns of these
+/// operations all end in one.
+const CLEARS_UPPER_HALF: OpcodeSet = {
+    use Opcode::*;
+    OpcodeSet::of(&[
+        Add,
+        Sub,
+        Mul,
+        And,
+        Or,
+        Xor,
+        Shl,
+        LShr,
+        AShr,
+        Load,
+        ICmp,
+        FCmp,
+        Select,
+        SExtInPlace,
+        ExtractLane,
+        LaneMask,
+        ByteSwap,
+        RotateLeft,
+        RotateRight,
+        Abs,
+    ])
+};

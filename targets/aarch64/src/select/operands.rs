@@ -8,6 +8,7 @@ use rcc_ir::{Flags, Opcode, Type, Value};
 use crate::instructions::immediates::{Extend, Shift};
 use crate::registers::ZR;
 
+/// The value in a register, which for the constant 0 is the zero register.
 pub fn or_zero(selector: &mut Selector, value: Value) -> Operand {
     if selector.function.constant(value) == Some(0) {
         Operand::used(ZR)
@@ -24,7 +25,7 @@ pub fn upper_half_unused(selector: &Selector, root: Value) -> bool {
     selector.is_upper_half_unused(root)
 }
 
-/// The result of arithmetic, which is never a signalling NaN.
+/// Whether a value is the result of arithmetic, which is never a signalling NaN.
 pub fn quiet(selector: &Selector, value: Value) -> bool {
     use Opcode::*;
     matches!(
@@ -33,7 +34,7 @@ pub fn quiet(selector: &Selector, value: Value) -> bool {
     )
 }
 
-/// For a shift by a constant.
+/// The shift operand that stands for a shift by a constant.
 pub fn shift(selector: &Selector, value: Value) -> i64 {
     let node = selector.node(value);
     let kind = match node.opcode {
@@ -42,7 +43,7 @@ pub fn shift(selector: &Selector, value: Value) -> i64 {
         Opcode::RotateRight => Shift::Rotate,
         _ => Shift::ArithmeticRight,
     };
-    kind.by(shift_amount(selector, node.words[1]))
+    kind.by(shift_amount(selector, node.operand(1)))
 }
 
 /// Whether the load can do the extension that is its only user.
@@ -50,17 +51,17 @@ fn is_lone_load(selector: &Selector, value: Value) -> bool {
     selector.node(value).opcode == Opcode::Load && selector.has_one_use(value)
 }
 
-/// An extension within one register, if nothing else needs it.
+/// The source and the kind of an extension within one register, if nothing else needs its result.
 fn extension_in_place(selector: &Selector, value: Value) -> Option<(Value, Extend)> {
     let node = selector.node(value);
     let extend = match node.opcode {
-        Opcode::And => match selector.function.constant(node.words[1])? {
+        Opcode::And => match selector.function.constant(node.operand(1))? {
             0xff => Extend::UnsignedByte,
             0xffff => Extend::UnsignedHalf,
             0xffff_ffff => Extend::UnsignedWord,
             _ => return None,
         },
-        Opcode::SExtInPlace if !is_lone_load(selector, node.words[0]) => match node.detail {
+        Opcode::SExtInPlace if !is_lone_load(selector, node.operand(0)) => match node.detail {
             8 => Extend::SignedByte,
             16 => Extend::SignedHalf,
             32 => Extend::SignedWord,
@@ -70,18 +71,18 @@ fn extension_in_place(selector: &Selector, value: Value) -> Option<(Value, Exten
     };
     selector
         .has_one_use(value)
-        .then_some((node.words[0], extend))
+        .then_some((node.operand(0), extend))
 }
 
-/// An extension from 32 bits that would cost an instruction.
+/// The source and the kind of an extension from 32 bits that would cost an instruction.
 #[inline]
 pub fn word_extension(selector: &Selector, value: Value) -> Option<(Value, Extend)> {
     let node = selector.node(value);
-    let source = node.words[0];
+    let source = || node.operand(0);
     match node.opcode {
-        Opcode::SExt if !is_lone_load(selector, source) => Some((source, Extend::SignedWord)),
+        Opcode::SExt if !is_lone_load(selector, source()) => Some((source(), Extend::SignedWord)),
         Opcode::ZExt if selector.same_register_source(value).is_none() => {
-            Some((source, Extend::UnsignedWord))
+            Some((source(), Extend::UnsignedWord))
         }
         Opcode::And | Opcode::SExtInPlace if node.ty == Type::I64 => {
             extension_in_place(selector, value)
@@ -100,13 +101,14 @@ fn any_extension(selector: &Selector, value: Value) -> Option<(Value, Extend)> {
         Opcode::ZExt => Opcode::And,
         _ => return None,
     };
-    let narrower = (selector.node(node.words[0]).opcode == inner)
-        .then(|| extension_in_place(selector, node.words[0]));
+    let narrower = (selector.node(node.operand(0)).opcode == inner)
+        .then(|| extension_in_place(selector, node.operand(0)));
     narrower
         .flatten()
         .or_else(|| word_extension(selector, value))
 }
 
+/// Whether an arithmetic instruction can do this extension as it reads its operand.
 pub fn extends(selector: &Selector, value: Value) -> bool {
     any_extension(selector, value).is_some()
 }
@@ -116,7 +118,7 @@ pub fn unextended(selector: &mut Selector, value: Value) -> Operand {
     selector.operand(source)
 }
 
-/// For a value that `extends`, or a left shift of one.
+/// The extension operand for a value that `extends`, or a left shift of one.
 pub fn extension(selector: &Selector, value: Value) -> i64 {
     let (value, amount) = selector.split_shift(value, |_| true);
     any_extension(selector, value)
@@ -130,23 +132,24 @@ pub fn low_word(selector: &mut Selector, value: Value) -> Operand {
     selector.operand(word_extension(selector, value).map_or(value, |(source, _)| source))
 }
 
-/// An `i64` that is the sign extension of its low 32 bits.
+/// Whether an `i64` is the sign extension of its low 32 bits.
 pub fn signed_word(selector: &Selector, value: Value) -> bool {
     let node = selector.node(value);
     match node.opcode {
         Opcode::SExt => true,
         Opcode::SExtInPlace => node.detail <= 32,
-        Opcode::AShr => within(selector, node.words[1], 32, 63),
+        Opcode::AShr => within(selector, node.operand(1), 32, 63),
         _ => within(selector, value, i32::MIN.into(), i32::MAX.into()),
     }
 }
 
+/// Whether an `i64` is the zero extension of its low 32 bits.
 pub fn unsigned_word(selector: &Selector, value: Value) -> bool {
     let node = selector.node(value);
     match node.opcode {
         Opcode::ZExt => true,
-        Opcode::And => within(selector, node.words[1], 0, u32::MAX.into()),
-        Opcode::LShr => within(selector, node.words[1], 32, 63),
+        Opcode::And => within(selector, node.operand(1), 0, u32::MAX.into()),
+        Opcode::LShr => within(selector, node.operand(1), 32, 63),
         _ => within(selector, value, 0, u32::MAX.into()),
     }
 }

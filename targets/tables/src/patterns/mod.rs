@@ -321,7 +321,8 @@ impl Table {
             "#[allow(unused_variables)]\npub static PATTERNS: Patterns = Patterns {{\n\
              values: Entries::new(&[\n{}]),\nflags: Entries::new(&[\n{}]),\nsteps: &[\n{}],\n\
              guards: &[\n{}],\nfunctions: &[\n{}],\nrules: &[\n{}],\nactions: &[\n{}],\nfiles: &[{}],\n\
-             vendor: &VENDOR_TABLE,\ncall_through_memory: CALL_THROUGH_MEMORY,\n}};\n",
+             vendor: &VENDOR_TABLE,\ncall_through_memory: CALL_THROUGH_MEMORY,\n\
+             clears_upper_half: CLEARS_UPPER_HALF,\n}};\n",
             self.value_entries,
             self.flag_entries,
             self.steps.join(",\n"),

@@ -2,19 +2,22 @@
 
 use rcc_codegen::machine::{Modifier, Operand};
 use rcc_codegen::select::Selector;
-use rcc_codegen::select::guards::{constant, pooled, unsigned};
+use rcc_codegen::select::guards::{constant, jump_table, pooled, unsigned};
 use rcc_codegen::select::table::Callee;
 use rcc_ir::{Opcode, Value};
 
 use super::POINTER;
-use crate::instructions::{MOV64rm, Memory, memory_at};
+use crate::instructions::{ADD64rr, LEA64, MOV64rm, MOVSX64rm32, Memory, memory_at};
 use crate::registers::FS;
 
-/// Leaves room for the offset of a stack slot.
-fn fits_displacement(offset: i64) -> bool {
-    offset.unsigned_abs() < 1 << 30
+/// Offsets below this leave room in a displacement for the offset of a stack slot.
+const OFFSET_LIMIT: u64 = 1 << 30;
+
+pub fn fits_displacement(offset: i64) -> bool {
+    offset.unsigned_abs() < OFFSET_LIMIT
 }
 
+/// Whether an index can be shifted by this amount.
 fn is_scale(amount: i64) -> bool {
     (1..=3).contains(&amount)
 }
@@ -30,12 +33,17 @@ fn compose(selector: &mut Selector, base: Value, index: Option<Value>, offset: i
     let Some(index) = index else {
         return memory_at(base, start + offset);
     };
+    indexed(selector, base, index, start + offset)
+}
+
+/// `base + index + offset`, where a shift of the index becomes its scale.
+fn indexed(selector: &mut Selector, base: Operand, index: Value, offset: i64) -> Memory {
     let (index, shift) = selector.split_shift(index, is_scale);
     [
         base,
         selector.operand(index),
         Operand::Immediate(1 << shift),
-        Operand::Immediate(start + offset),
+        Operand::Immediate(offset),
     ]
 }
 
@@ -50,9 +58,15 @@ pub fn address(selector: &mut Selector, pointer: Value) -> Memory {
     }
 }
 
-/// The parts of a sum that one `lea` computes: base, index and displacement.
-fn sum_parts(selector: &Selector, sum: Value) -> (Option<Value>, Option<Value>, i64) {
-    let [left, right, _] = selector.node(sum).words;
+/// The parts of a sum that one `lea` computes. It has a base, an index, or both.
+struct Terms {
+    base: Option<Value>,
+    index: Option<Value>,
+    offset: i64,
+}
+
+fn terms(selector: &Selector, sum: Value) -> Terms {
+    let [left, right] = selector.node(sum).operands();
     let small = |value| {
         selector
             .function
@@ -66,18 +80,39 @@ fn sum_parts(selector: &Selector, sum: Value) -> (Option<Value>, Option<Value>, 
     };
     let with_offset =
         |value| absorbed(value).and_then(|(base, offset)| Some((base, small(offset)?)));
-    let (first, second, offset) = match (small(right), with_offset(left), with_offset(right)) {
-        (Some(offset), ..) => match absorbed(left) {
-            Some((first, second)) => (first, second, offset),
-            None if is_scaled(selector, left) => return (None, Some(left), offset),
-            None => return (Some(left), None, offset),
-        },
-        (_, Some((first, offset)), _) => (first, right, offset),
-        (_, _, Some((second, offset))) => (left, second, offset),
-        _ => (left, right, 0),
+    let of_two = |first, second, offset| {
+        let (base, index) = selector.base_first(first, second);
+        Terms {
+            base: Some(base),
+            index: Some(index),
+            offset,
+        }
     };
-    let (base, index) = selector.base_first(first, second);
-    (Some(base), Some(index), offset)
+    if let Some(offset) = small(right) {
+        match absorbed(left) {
+            // (a + b) + 4
+            Some((first, second)) => of_two(first, second, offset),
+            // (a << 2) + 4
+            None if is_scaled(selector, left) => Terms {
+                base: None,
+                index: Some(left),
+                offset,
+            },
+            None => Terms {
+                base: Some(left),
+                index: None,
+                offset,
+            },
+        }
+    } else if let Some((first, offset)) = with_offset(left) {
+        // (a + 4) + b
+        of_two(first, right, offset)
+    } else if let Some((second, offset)) = with_offset(right) {
+        // a + (b + 4)
+        of_two(left, second, offset)
+    } else {
+        of_two(left, right, 0)
+    }
 }
 
 fn is_scaled(selector: &Selector, index: Value) -> bool {
@@ -86,7 +121,12 @@ fn is_scaled(selector: &Selector, index: Value) -> bool {
 
 /// Whether `lea` does more for this sum than `add` would.
 pub fn suits_lea(selector: &Selector, sum: Value) -> bool {
-    let (base, Some(index), offset) = sum_parts(selector, sum) else {
+    let Terms {
+        base,
+        index: Some(index),
+        offset,
+    } = terms(selector, sum)
+    else {
         return false;
     };
     let is_in_frame = base.is_some_and(|base| selector.node(base).opcode == Opcode::SlotAddress);
@@ -96,18 +136,19 @@ pub fn suits_lea(selector: &Selector, sum: Value) -> bool {
 }
 
 pub fn sum(selector: &mut Selector, sum: Value) -> Memory {
-    match sum_parts(selector, sum) {
-        (Some(base), index, offset) => compose(selector, base, index, offset),
-        (None, index, offset) => {
-            let (index, shift) =
-                selector.split_shift(index.expect("a sum has a base or an index"), is_scale);
-            [
-                Operand::None,
-                selector.operand(index),
-                Operand::Immediate(1 << shift),
-                Operand::Immediate(offset),
-            ]
-        }
+    let Terms {
+        base,
+        index,
+        offset,
+    } = terms(selector, sum);
+    match base {
+        Some(base) => compose(selector, base, index, offset),
+        None => indexed(
+            selector,
+            Operand::None,
+            index.expect("a sum has a base or an index"),
+            offset,
+        ),
     }
 }
 
@@ -135,10 +176,12 @@ pub fn in_one_byte(selector: &Selector, mask: Value, load: Value) -> bool {
         && (size == 0 || lowest_byte(selector, mask) < size)
 }
 
+/// A mask that is `in_one_byte`, moved down to that byte.
 pub fn byte_mask(selector: &Selector, mask: Value) -> i64 {
     (unsigned(selector, mask) >> (8 * lowest_byte(selector, mask))) as i64
 }
 
+/// The address of the byte that such a mask tests.
 pub fn byte_address(selector: &mut Selector, pointer: Value, mask: Value) -> Memory {
     displaced(selector, pointer, lowest_byte(selector, mask) as i32)
 }
@@ -153,6 +196,7 @@ pub fn displaced(selector: &mut Selector, pointer: Value, bytes: i32) -> Memory 
     memory
 }
 
+/// The address of a symbol, relative to the next instruction.
 pub fn relative(selector: &Selector, symbol: Value, modifier: Modifier) -> Memory {
     from_next_instruction(selector.symbol(symbol, modifier))
 }
@@ -172,6 +216,7 @@ pub fn scratch(selector: &mut Selector, offset: i64) -> Memory {
     memory_at(selector.scratch_slot(), offset)
 }
 
+/// Where the return address lies in the frame at `frame`.
 pub fn return_slot(selector: &mut Selector, frame: Value) -> Memory {
     memory_at(selector.operand(frame), 8)
 }
@@ -189,4 +234,17 @@ pub fn thread_offset(selector: &mut Selector, symbol: Value) -> Memory {
         Operand::Immediate(1),
         selector.symbol(symbol, Modifier::ThreadOffset),
     ]
+}
+
+/// Loads an entry of a new jump table, which is a distance from the table, and adds the two.
+pub fn table_target(selector: &mut Selector, jump: Value, index: Value) -> Operand {
+    let index = selector.operand(index);
+    let table = jump_table(selector, jump);
+    let base = selector.compute(LEA64, POINTER, &from_next_instruction(table));
+    let distance = selector.compute(
+        MOVSX64rm32,
+        POINTER,
+        &[base, index, Operand::Immediate(4), Operand::Immediate(0)],
+    );
+    selector.compute(ADD64rr, POINTER, &[distance, base])
 }

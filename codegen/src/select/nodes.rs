@@ -1,0 +1,85 @@
+//! Sends each node to the code that selects it: the matcher for most, and special code for the rest.
+
+use rcc_ir::{Flags, Opcode, Type, Value};
+
+use super::Selector;
+use super::table::Destination;
+use super::uses::UseKinds;
+use crate::machine::{Effects, MachineOpcode, Operand};
+use crate::target::class_of;
+
+impl Selector<'_> {
+    #[inline(always)]
+    pub(super) fn select_node(&mut self, value: Value) {
+        let node = self.node(value);
+        if self.usage(value).kinds.contains(UseKinds::AS_TWIN) {
+            return;
+        }
+        self.root = value;
+        self.epoch = self.usage(value).epoch;
+        let is_ordered =
+            node.is_ordered() && node.has_effect() && node.opcode != Opcode::VendorEffect;
+        self.access_effects = if is_ordered {
+            Effects::ORDERED
+        } else {
+            Effects::empty()
+        };
+        let frame = &mut self.machine.frame;
+        frame.is_dynamic |= node.opcode == Opcode::StackRestore;
+        frame.has_frame_pointer |= node.opcode == Opcode::FrameAddress;
+        match node.opcode {
+            // Phis, parameters and results get their values from the code around them.
+            Opcode::Phi
+            | Opcode::Parameter
+            | Opcode::Exception
+            | Opcode::Result
+            | Opcode::Unreachable => {}
+            Opcode::Call | Opcode::TailCall => self.select_call(value),
+            Opcode::InlineAssembly => self.select_assembly(value),
+            Opcode::Return => self.select_return(value),
+            Opcode::Vendor | Opcode::VendorEffect => self.select_vendor(value),
+            Opcode::Native => self.select_native(value),
+            Opcode::SaveRegisters => frame.saves_all_registers = true,
+            Opcode::Pin => self.select_pin(value),
+            Opcode::Trap | Opcode::DebugTrap if node.flags.contains(Flags::UNMERGEABLE) => {
+                self.select_by_pattern(value, None);
+                self.add_effects(Effects::UNMERGEABLE);
+            }
+            Opcode::Load | Opcode::Store if self.select_slot_access(value) => {}
+            _ => {
+                let result = (node.ty != Type::VOID).then(|| self.register(value).into());
+                self.select_by_pattern(value, result);
+            }
+        }
+    }
+
+    /// A pin is an ordered copy. No pass moves it or sees through it before allocation, which may
+    /// then remove it.
+    fn select_pin(&mut self, value: Value) {
+        let source = self.operand(self.node(value).operand(0));
+        let result = self.register(value);
+        self.copy(result.into(), source);
+        self.add_effects(Effects::ORDERED);
+    }
+
+    /// Emits the row that a custom lowering has chosen. Its immediate, if it takes one, comes last.
+    fn select_native(&mut self, value: Value) {
+        let node = self.node(value);
+        let opcode = MachineOpcode(node.detail);
+        let base = self.buffers.stack.len();
+        for &operand in self.function.operands(value) {
+            let register = self.operand(operand);
+            self.buffers.stack.push(register);
+        }
+        self.buffers
+            .stack
+            .push(Operand::Immediate(node.data().into()));
+        self.result = Some(self.register(value).into());
+        self.emit_from_stack(
+            opcode,
+            self.buffers.stack.len() - base,
+            class_of(node.ty),
+            Destination::Root,
+        );
+    }
+}

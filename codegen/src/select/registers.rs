@@ -1,0 +1,92 @@
+//! Gives values their virtual registers.
+//!
+//! A value gets one when its first user asks, which is also how the walk learns that the value is
+//! needed. A conversion that needs no instruction shares the register of its operand.
+
+use rcc_ir::{Opcode, Type, Value};
+
+use super::Selector;
+use crate::machine::{Bank, Class, MachineOpcode, Operand, Register, Virtual};
+use crate::target::class_of;
+
+impl Selector<'_> {
+    /// The register that the rule being emitted must define.
+    pub fn result(&self) -> Register {
+        self.result.expect("the root of this rule has a value")
+    }
+
+    #[inline]
+    pub fn temporary(&mut self, class: Class) -> Register {
+        self.machine.classes.push(class).into()
+    }
+
+    /// The class of the registers that hold values of type `ty`.
+    #[inline]
+    pub(super) fn class_for(&self, ty: Type) -> Class {
+        let class = class_of(ty);
+        match ty {
+            Type::I32 | Type::I64 => class,
+            _ => Class {
+                bank: self.file.special_bank(ty).unwrap_or(class.bank),
+                ..class
+            },
+        }
+    }
+
+    /// The class for a register that is about to be made. This also notes the use of a stack bank.
+    #[inline]
+    pub(super) fn new_class(&mut self, ty: Type) -> Class {
+        let class = self.class_for(ty);
+        if class.bank != Bank::INTEGER {
+            self.machine.has_stack_registers |= self.file.bank(class.bank).is_stack;
+        }
+        class
+    }
+
+    /// A use of `value` in a register.
+    #[inline]
+    pub fn operand(&mut self, value: Value) -> Operand {
+        Operand::used(self.register(value))
+    }
+
+    #[inline(always)]
+    pub(super) fn register(&mut self, value: Value) -> Virtual {
+        self.buffers.registers[value].unwrap_or_else(|| self.first_register(value))
+    }
+
+    /// Finds a register for a value that has none in the table. Constants, addresses and free
+    /// conversions never get an entry there, so they come here for each use.
+    fn first_register(&mut self, mut value: Value) -> Virtual {
+        let mut class = self.new_class(self.node(value).ty);
+        while let Some(source) = self.same_register_source(value) {
+            value = source;
+            class.bytes = class.bytes.max(class_of(self.node(value).ty).bytes);
+        }
+        if let Some(register) = self.buffers.registers[value] {
+            let known = &mut self.machine.classes[register].bytes;
+            *known = class.bytes.max(*known);
+            return register;
+        }
+        let register = self.machine.classes.push(class);
+        match self.node(value).opcode {
+            Opcode::Undefined => self.emit(MachineOpcode::UNDEFINED, &[Operand::defined(register)]),
+            opcode if opcode.is_floating() => self.select_by_pattern(value, Some(register.into())),
+            _ => self.buffers.registers[value] = Some(register),
+        }
+        register
+    }
+
+    /// The operand of a conversion that needs no instruction.
+    #[inline]
+    pub fn same_register_source(&self, value: Value) -> Option<Value> {
+        let node = self.node(value);
+        let source = || self.node(node.operand(0));
+        let is_free = match node.opcode {
+            Opcode::Trunc => true,
+            Opcode::ZExt => self.patterns.clears_upper_half.contains(source().opcode),
+            Opcode::Bitcast => self.class_for(node.ty).bank == self.class_for(source().ty).bank,
+            _ => false,
+        };
+        is_free.then(|| node.operand(0))
+    }
+}

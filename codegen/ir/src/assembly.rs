@@ -27,8 +27,8 @@ pub struct InlineAssembly {
     pub element_bytes: Vec<u8>,
     /// The types of its `Result` nodes, before legalization.
     pub results: Vec<Type>,
-    /// After legalization: those of the template, in its numbering, and then the hidden ones. With
-    /// labels, a last one receives the number of the exit.
+    /// After legalization: the template's operands in its numbering, and then the hidden ones. With
+    /// labels, a last operand receives the number of the exit.
     pub operands: Vec<AssemblyOperand>,
     /// After legalization: what selection needs to know besides.
     pub needs: AssemblyNeeds,
@@ -54,7 +54,8 @@ pub struct AssemblyNeeds {
     pub writes_memory: bool,
 }
 
-/// Those in registers take the node's operands, or its results if they are outputs, in order.
+/// An operand of a legal statement. The inputs in registers take the node's operands in order, and
+/// the outputs its results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AssemblyOperand {
     pub place: AssemblyPlace,
@@ -63,8 +64,8 @@ pub struct AssemblyOperand {
     pub is_early: bool,
     /// The template cannot name it: it is the upper half of a pair of registers.
     pub is_hidden: bool,
-    /// The width of the value as the program has it. For an `Address`: that by which its offset may
-    /// be scaled, or 0.
+    /// The width of the value as the program has it. For an `Address`, it is the size by which the
+    /// offset may be scaled, or 0.
     pub bits: u32,
     /// The register in which the template sees the value, if that is one which cannot hold a value
     /// between two instructions. The statement then begins or ends with a copy.
@@ -112,6 +113,6 @@ pub enum AssemblyPlace {
     Condition(u8),
     Number(i64),
     Symbol(SymbolId, i64),
-    /// Counted from 1.
+    /// The label of an `asm goto` at this position, counted from 1.
     Label(u32),
 }

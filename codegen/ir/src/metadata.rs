@@ -168,7 +168,7 @@ macro_rules! named {
 }
 
 named! {
-    /// The names lack their `DI`.
+    /// The kinds of node, by their names in LLVM's text without the prefix `DI`.
     #[derive(Default)]
     MetadataKind {
         #[default]
@@ -178,8 +178,7 @@ named! {
     Location b"Location", Expression b"Expression", ArgList b"ArgList", AssignId b"AssignID", File b"File",
     CompileUnit b"CompileUnit", Subprogram b"Subprogram", LexicalBlock b"LexicalBlock",
     LexicalBlockFile b"LexicalBlockFile", Namespace b"Namespace", Module b"Module",
-    ImportedEntity b"ImportedEntity", BasicType b"BasicType",
-      DerivedType b"DerivedType",
+    ImportedEntity b"ImportedEntity", BasicType b"BasicType", DerivedType b"DerivedType",
     CompositeType b"CompositeType", SubroutineType b"SubroutineType", Subrange b"Subrange",
     GenericSubrange b"GenericSubrange", Enumerator b"Enumerator", TemplateTypeParameter b"TemplateTypeParameter",
     TemplateValueParameter b"TemplateValueParameter", GlobalVariable b"GlobalVariable",

@@ -26,7 +26,7 @@ pub enum Visibility {
     Protected,
 }
 
-/// From the most general to the most specific.
+/// How code reaches a thread-local variable, from the most general way to the most specific.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TlsModel {
     GeneralDynamic,
@@ -77,7 +77,7 @@ pub struct Symbol {
     /// Callers count on it to keep more vector registers than the platform's convention says.
     pub has_vector_convention: bool,
     pub thread_local: Option<TlsModel>,
-    /// In bytes. A variable always has one; a function has 0 unless it states one.
+    /// The alignment in bytes. A variable always has one; a function has 0 unless it states one.
     pub alignment: u32,
     /// The size of a variable or alias.
     pub size: u64,
@@ -87,7 +87,7 @@ pub struct Symbol {
     pub comdat: Option<ComdatId>,
     /// `!associated`: the linker keeps this variable exactly if it keeps that symbol.
     pub associated: Option<SymbolId>,
-    /// For a function or a variable. Entry 0 is the empty set.
+    /// The attributes of a function or a variable. Entry 0 is the empty set.
     pub attributes: AttributesId,
 }
 
@@ -131,7 +131,7 @@ pub struct Attributes {
     pub is_hot: bool,
     /// "no-builtins": no routine that it calls may be known by its name.
     pub forbids_builtins: bool,
-    /// The same for single routines.
+    /// The routines that "no-builtin-NAME" rules out one by one.
     pub forbidden_builtins: Vec<String>,
     pub no_red_zone: bool,
     pub no_jump_tables: bool,
@@ -200,7 +200,7 @@ pub struct Module {
     pub is_pie: bool,
     /// "RtLibUseGOT": runtime routines are called through the GOT.
     pub runtime_binds_eagerly: bool,
-    /// For functions that leave something open.
+    /// The defaults for whatever a function's own attributes leave open.
     pub hardening: crate::Hardening,
     pub stack_guard: crate::StackGuard,
     pub protections: crate::Protections,

@@ -74,7 +74,8 @@ opcodes! {
     /// What the unwinder hands to a landing pad: the exception if word 2 is 0, else the selector.
     /// Ahead of any effect.
     Exception 0 PINNED;
-    /// A value of an illegal type, as the legal values that hold it. Only the legalizer makes and
+    /// A value of an illegal type, as the legal values that hold it: its list, or else the one in
+    /// word 2. Only the legalizer makes and
     /// reads these.
     Parts list PINNED;
     Freeze 1;

@@ -66,6 +66,7 @@ struct Printer<'a> {
     module: &'a Module,
 }
 
+/// The names of the bits of `Flags`, for each kind of operation.
 const INTEGER_FLAGS: &[&str] = &[
     "nuw",
     "nsw",
@@ -99,28 +100,16 @@ impl Printer<'_> {
     fn heading(&self, out: &mut Formatter, block: BlockId) -> fmt::Result {
         let function = self.function;
         write!(out, "b{}", block.0)?;
-        for (position, &phi) in function
-            .list(function.blocks[block].phis)
-            .iter()
-            .enumerate()
-        {
+        let phis = function.list(function.blocks[block].phis);
+        let declare = |&phi: &Value| format!("v{}: {}", phi.0, function.ty(phi));
+        if !phis.is_empty() {
             write!(
                 out,
-                "{}v{}: {}",
-                if position == 0 { "(" } else { ", " },
-                phi.0,
-                function.ty(phi)
+                "({})",
+                phis.iter().map(declare).collect::<Vec<_>>().join(", ")
             )?;
         }
-        write!(
-            out,
-            "{}:",
-            if function.blocks[block].phis.is_empty() {
-                ""
-            } else {
-                ")"
-            }
-        )
+        write!(out, ":")
     }
 
     fn line(&self, out: &mut Formatter, block: BlockId, value: Value) -> fmt::Result {
@@ -180,29 +169,26 @@ impl Printer<'_> {
     fn details(&self, out: &mut Formatter, node: &Node) -> fmt::Result {
         use Opcode::*;
         let function = self.function;
-        let data = node.data() as usize;
         match node.opcode {
-            Parameter | Result | Exception | IsFloatClass => write!(out, " #{data}"),
+            Parameter | Result | Exception | IsFloatClass => write!(out, " #{}", node.data()),
             SExtInPlace | Vendor | VendorEffect | Native | Prefetch | DynamicAlloca => {
                 write!(out, " #{}", node.detail)
             }
             ICmp | FCmp => write!(out, " {}", node.condition().name()),
-            Math => write!(out, " {}", function.runtime_names[data]),
-            Reduce => write!(out, " {:?}", Opcode::ALL[usize::from(node.detail)]),
-            Shuffle => function.masks[data..][..node.ty.lanes() as usize]
-                .iter()
-                .try_for_each(|&lane| match lane {
-                    ANY_LANE => write!(out, " _"),
-                    _ => write!(out, " {lane}"),
-                }),
+            Math => write!(out, " {}", function.name_in(node)),
+            Reduce => write!(out, " {:?}", node.reduction()),
+            Shuffle => function.mask(node).iter().try_for_each(|&lane| match lane {
+                ANY_LANE => write!(out, " _"),
+                _ => write!(out, " {lane}"),
+            }),
             AtomicUpdate => {
                 write!(out, " {:?}", node.access().update).and_then(|()| access(out, node.access()))
             }
             Load | Store | CompareExchange | Fence | MemCopy | MemMove | MemSet => {
                 access(out, node.access())
             }
-            Call if function.calls.raw[data].tail != Tail::No => {
-                write!(out, " tail {:?}", function.calls.raw[data].tail)
+            Call if function.calls[node.call_site()].tail != Tail::No => {
+                write!(out, " tail {:?}", function.calls[node.call_site()].tail)
             }
             Switch | TableJump => function.cases[node.cases().range()]
                 .iter()
@@ -244,11 +230,9 @@ impl Printer<'_> {
                 self.values(out, function.list(node.span()))?;
                 return write!(out, ">");
             }
-            Opcode::SymbolAddress => self.symbol(out, SymbolId(node.data()))?,
-            Opcode::RuntimeAddress => {
-                write!(out, "@{}", function.runtime_names[node.data() as usize])?
-            }
-            Opcode::SlotAddress => write!(out, "slot{}", node.data())?,
+            Opcode::SymbolAddress => self.symbol(out, node.symbol())?,
+            Opcode::RuntimeAddress => write!(out, "@{}", function.name_in(node))?,
+            Opcode::SlotAddress => write!(out, "slot{}", node.slot().0)?,
             Opcode::IncomingAddress => write!(out, "incoming")?,
             Opcode::OutgoingAddress => write!(out, "outgoing")?,
             _ => return write!(out, "v{}", value.0),

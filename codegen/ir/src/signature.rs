@@ -15,7 +15,7 @@ pub enum Convention {
     PreserveMost,
     PreserveAll,
     PreserveNone,
-    /// That of C, with the attribute "no_callee_saved_registers".
+    /// C's convention, with the attribute "no_callee_saved_registers".
     NoCalleeSaved,
     Swift,
     Haskell,

@@ -22,6 +22,12 @@ pub enum Action {
     Custom,
 }
 
+/// The features that a row needs, and the action that it gives some operations on some types.
+pub type ActionRow<'a> = (u64, Action, &'a [Opcode], &'a [Type]);
+
+/// The features of a row that always holds.
+pub const ALWAYS: u64 = 0;
+
 const COLUMNS: usize = REGISTER_TYPES.len();
 
 /// An operation is looked up by its result type, with these exceptions: compares, overflow tests,
@@ -167,7 +173,16 @@ impl Actions {
             .map(|&ty| type_column(ty).expect("actions are set for register types"))
     }
 
-    pub fn set(&mut self, action: Action, opcodes: &[Opcode], types: &[Type]) {
+    /// Applies the rows whose features are enabled. A later row overrides an earlier one.
+    pub fn set_rows(&mut self, enabled: u64, rows: &[ActionRow]) {
+        for &(needed, action, opcodes, types) in rows {
+            if needed & !enabled == 0 {
+                self.set(action, opcodes, types);
+            }
+        }
+    }
+
+    fn set(&mut self, action: Action, opcodes: &[Opcode], types: &[Type]) {
         for column in Self::columns(types) {
             opcodes
                 .iter()

@@ -116,7 +116,7 @@ impl SourceFiles {
 /// The index of names that a unit asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NameTable {
-    /// That of the module's version of DWARF.
+    /// The index that the module's version of DWARF defines.
     Standard,
     Gnu,
 }
@@ -127,7 +127,7 @@ pub struct CompileUnit {
     /// Whether it asks for types and variables, and not only for lines.
     pub is_full: bool,
     pub file: FileId,
-    /// With the command line, if that is recorded.
+    /// The compiler's name, followed by its command line if that is recorded.
     pub producer: Box<[u8]>,
     /// A `DW_LANG_*` code.
     pub language: u16,

@@ -17,147 +17,241 @@ pub(super) fn describe(function: &Function, node: &Node) -> String {
     )
 }
 
+/// Opcodes that a group's method does not name have no rule, or are made only by the legalizer.
 #[inline(always)]
 pub(super) fn is_well_typed(function: &Function, node: &Node, operands: &[Value]) -> bool {
     use Opcode::*;
-    let ty = node.ty;
-    let operand = |position: usize| function.ty(operands[position]);
-    let all = |expected: Type| {
-        operands
-            .iter()
-            .all(|&operand| function.ty(operand) == expected)
-    };
-    let compares = || all(operand(0)) && ty == operand(0).with_element(Type::I1);
-    let fits = |values: &[Value], span: Span| {
-        values
-            .iter()
-            .map(|&value| function.ty(value))
-            .eq(function.abi_values[span.range()].iter().map(|it| it.ty))
-    };
-    let entry = |span: Span| {
-        function.abi_values[span.range()]
-            .get(node.data() as usize)
-            .map(|it| it.ty)
+    let typing = Typing {
+        function,
+        node,
+        operands,
     };
     match node.opcode {
-        Constant | WideConstant | VectorConstant | Undefined | SymbolAddress | RuntimeAddress
-        | SlotAddress => true,
-        Vendor | VendorEffect | Fence | Trap | DebugTrap | SaveRegisters | Jump | Unreachable => {
-            true
-        }
-        Parts | Splat | SExtInPlace | ZExtLow | ZExtHigh | SExtLow | SExtHigh | Narrow
-        | LaneMask => true,
-        IncomingAddress | OutgoingAddress | Native | TailCall | LowHalf | HighHalf
-        | Concatenate => true,
-        Parameter => entry(function.signature.parameters) == Some(ty),
-        Phi => ty != Type::VOID,
-        Exception => matches!(ty, Type::I32 | Type::I64),
-        InlineAssembly => true,
-        Result
-            if matches!(
-                function.nodes[operands[0]].opcode,
-                InlineAssembly | VendorEffect
-            ) =>
-        {
-            true
-        }
-        Result => {
-            let site = function.nodes[node.producer()].call_site();
-            entry(function.calls[site].signature.results) == Some(ty)
-        }
-        Freeze | Pin => all(ty),
-        ReadRegister => ty == Type::I64,
-        VaArgument => ty != Type::VOID && all(Type::POINTER),
-        Select => {
-            [Type::I1, ty.with_element(Type::I1)].contains(&operand(0))
-                && operand(1) == ty
-                && operand(2) == ty
-        }
+        opcode if (Load..=VaCopy).contains(&opcode) => typing.memory_fits(),
+        opcode if (Add..=UiToFp).contains(&opcode) => typing.arithmetic_fits(),
+        opcode if (BuildVector..=Reduce).contains(&opcode) => typing.lanes_fit(),
+        _ => typing.others_fit(),
+    }
+}
 
-        Add | Sub | Mul | UMulHigh | SMulHigh | UDiv | SDiv | URem | SRem | And | Or | Xor
-        | Shl | LShr | AShr | FunnelLeft | FunnelRight | RotateLeft | RotateRight | UMin | UMax
-        | SMin | SMax | Abs | UAddSat | SAddSat | USubSat | SSubSat | UShlSat | SShlSat
-        | LeadingZeros | TrailingZeros | PopCount | BitReverse => ty.is_integer() && all(ty),
-        ByteSwap => ty.is_integer() && all(ty) && ty.element_bits().is_multiple_of(16),
-        ICmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows | UMulOverflows
-        | SMulOverflows => operand(0).is_integer() && compares(),
-        FCmp | IsFloatClass => operand(0).is_float() && compares(),
-        FAdd | FSub | FMul | FDiv | FRem | Fma | FMulAdd | FNeg | FAbs | CopySign | Sqrt
-        | Floor | Ceil | FTrunc | Rint | NearbyInt | Round | RoundEven | MinNum | MaxNum
-        | Minimum | Maximum => ty.is_float() && all(ty),
-        Math => {
-            let has_same_shape = |&operand: &Value| same_shape(function.ty(operand), ty);
-            !operands.is_empty() && operand(0).is_float() && operands.iter().all(has_same_shape)
-        }
-        PowI => ty.is_float() && operand(0) == ty && operand(1) == Type::I32,
+struct Typing<'a> {
+    function: &'a Function,
+    node: &'a Node,
+    operands: &'a [Value],
+}
 
-        Trunc | ZExt | SExt | Bitcast | FpExt | FpTrunc | FpToSi | FpToUi | FpToSiSat
-        | FpToUiSat | FpToSiRounded | SiToFp | UiToFp => node.opcode.converts(operand(0), ty),
+impl Typing<'_> {
+    #[inline(always)]
+    fn operand(&self, position: usize) -> Type {
+        self.function.ty(self.operands[position])
+    }
 
-        BuildVector => ty.is_vector() && operands.len() == ty.lanes() as usize && all(ty.element()),
-        ExtractLane => {
-            operand(0).is_vector() && ty == operand(0).element() && operand(1) == Type::I64
-        }
-        InsertLane => {
-            ty.is_vector()
-                && operand(0) == ty
-                && operand(1) == ty.element()
-                && operand(2) == Type::I64
-        }
-        Shuffle => {
-            let source = operand(0);
-            let in_range = function
-                .mask(node)
-                .iter()
-                .all(|&lane| lane == ANY_LANE || lane < 2 * source.lanes());
-            source.is_vector()
-                && ty.is_vector()
-                && all(source)
-                && ty.element() == source.element()
-                && in_range
-        }
-        Reduce => {
-            let folds_floats = node.reduction() >= FAdd;
-            operand(0).is_vector() && ty == operand(0).element() && ty.is_float() == folds_floats
-        }
+    /// Whether all operands have this type.
+    #[inline(always)]
+    fn all(&self, expected: Type) -> bool {
+        self.operands
+            .iter()
+            .all(|&it| self.function.ty(it) == expected)
+    }
 
-        Load => operand(0) == Type::POINTER && is_accessible(node, ty),
-        Store => operand(1) == Type::POINTER && is_accessible(node, operand(0)),
-        MaskedLoad | MaskedStore => {
-            let data = operand(2);
-            let is_address = operand(0) == Type::POINTER
-                || node.detail == 0 && operand(0) == data.with_element(Type::POINTER);
-            let result = if node.opcode == MaskedLoad {
-                data
-            } else {
-                Type::VOID
-            };
-            data.is_vector()
-                && is_address
-                && operand(1) == data.with_element(Type::I1)
-                && ty == result
+    /// Whether the node gives a boolean for operands of one type.
+    #[inline(always)]
+    fn compares(&self) -> bool {
+        self.all(self.operand(0)) && self.node.ty == self.operand(0).with_element(Type::I1)
+    }
+
+    /// Whether `values` have the types of a signature's parameters or results.
+    fn fits(&self, values: &[Value], declared: Span) -> bool {
+        let declared = self.function.abi_values[declared.range()].iter();
+        values
+            .iter()
+            .map(|&it| self.function.ty(it))
+            .eq(declared.map(|it| it.ty))
+    }
+
+    /// The type of the parameter or result that the node stands for.
+    fn entry(&self, declared: Span) -> Option<Type> {
+        let declared = &self.function.abi_values[declared.range()];
+        declared.get(self.node.position()).map(|it| it.ty)
+    }
+
+    #[inline(always)]
+    fn arithmetic_fits(&self) -> bool {
+        use Opcode::*;
+        let node = self.node;
+        let ty = node.ty;
+        match node.opcode {
+            Add | Sub | Mul | UMulHigh | SMulHigh | UDiv | SDiv | URem | SRem | And | Or | Xor
+            | Shl | LShr | AShr | FunnelLeft | FunnelRight | RotateLeft | RotateRight | UMin
+            | UMax | SMin | SMax | Abs | UAddSat | SAddSat | USubSat | SSubSat | UShlSat
+            | SShlSat | LeadingZeros | TrailingZeros | PopCount | BitReverse => {
+                ty.is_integer() && self.all(ty)
+            }
+            ByteSwap => ty.is_integer() && self.all(ty) && ty.element_bits().is_multiple_of(16),
+            ICmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows
+            | UMulOverflows | SMulOverflows => self.operand(0).is_integer() && self.compares(),
+            FCmp | IsFloatClass => self.operand(0).is_float() && self.compares(),
+            FAdd | FSub | FMul | FDiv | FRem | Fma | FMulAdd | FNeg | FAbs | CopySign | Sqrt
+            | Floor | Ceil | FTrunc | Rint | NearbyInt | Round | RoundEven | MinNum | MaxNum
+            | Minimum | Maximum => ty.is_float() && self.all(ty),
+            Math => {
+                let has_same_shape = |&operand: &Value| same_shape(self.function.ty(operand), ty);
+                !self.operands.is_empty()
+                    && self.operand(0).is_float()
+                    && self.operands.iter().all(has_same_shape)
+            }
+            PowI => ty.is_float() && self.operand(0) == ty && self.operand(1) == Type::I32,
+
+            Trunc | ZExt | SExt | Bitcast | FpExt | FpTrunc | FpToSi | FpToUi | FpToSiSat
+            | FpToUiSat | FpToSiRounded | SiToFp | UiToFp => {
+                node.opcode.converts(self.operand(0), ty)
+            }
+            _ => true,
         }
-        AtomicUpdate => {
-            let update = node.access().update;
-            let kind_fits = update == Update::Exchange || update.is_float() == ty.is_float();
-            kind_fits && operand(0) == ty && operand(1) == Type::POINTER && is_accessible(node, ty)
+    }
+
+    fn lanes_fit(&self) -> bool {
+        use Opcode::*;
+        let node = self.node;
+        let ty = node.ty;
+        match node.opcode {
+            BuildVector => {
+                ty.is_vector()
+                    && self.operands.len() == ty.lanes() as usize
+                    && self.all(ty.element())
+            }
+            ExtractLane => {
+                self.operand(0).is_vector()
+                    && ty == self.operand(0).element()
+                    && self.operand(1) == Type::I64
+            }
+            InsertLane => {
+                ty.is_vector()
+                    && self.operand(0) == ty
+                    && self.operand(1) == ty.element()
+                    && self.operand(2) == Type::I64
+            }
+            Shuffle => {
+                let source = self.operand(0);
+                let in_range = self
+                    .function
+                    .mask(node)
+                    .iter()
+                    .all(|&lane| lane == ANY_LANE || lane < 2 * source.lanes());
+                source.is_vector()
+                    && ty.is_vector()
+                    && self.all(source)
+                    && ty.element() == source.element()
+                    && in_range
+            }
+            Reduce => {
+                let folds_floats = node.reduction() >= FAdd;
+                self.operand(0).is_vector()
+                    && ty == self.operand(0).element()
+                    && ty.is_float() == folds_floats
+            }
+            _ => true,
         }
-        CompareExchange => {
-            let is_scalar = ty.is_integer() && !ty.is_vector() && is_accessible(node, ty);
-            is_scalar && operand(0) == ty && operand(1) == ty && operand(2) == Type::POINTER
+    }
+
+    #[inline(always)]
+    fn memory_fits(&self) -> bool {
+        use Opcode::*;
+        let node = self.node;
+        let ty = node.ty;
+        match node.opcode {
+            Load => self.operand(0) == Type::POINTER && is_accessible(node, ty),
+            Store => self.operand(1) == Type::POINTER && is_accessible(node, self.operand(0)),
+            MaskedLoad | MaskedStore => {
+                let data = self.operand(2);
+                let is_address = self.operand(0) == Type::POINTER
+                    || node.detail == 0 && self.operand(0) == data.with_element(Type::POINTER);
+                let result = if node.opcode == MaskedLoad {
+                    data
+                } else {
+                    Type::VOID
+                };
+                data.is_vector()
+                    && is_address
+                    && self.operand(1) == data.with_element(Type::I1)
+                    && ty == result
+            }
+            AtomicUpdate => {
+                let update = node.access().update;
+                let kind_fits = update == Update::Exchange || update.is_float() == ty.is_float();
+                kind_fits
+                    && self.operand(0) == ty
+                    && self.operand(1) == Type::POINTER
+                    && is_accessible(node, ty)
+            }
+            CompareExchange => {
+                let is_scalar = ty.is_integer() && !ty.is_vector() && is_accessible(node, ty);
+                is_scalar
+                    && self.operand(0) == ty
+                    && self.operand(1) == ty
+                    && self.operand(2) == Type::POINTER
+            }
+            MemSet => {
+                self.operand(0) == Type::POINTER
+                    && self.operand(1) == Type::I8
+                    && self.operand(2) == Type::I64
+            }
+            MemCopy | MemMove | Prefetch | StackRestore | VaStart | VaCopy | WriteRegister => {
+                ty == Type::VOID && self.all(Type::POINTER)
+            }
+            DynamicAlloca | StackSave | FrameAddress | ReturnAddress | ThreadPointer
+            | ThreadLocalAddress => ty == Type::POINTER && self.all(Type::POINTER),
+            ReadRegister => ty == Type::I64,
+            VaArgument => ty != Type::VOID && self.all(Type::POINTER),
+            _ => true,
         }
-        MemSet => operand(0) == Type::POINTER && operand(1) == Type::I8 && operand(2) == Type::I64,
-        MemCopy | MemMove | Prefetch | StackRestore | VaStart | VaCopy | WriteRegister
-        | TableJump | IndirectJump => ty == Type::VOID && all(Type::POINTER),
-        DynamicAlloca | StackSave | FrameAddress | ReturnAddress | ThreadPointer
-        | ThreadLocalAddress => ty == Type::POINTER && all(Type::POINTER),
-        Call => {
-            let parameters = function.calls[node.call_site()].signature.parameters;
-            !operands.is_empty() && operand(0) == Type::POINTER && fits(&operands[1..], parameters)
+    }
+
+    #[inline(always)]
+    fn others_fit(&self) -> bool {
+        use Opcode::*;
+        let node = self.node;
+        let ty = node.ty;
+        match node.opcode {
+            Parameter => self.entry(self.function.signature.parameters) == Some(ty),
+            Phi => ty != Type::VOID,
+            Exception => matches!(ty, Type::I32 | Type::I64),
+            Result
+                if matches!(
+                    self.function.nodes[self.operands[0]].opcode,
+                    InlineAssembly | VendorEffect
+                ) =>
+            {
+                true
+            }
+            Result => {
+                let site = self.function.nodes[node.producer()].call_site();
+                self.entry(self.function.calls[site].signature.results) == Some(ty)
+            }
+            Freeze | Pin => self.all(ty),
+            Select => {
+                [Type::I1, ty.with_element(Type::I1)].contains(&self.operand(0))
+                    && self.operand(1) == ty
+                    && self.operand(2) == ty
+            }
+
+            Call => {
+                let parameters = self.function.calls[node.call_site()].signature.parameters;
+                !self.operands.is_empty()
+                    && self.operand(0) == Type::POINTER
+                    && self.fits(&self.operands[1..], parameters)
+            }
+            Branch => self.all(Type::I1),
+            Switch => {
+                self.operand(0).is_integer()
+                    && !self.operand(0).is_vector()
+                    && self.operand(0).bits() <= 64
+            }
+            Return => self.fits(self.operands, self.function.signature.results),
+
+            TableJump | IndirectJump => ty == Type::VOID && self.all(Type::POINTER),
+            _ => true,
         }
-        Branch => all(Type::I1),
-        Switch => operand(0).is_integer() && !operand(0).is_vector() && operand(0).bits() <= 64,
-        Return => fits(operands, function.signature.results),
     }
 }
 

@@ -70,15 +70,12 @@ impl Legalizer<'_> {
         let float = self.ty(source);
         let is_signed = node.opcode == Opcode::FpToSiSat;
         let value_bits = bits - u32::from(is_signed);
-        let converted = self.unary(
-            if is_signed {
-                Opcode::FpToSi
-            } else {
-                Opcode::FpToUi
-            },
-            ty,
-            source,
-        );
+        let plain = if is_signed {
+            Opcode::FpToSi
+        } else {
+            Opcode::FpToUi
+        };
+        let converted = self.unary(plain, ty, source);
         let least = self.bit_range(ty, value_bits, bits);
         let most = self.bit_range(ty, 0, value_bits);
         let lower = if is_signed {

@@ -42,45 +42,57 @@ pub fn copy(rewriter: &mut LegalRewriter, statement: Value) -> Values {
     let operands = input.operands(statement);
     let values = rewriter.all_mapped(operands);
     let arguments = arguments::describe_all(rewriter, operands, &source.element_bytes, &values);
-    emit_statement(&mut rewriter.output, source, &values, &arguments)
+    let legalizer = &mut rewriter.output;
+    match assembly::bind(source, &arguments, &legalizer.context) {
+        Ok(binding) => emit_statement(legalizer, source, &binding, &values, &arguments),
+        Err(message) => {
+            legalizer.fail(Type::VOID, format!("in inline assembly, {message}"));
+            source
+                .results
+                .iter()
+                .map(|&ty| legalizer.undefined(ty))
+                .collect()
+        }
+    }
 }
 
 fn emit_statement(
     legalizer: &mut Legalizer,
     source: &InlineAssembly,
+    binding: &Binding,
     values: &[Value],
     arguments: &[Argument],
 ) -> Values {
-    let Binding {
-        operands: bound,
-        needs,
-    } = match assembly::bind(source, arguments, &legalizer.context) {
-        Ok(binding) => binding,
-        Err(message) => {
-            legalizer.fail(Type::VOID, format!("in inline assembly, {message}"));
-            return source
-                .results
-                .iter()
-                .map(|&ty| legalizer.undefined(ty))
-                .collect();
-        }
-    };
+    let bound = &binding.operands;
     let temporaries = (0..bound.len())
-        .map(|position| temporary_for(legalizer, &bound, position))
+        .map(|position| temporary_for(legalizer, bound, position))
         .collect();
     let mut statement = Statement {
-        bound: &bound,
+        bound,
         values,
         arguments,
         temporaries,
         addresses: Vec::new(),
     };
-    let parts = parts_of(&bound, source.label_count > 0);
+    let parts = parts_of(bound, source.label_count > 0);
     let mut inputs = Values::new();
     for &part in &parts {
         pass_input(legalizer, &mut statement, part, &mut inputs);
     }
+    let node = append_statement(legalizer, source, binding, &parts, &inputs);
+    take_outputs(legalizer, &statement, &parts, node)
+}
 
+fn append_statement(
+    legalizer: &mut Legalizer,
+    source: &InlineAssembly,
+    &Binding {
+        operands: ref bound,
+        needs,
+    }: &Binding,
+    parts: &[Part],
+    inputs: &[Value],
+) -> Value {
     // A statement that has the stack pointer as an output is Linux's way to say that it makes a
     // call.
     let moves_stack = bound
@@ -99,17 +111,15 @@ fn emit_statement(
     } else {
         Flags::empty()
     };
+    let statements = &mut legalizer.function_mut().assembly;
+    let position = statements.len() as u32;
+    statements.push(legal);
     let node = Node::spanning(
         Opcode::InlineAssembly,
         Type::VOID,
-        legalizer.list_of(&inputs),
+        legalizer.list_of(inputs),
     );
-    let node = legalizer.append(
-        node.with_data(legalizer.function().assembly.len() as u32)
-            .with_flags(flags),
-    );
-    legalizer.function_mut().assembly.push(legal);
-    take_outputs(legalizer, &statement, &parts, node)
+    legalizer.append(node.with_data(position).with_flags(flags))
 }
 
 /// The slot of the operand at `position`, which also has room for the input that is tied to it.

@@ -1,11 +1,51 @@
 //! What AArch64 can do, for the legalizer.
 
-use rcc_codegen::target::{Action, Actions, Addressing, StridedAccess};
-use rcc_ir::{Condition, Opcode, Type};
+use rcc_codegen::target::Action::{Custom, Legal};
+use rcc_codegen::target::{ALWAYS, ActionRow, Actions, Addressing, StridedAccess};
+use rcc_ir::Opcode::*;
+use rcc_ir::{Condition, Type};
 
 use crate::instructions::{condition, immediates};
 
-const NARROW_VECTORS: &[Type] = &[Type::V16I8, Type::V8I16, Type::V4I32];
+const INTEGERS: &[Type] = Actions::INTEGERS;
+const FLOATS: &[Type] = Actions::FLOATS;
+const INTEGER_VECTORS: &[Type] = Actions::INTEGER_VECTORS;
+const FLOAT_VECTORS: &[Type] = Actions::FLOAT_VECTORS;
+const SMALL_LANES: &[Type] = &[Type::V16I8, Type::V8I16, Type::V4I32];
+const ALL_FLOATS: &[Type] = &[Type::F32, Type::F64, Type::V4F32, Type::V2F64];
+#[rustfmt::skip]
+const VECTORS: &[Type] = &[Type::V16I8, Type::V8I16, Type::V4I32, Type::V2I64, Type::V4F32, Type::V2F64];
+
+#[rustfmt::skip]
+const ROWS: &[ActionRow] = &[
+    (ALWAYS, Legal,  &[Abs, RotateRight, ByteSwap, BitReverse],  INTEGERS),
+    (ALWAYS, Legal,  &[LeadingZeros, TrailingZeros, PopCount],   INTEGERS),
+    (ALWAYS, Legal,  &[UAddOverflows, SAddOverflows],            INTEGERS),
+    (ALWAYS, Legal,  &[USubOverflows, SSubOverflows],            INTEGERS),
+    (ALWAYS, Custom, &[FunnelLeft, FunnelRight],                 INTEGERS),
+    (ALWAYS, Custom, &[AtomicUpdate, CompareExchange],           INTEGERS),
+
+    (ALWAYS, Legal,  &[FAdd, FSub, FMul, FDiv, Fma, Sqrt],       ALL_FLOATS),
+    (ALWAYS, Legal,  &[FNeg, FAbs, CopySign, FCmp, Select],      ALL_FLOATS),
+    (ALWAYS, Legal,  &[MinNum, MaxNum, Minimum, Maximum],        ALL_FLOATS),
+    (ALWAYS, Legal,  &[Floor, Ceil, FTrunc, Rint, NearbyInt],    ALL_FLOATS),
+    (ALWAYS, Legal,  &[Round, RoundEven],                        ALL_FLOATS),
+    (ALWAYS, Legal,  &[FpToSi, FpToUi, SiToFp, UiToFp],          ALL_FLOATS),
+    (ALWAYS, Legal,  &[FpToSiSat, FpToUiSat, FpToSiRounded],     FLOATS),
+    (ALWAYS, Legal,  &[FpExt],                                   &[Type::F64]),
+    (ALWAYS, Custom, &[FpTrunc],                                 &[Type::F32]),
+
+    (ALWAYS, Legal,  &[Select, Splat, ExtractLane, InsertLane],  VECTORS),
+    (ALWAYS, Legal,  &[Narrow, SExtLow, SExtHigh],               VECTORS),
+    (ALWAYS, Custom, &[Shuffle],                                 VECTORS),
+    (ALWAYS, Legal,  &[Add, Sub, And, Or, Xor, Shl, LShr, AShr], INTEGER_VECTORS),
+    (ALWAYS, Legal,  &[Abs, PopCount, ICmp, ZExtLow, ZExtHigh],  INTEGER_VECTORS),
+    (ALWAYS, Legal,  &[UAddSat, SAddSat, USubSat, SSubSat],      INTEGER_VECTORS),
+    (ALWAYS, Custom, &[Reduce],                                  INTEGER_VECTORS),
+    (ALWAYS, Legal,  &[Mul, UMulHigh, SMulHigh, LeadingZeros],   SMALL_LANES),
+    (ALWAYS, Legal,  &[UMin, UMax, SMin, SMax],                  SMALL_LANES),
+    (ALWAYS, Custom, &[Mul],                                     &[Type::V2I64]),
+];
 
 pub fn new() -> Actions {
     let mut actions = Actions::default();
@@ -28,125 +68,25 @@ pub fn new() -> Actions {
         free_step_limit: 255,
         ..Addressing::default()
     };
-    set_integer_actions(&mut actions);
-    set_float_actions(&mut actions);
-    set_vector_actions(&mut actions);
-    actions
-}
-
-fn set_integer_actions(actions: &mut Actions) {
-    use Opcode::*;
-    let bits = [
-        RotateRight,
-        LeadingZeros,
-        TrailingZeros,
-        PopCount,
-        ByteSwap,
-        BitReverse,
-    ];
-    let others = [
-        Abs,
-        UAddOverflows,
-        SAddOverflows,
-        USubOverflows,
-        SSubOverflows,
-    ];
-    actions.set(Action::Legal, &bits, Actions::INTEGERS);
-    actions.set(Action::Legal, &others, Actions::INTEGERS);
-    actions.set(
-        Action::Custom,
-        &[FunnelLeft, FunnelRight, AtomicUpdate, CompareExchange],
-        Actions::INTEGERS,
-    );
-    actions.set_narrow_accesses(&[1, 2], &[Type::I32]);
-    actions.set_narrow_accesses(&[1, 2, 4], &[Type::I64]);
     actions.inline_stores = 16;
-}
-
-fn set_float_actions(actions: &mut Actions) {
-    use Opcode::*;
-    let arithmetic = [
-        FAdd, FSub, FMul, FDiv, Fma, FNeg, FAbs, CopySign, Sqrt, MinNum, MaxNum, Minimum, Maximum,
-    ];
-    let roundings = [
-        Floor, Ceil, FTrunc, Rint, NearbyInt, Round, RoundEven, FpToSi, FpToUi, SiToFp, UiToFp,
-    ];
-    for types in [Actions::FLOATS, Actions::FLOAT_VECTORS] {
-        for opcodes in [&arithmetic[..], &roundings, &[FCmp, Select]] {
-            actions.set(Action::Legal, opcodes, types);
-        }
-    }
-    actions.set(
-        Action::Legal,
-        &[FpToSiSat, FpToUiSat, FpToSiRounded],
-        Actions::FLOATS,
-    );
-    actions.set(Action::Legal, &[FpExt], &[Type::F64]);
-    actions.set(Action::Custom, &[FpTrunc], &[Type::F32]);
-    let all = Condition::ALL.iter().map(|&(predicate, _)| predicate);
-    let predicates: Vec<_> = all
-        .filter(|&predicate| condition::after_compare(predicate).is_some())
-        .collect();
-    actions.set_conditions(&predicates, Actions::FLOATS);
-    actions.set_conditions(
-        &[Condition::FOEQ, Condition::FOGT, Condition::FOGE],
-        Actions::FLOAT_VECTORS,
-    );
     actions.is_float_immediate = |ty, bits| {
         bits == 0 || immediates::float(immediates::as_double(bits, ty.element_bits())).is_some()
     };
+    actions.set_narrow_accesses(&[1, 2], &[Type::I32]);
+    actions.set_narrow_accesses(&[1, 2, 4], &[Type::I64]);
+    actions.set_narrow_accesses(&[4, 8], VECTORS);
+    set_conditions(&mut actions);
+    actions.set_rows(ALWAYS, ROWS);
+    actions
 }
 
-fn set_vector_actions(actions: &mut Actions) {
-    use Opcode::*;
-    for types in [Actions::INTEGER_VECTORS, Actions::FLOAT_VECTORS] {
-        actions.set(
-            Action::Legal,
-            &[
-                Select,
-                Splat,
-                ExtractLane,
-                InsertLane,
-                Narrow,
-                SExtLow,
-                SExtHigh,
-            ],
-            types,
-        );
-        actions.set(Action::Custom, &[Shuffle], types);
-        actions.set_narrow_accesses(&[4, 8], types);
-    }
-    let arithmetic = [
-        Add, Sub, And, Or, Xor, Shl, LShr, AShr, Abs, PopCount, ICmp, ZExtLow, ZExtHigh,
-    ];
-    actions.set(Action::Legal, &arithmetic, Actions::INTEGER_VECTORS);
-    actions.set(
-        Action::Legal,
-        &[UAddSat, SAddSat, USubSat, SSubSat],
-        Actions::INTEGER_VECTORS,
-    );
-    actions.set(
-        Action::Legal,
-        &[
-            Mul,
-            UMulHigh,
-            SMulHigh,
-            UMin,
-            UMax,
-            SMin,
-            SMax,
-            LeadingZeros,
-        ],
-        NARROW_VECTORS,
-    );
-    actions.set(Action::Custom, &[Mul], &[Type::V2I64]);
-    actions.set(Action::Custom, &[Reduce], Actions::INTEGER_VECTORS);
-    let predicates = [
-        Condition::EQ,
-        Condition::SGT,
-        Condition::SGE,
-        Condition::UGT,
-        Condition::UGE,
-    ];
-    actions.set_conditions(&predicates, Actions::INTEGER_VECTORS);
+fn set_conditions(actions: &mut Actions) {
+    use Condition as C;
+    let all = Condition::ALL.iter().map(|&(predicate, _)| predicate);
+    let in_flags: Vec<_> = all
+        .filter(|&it| condition::after_compare(it).is_some())
+        .collect();
+    actions.set_conditions(&in_flags, FLOATS);
+    actions.set_conditions(&[C::FOEQ, C::FOGT, C::FOGE], FLOAT_VECTORS);
+    actions.set_conditions(&[C::EQ, C::SGT, C::SGE, C::UGT, C::UGE], INTEGER_VECTORS);
 }

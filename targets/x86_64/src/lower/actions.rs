@@ -1,14 +1,15 @@
 //! What x86-64 can do, for the legalizer.
 
-use rcc_codegen::target::{Action, Actions, Addressing};
-use rcc_ir::Opcode;
-use rcc_ir::Opcode::*;
+use rcc_codegen::target::Action::{Custom, Expand, Legal};
+use rcc_codegen::target::{ALWAYS, ActionRow, Actions, Addressing};
+use rcc_ir::Opcode::{self, *};
 use rcc_ir::{Condition, Type};
 
 use crate::features::*;
 
 const INTEGERS: &[Type] = Actions::INTEGERS;
 const FLOATS: &[Type] = Actions::FLOATS;
+const ALL_FLOATS: &[Type] = &[Type::F32, Type::F64, Type::F80];
 const INTEGER_VECTORS: &[Type] = Actions::INTEGER_VECTORS;
 const FLOAT_VECTORS: &[Type] = Actions::FLOAT_VECTORS;
 
@@ -24,7 +25,60 @@ const MASK_CONDITIONS: [Condition; 8] = [
     Condition::FORD,
 ];
 
-const ROUNDINGS: [Opcode; 6] = [Floor, Ceil, FTrunc, Rint, NearbyInt, RoundEven];
+const ROUNDINGS: &[Opcode] = &[Floor, Ceil, FTrunc, Rint, NearbyInt, RoundEven];
+
+/// Offsets stay well within the 32 bits of a displacement, so that a few can be added up.
+const OFFSET_LIMIT: u64 = 1 << 29;
+
+#[rustfmt::skip]
+const SCALARS: &[ActionRow] = &[
+    (ALWAYS, Legal,  &[URem, SRem, Abs, ByteSwap, CompareExchange],       INTEGERS),
+    (ALWAYS, Legal,  &[RotateLeft, RotateRight, FunnelLeft, FunnelRight], INTEGERS),
+    (ALWAYS, Legal,  &[UAddOverflows, SAddOverflows, SSubOverflows],      INTEGERS),
+    (ALWAYS, Legal,  &[UMulOverflows, SMulOverflows],                     INTEGERS),
+    (ALWAYS, Custom, &[AtomicUpdate, LeadingZeros, TrailingZeros],        INTEGERS),
+    (POPCNT, Legal,  &[PopCount],                                         INTEGERS),
+    (LZCNT,  Legal,  &[LeadingZeros],                                     INTEGERS),
+    (BMI,    Legal,  &[TrailingZeros],                                    INTEGERS),
+
+    (ALWAYS, Legal,  &[FAdd, FSub, FMul, FDiv, Sqrt, FCmp, Select],       ALL_FLOATS),
+    (ALWAYS, Legal,  &[FpToSi, FpToSiRounded, SiToFp],                    ALL_FLOATS),
+    (ALWAYS, Expand, &[FpToUi, UiToFp],                                   ALL_FLOATS),
+    (ALWAYS, Custom, &[FpExt, FpTrunc],                                   ALL_FLOATS),
+    (ALWAYS, Custom, &[FNeg, FAbs, CopySign],                             FLOATS),
+    (ALWAYS, Expand, &[MinNum, MaxNum],                                   FLOATS),
+    (SSE41,  Legal,  ROUNDINGS,                                           FLOATS),
+    (FMA,    Custom, &[Fma],                                              FLOATS),
+    (ALWAYS, Custom, &[FCmp],                                             &[Type::F80]),
+    (ALWAYS, Legal,  &[FNeg, FAbs],                                       &[Type::F80]),
+];
+
+/// Operations on 128 bits, besides those of `set_integer_arithmetic` and `set_float_arithmetic`.
+#[rustfmt::skip]
+const NARROW: &[ActionRow] = &[
+    (ALWAYS, Custom, &[BuildVector, InsertLane, ExtractLane, Shuffle],         INTEGER_VECTORS),
+    (ALWAYS, Custom, &[BuildVector, InsertLane, ExtractLane, Shuffle, Select], FLOAT_VECTORS),
+    (ALWAYS, Legal,  &[LaneMask],                                              INTEGER_VECTORS),
+    (ALWAYS, Custom, &[SExtLow, SExtHigh],                                     &[Type::V8I16, Type::V4I32]),
+    (SSE41,  Custom, &[SExtHigh],                                              &[Type::V2I64]),
+    (ALWAYS, Legal,  &[SExtHigh],                                              &[Type::V2F64]),
+    (ALWAYS, Custom, &[Narrow],                                                &[Type::V16I8, Type::V8I16]),
+    (ALWAYS, Legal,  &[Narrow],                                                &[Type::V4F32]),
+];
+
+const WIDE_INTEGERS: [Type; 4] = [Type::V32I8, Type::V16I16, Type::V8I32, Type::V4I64];
+const WIDE_FLOATS: [Type; 2] = [Type::V8F32, Type::V4F64];
+
+/// The same on 256 bits.
+#[rustfmt::skip]
+const WIDE: &[ActionRow] = &[
+    (AVX,  Custom, &[Shuffle],          &WIDE_INTEGERS),
+    (AVX,  Custom, &[Shuffle],          &WIDE_FLOATS),
+    (AVX,  Legal,  &[And, Or, Xor],     &WIDE_INTEGERS),
+    (AVX,  Legal,  &[Select, LaneMask], &[Type::V8I32, Type::V4I64]),
+    (AVX2, Legal,  &[LaneMask],         &[Type::V32I8]),
+    (AVX,  Legal,  &[FpExt],            &[Type::V4F64]),
+];
 
 /// The immediate with which `cmpps` tests `condition`, given the right operand first.
 pub fn mask_predicate(condition: Condition) -> Option<i64> {
@@ -38,8 +92,8 @@ pub fn for_features(features: u64) -> Actions {
     let mut actions = Actions::default();
     actions.has_extended_float = true;
     actions.addressing = Addressing {
-        offset_limit: 1 << 29,
-        indexed_offset_limit: 1 << 29,
+        offset_limit: OFFSET_LIMIT,
+        indexed_offset_limit: OFFSET_LIMIT,
         shift_limit: 3,
         ..Addressing::default()
     };
@@ -49,201 +103,62 @@ pub fn for_features(features: u64) -> Actions {
     // Fast dividers came with the CPUs that have this feature.
     actions.bypasses_division = features & SHA == 0;
     actions.wider_vector_feature = (features & AVX512F != 0).then_some("avx512f");
-    let legal_with = |feature: u64, otherwise| {
-        if features & feature != 0 {
-            Action::Legal
-        } else {
-            otherwise
-        }
-    };
 
     actions.set_narrow_accesses(&[1, 2, 4], INTEGERS);
-    actions.set(
-        Action::Legal,
-        &[
-            URem,
-            SRem,
-            Abs,
-            RotateLeft,
-            RotateRight,
-            FunnelLeft,
-            FunnelRight,
-            ByteSwap,
-        ],
-        INTEGERS,
-    );
-    actions.set(
-        Action::Legal,
-        &[
-            UAddOverflows,
-            SAddOverflows,
-            SSubOverflows,
-            UMulOverflows,
-            SMulOverflows,
-        ],
-        INTEGERS,
-    );
-    actions.set(Action::Legal, &[CompareExchange], INTEGERS);
-    actions.set(Action::Custom, &[AtomicUpdate], INTEGERS);
-    actions.set(legal_with(POPCNT, Action::Expand), &[PopCount], INTEGERS);
-    actions.set(legal_with(LZCNT, Action::Custom), &[LeadingZeros], INTEGERS);
-    actions.set(legal_with(BMI, Action::Custom), &[TrailingZeros], INTEGERS);
-
-    for types in [FLOATS, &[Type::F80]] {
-        actions.set(
-            Action::Legal,
-            &[
-                FAdd,
-                FSub,
-                FMul,
-                FDiv,
-                Sqrt,
-                FCmp,
-                FpToSi,
-                FpToSiRounded,
-                SiToFp,
-            ],
-            types,
-        );
-        actions.set(Action::Expand, &[FpToUi, UiToFp], types);
-        actions.set(Action::Custom, &[FpExt, FpTrunc], types);
-    }
-    actions.set(Action::Legal, &[Select], FLOATS);
-    actions.set(Action::Custom, &[FNeg, FAbs, CopySign], FLOATS);
-    actions.set(Action::Expand, &[MinNum, MaxNum], FLOATS);
-    actions.set(Action::Custom, &[FCmp], &[Type::F80]);
-    actions.set(Action::Legal, &[FNeg, FAbs, Select], &[Type::F80]);
-    actions.set(legal_with(SSE41, Action::LibCall), &ROUNDINGS, FLOATS);
-    if features & FMA != 0 {
-        actions.set(Action::Custom, &[Fma], FLOATS);
-    }
+    actions.set_narrow_accesses(&[4, 8], &[INTEGER_VECTORS, FLOAT_VECTORS].concat());
     let scalar_conditions = [&MASK_CONDITIONS[..], &[Condition::FUEQ, Condition::FONE]].concat();
-    actions.set_conditions(&scalar_conditions, &[Type::F32, Type::F64, Type::F80]);
+    actions.set_conditions(&scalar_conditions, ALL_FLOATS);
+    actions.set_conditions(&MASK_CONDITIONS, FLOAT_VECTORS);
+    actions.set_conditions(&[Condition::EQ, Condition::SGT], INTEGER_VECTORS);
 
-    set_narrow_vectors(&mut actions, features);
+    actions.set_rows(features, SCALARS);
+    actions.set_rows(features, NARROW);
+    set_integer_arithmetic(&mut actions, features, INTEGER_VECTORS);
+    set_float_arithmetic(&mut actions, features, FLOAT_VECTORS);
     if features & AVX != 0 {
-        set_wide_vectors(&mut actions, features);
+        actions.widen_vectors_to(256);
+        actions.set_rows(features, WIDE);
+        set_float_arithmetic(&mut actions, features, &WIDE_FLOATS);
+    }
+    if features & AVX2 != 0 {
+        set_integer_arithmetic(&mut actions, features, &WIDE_INTEGERS);
     }
     actions
 }
 
-fn set_narrow_vectors(actions: &mut Actions, features: u64) {
-    for types in [INTEGER_VECTORS, FLOAT_VECTORS] {
-        actions.set_narrow_accesses(&[4, 8], types);
-        actions.set(
-            Action::Custom,
-            &[BuildVector, InsertLane, ExtractLane, Shuffle],
-            types,
-        );
-    }
-    actions.set(Action::Custom, &[Select], FLOAT_VECTORS);
-    actions.set_conditions(&MASK_CONDITIONS, FLOAT_VECTORS);
-    actions.set_conditions(&[Condition::EQ, Condition::SGT], INTEGER_VECTORS);
-    actions.set(Action::Legal, &[LaneMask], INTEGER_VECTORS);
-    actions.set(
-        Action::Custom,
-        &[SExtLow, SExtHigh],
-        &[Type::V8I16, Type::V4I32],
-    );
-    actions.set(Action::Custom, &[Narrow], &[Type::V16I8, Type::V8I16]);
-    actions.set(Action::Legal, &[Narrow], &[Type::V4F32]);
-    actions.set(Action::Legal, &[SExtHigh], &[Type::V2F64]);
-    if features & SSE41 != 0 {
-        actions.set(Action::Custom, &[SExtHigh], &[Type::V2I64]);
-    }
-    set_integer_arithmetic(
-        actions,
-        features,
-        [Type::V16I8, Type::V8I16, Type::V4I32, Type::V2I64],
-    );
-    set_float_arithmetic(actions, features, [Type::V4F32, Type::V2F64]);
+/// The rows that hold for both widths of register. `all` has the four types of one width.
+#[rustfmt::skip]
+fn set_integer_arithmetic(actions: &mut Actions, features: u64, all: &[Type]) {
+    let [bytes, words, doublewords, quadwords] = [all[0], all[1], all[2], all[3]];
+    actions.set_rows(features, &[
+        (ALWAYS, Legal,  &[Add, Sub, And, Or, Xor, ICmp],        all),
+        (ALWAYS, Custom, &[Mul, Shl, LShr, AShr],                all),
+        (ALWAYS, Custom, &[ICmp],                                &[quadwords]),
+        (ALWAYS, Custom, &[UMulHigh, SMulHigh],                  &[doublewords]),
+        (ALWAYS, Legal,  &[SAddSat, UAddSat, SSubSat, USubSat],  &[bytes, words]),
+        (ALWAYS, Legal,  &[UMin, UMax],                          &[bytes]),
+        (ALWAYS, Legal,  &[Mul, UMulHigh, SMulHigh, SMin, SMax], &[words]),
+        (SSSE3,  Custom, &[RotateLeft, RotateRight],             &[words, doublewords, quadwords]),
+        (SSSE3,  Legal,  &[Abs],                                 &[bytes, words, doublewords]),
+        (SSE41,  Legal,  &[SMin, SMax, UMin, UMax],              &[bytes, words, doublewords]),
+        (SSE41,  Legal,  &[ZExt, SExt, ZExtLow, SExtLow],        &[words, doublewords, quadwords]),
+        (AVX,    Legal,  &[Select],                              all),
+        (AVX2,   Legal,  &[Splat],                               all),
+    ]);
 }
 
-fn set_wide_vectors(actions: &mut Actions, features: u64) {
-    let integers = [Type::V32I8, Type::V16I16, Type::V8I32, Type::V4I64];
-    let floats = [Type::V8F32, Type::V4F64];
-    actions.widen_vectors_to(256);
-    actions.set(
-        Action::Custom,
-        &[Shuffle],
-        &[&integers[..], &floats].concat(),
-    );
-    actions.set(Action::Legal, &[And, Or, Xor], &integers);
-    actions.set(Action::Legal, &[Select, LaneMask], &integers[2..]);
-    actions.set(Action::Legal, &[FpExt], &[Type::V4F64]);
-    set_float_arithmetic(actions, features, floats);
-    if features & AVX2 != 0 {
-        actions.set(Action::Legal, &[LaneMask], &[Type::V32I8]);
-        set_integer_arithmetic(actions, features, integers);
-    }
-}
-
-/// What is alike for both widths of register.
-fn set_integer_arithmetic(
-    actions: &mut Actions,
-    features: u64,
-    all @ [bytes, words, doublewords, quadwords]: [Type; 4],
-) {
-    actions.set(Action::Legal, &[Add, Sub, And, Or, Xor, ICmp], &all);
-    actions.set(Action::Custom, &[Mul, Shl, LShr, AShr], &all);
-    actions.set(Action::Custom, &[ICmp], &[quadwords]);
-    actions.set(Action::Custom, &[UMulHigh, SMulHigh], &[doublewords]);
-    if features & SSSE3 != 0 {
-        actions.set(Action::Custom, &[RotateLeft, RotateRight], &all[1..]);
-    }
-    actions.set(
-        Action::Legal,
-        &[SAddSat, UAddSat, SSubSat, USubSat],
-        &[bytes, words],
-    );
-    actions.set(Action::Legal, &[UMin, UMax], &[bytes]);
-    actions.set(
-        Action::Legal,
-        &[Mul, UMulHigh, SMulHigh, SMin, SMax],
-        &[words],
-    );
-    let later: [(_, &[_], &[_]); 5] = [
-        (SSSE3, &[Abs], &[bytes, words, doublewords]),
-        (
-            SSE41,
-            &[SMin, SMax, UMin, UMax],
-            &[bytes, words, doublewords],
-        ),
-        (
-            SSE41,
-            &[ZExt, SExt, ZExtLow, SExtLow],
-            &[words, doublewords, quadwords],
-        ),
-        (AVX, &[Select], &all),
-        (AVX2, &[Splat], &all),
-    ];
-    for (_, opcodes, types) in later
-        .into_iter()
-        .filter(|(feature, ..)| features & feature != 0)
-    {
-        actions.set(Action::Legal, opcodes, types);
-    }
-}
-
-fn set_float_arithmetic(
-    actions: &mut Actions,
-    features: u64,
-    both @ [singles, doubles]: [Type; 2],
-) {
-    actions.set(Action::Legal, &[FAdd, FSub, FMul, FDiv, Sqrt, FCmp], &both);
-    actions.set(Action::Legal, &[SiToFp, FpToSi], &[singles]);
-    actions.set(Action::Custom, &[UiToFp], &[singles]);
-    actions.set(Action::Custom, &[SiToFp, FpToSi], &[doubles]);
-    actions.set(Action::Legal, &[SExtLow], &[doubles]);
-    let later: [(_, _, &[_]); 3] = [
-        (SSE41, Action::Legal, &ROUNDINGS),
-        (AVX, Action::Legal, &[Select, Splat]),
-        (FMA, Action::Custom, &[Fma]),
-    ];
-    for (_, action, opcodes) in later
-        .into_iter()
-        .filter(|(feature, ..)| features & feature != 0)
-    {
-        actions.set(action, opcodes, &both);
-    }
+/// The same for the two types of floats.
+#[rustfmt::skip]
+fn set_float_arithmetic(actions: &mut Actions, features: u64, both: &[Type]) {
+    let (singles, doubles) = both.split_at(1);
+    actions.set_rows(features, &[
+        (ALWAYS, Legal,  &[FAdd, FSub, FMul, FDiv, Sqrt, FCmp], both),
+        (ALWAYS, Legal,  &[SiToFp, FpToSi],                     singles),
+        (ALWAYS, Custom, &[UiToFp],                             singles),
+        (ALWAYS, Custom, &[SiToFp, FpToSi],                     doubles),
+        (ALWAYS, Legal,  &[SExtLow],                            doubles),
+        (SSE41,  Legal,  ROUNDINGS,                             both),
+        (AVX,    Legal,  &[Select, Splat],                      both),
+        (FMA,    Custom, &[Fma],                                both),
+    ]);
 }

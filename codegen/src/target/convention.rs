@@ -31,7 +31,7 @@ impl VaField {
 
 #[derive(Clone, Copy, Debug)]
 pub struct CallingConvention {
-    /// For each `Bank`.
+    /// The registers for integers, and those for floats and vectors.
     pub arguments: [&'static [Register]; 2],
     /// For `f32` and for `f64`, if they do not share the registers of vectors.
     pub float_arguments: Option<[&'static [Register]; 2]>,
@@ -42,7 +42,7 @@ pub struct CallingConvention {
     /// 16.
     pub popped_remainder: Option<u32>,
     pub static_chain: Register,
-    /// For each `Bank`. Results that do not fit are returned through memory.
+    /// The same two lists for results. Results that do not fit are returned through memory.
     pub results: [&'static [Register]; 2],
     /// Where `f80` results go, if the target has the type. Such arguments always go on the stack.
     pub extended_float_results: &'static [Register],

@@ -4,7 +4,9 @@ use rcc_ir::{AssemblyOperand, AssemblyPlace as Place};
 
 use super::{Form, Verdict, require};
 use crate::Context;
-use crate::machine::{Instruction, MachineFunction, MachineOpcode, Operand, Register, Role};
+use crate::machine::{
+    Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, Role,
+};
 use crate::target::AddressParts;
 
 pub(super) fn check(
@@ -30,17 +32,23 @@ pub(super) fn check(
             || (0..operands.len()).filter(is_tied).all(is_tied_by_row),
         "the instruction has no tied operand",
     )?;
+    let banks = (0..roles.len()).filter_map(|position| description.bank(position));
+    if banks.map(|bank| file.bank(bank)).any(|bank| bank.is_stack) {
+        require(
+            form != Form::Framed,
+            "the instruction cannot remain once the frame is laid out",
+        )?;
+        require(
+            !instruction.has(Effects::TERMINATOR),
+            "the instruction cannot end a block",
+        )?;
+    }
     let bank_of = |register: Register| match register.as_virtual() {
         Some(register) => function.classes[register].bank,
         None => file.bank_of(register),
     };
     for (position, (&operand, &role)) in operands.iter().zip(roles).enumerate() {
         let bank = description.bank(position);
-        let is_flat = bank.is_some_and(|bank| file.bank(bank).is_stack);
-        require(
-            !is_flat || form != Form::Framed,
-            "the instruction cannot remain once the frame is laid out",
-        )?;
         let fits = match operand {
             Operand::Register(register, own) => {
                 let is_ignored = register.is_untracked();

@@ -8,6 +8,11 @@ each NAME in ADD | SUB
     {NAME}rr op +r, r ;
     {NAME}ri op +r, i ;
 FNEG op +f ;
+bank extended f80
+operand e extended 16 ; Extended
+operand pair vector 4 ; Pair ; tuple=2
+ENEG op =e, e ;
+LOADPAIR op =pair, r ; ; loads
 ";
 
 fn compile(patterns: &str) -> Result<String, String> {
@@ -33,6 +38,15 @@ fn ill_typed_and_unreachable_rules_are_refused() {
             "`a` is in the wrong register bank",
         ),
         ("Bitcast.i32(a) => FNEG(a)", "`FNEG` does not give i32"),
+        (
+            "FNeg.f80(a) => FNEG(a)",
+            "`a` is in the wrong register bank",
+        ),
+        ("FpTrunc.f32(a.f80) => ENEG(a)", "`ENEG` does not give f32"),
+        (
+            "intrinsic load (p.ptr) -> f32, f32, f32 => LOADPAIR(p)",
+            "`LOADPAIR` does not give f32, f32, f32",
+        ),
         ("Sub.i32(a, b) => SUBrr(a)", "`SUBrr` takes 2 operands"),
         (
             "Sub.i32(a) => SUBrr(a, a)",
@@ -49,6 +63,26 @@ fn ill_typed_and_unreachable_rules_are_refused() {
             error.starts_with(&format!("a.patterns:2: error: {complaint}")),
             "{error}"
         );
+    }
+}
+
+#[test]
+fn constraints_that_the_allocators_cannot_meet_are_refused() {
+    for (line, complaint) in [
+        (
+            "operand x parts 1 ; X ; tuple=2",
+            "this operand cannot have the attribute",
+        ),
+        ("operand x masks 8 ; X", "unknown sort of operand `masks`"),
+        ("bank vector f16", "`vector` is defined twice"),
+        (
+            "SWAP op =f, pair ; ; commutes",
+            "a row that commutes cannot have a tuple",
+        ),
+    ] {
+        let rows = [("a.rows".into(), format!("{ROWS}{line}\n"))];
+        let error = rcc_tables::compile(&rows, &[]).err().unwrap().to_string();
+        assert!(error.contains(complaint), "{error}");
     }
 }
 

@@ -197,6 +197,22 @@ fn a_malformed_file_gets_a_located_error() {
             in_block("%99999999:gpr64 = CONSTX 1"),
             "7:1: error: this number is too large",
         ),
+        (
+            in_block("$v0, $v2 = LD2_2x4S $sp"),
+            "7:1: error: operands 0 to 1 must be a tuple",
+        ),
+        (
+            in_block("%0:fpr128, $v1 = LD2_2x4S $sp"),
+            "7:1: error: operands 0 to 1 must be a tuple",
+        ),
+        (
+            in_block("$v0 = SQDMULH_8Hl $v0, $v16, 1"),
+            "7:1: error: operand 2 is a register that the instruction cannot name",
+        ),
+        (
+            on_x86("$st0 = ZERO80").replace("body:", "form: framed\nbody:"),
+            "8:1: error: the instruction cannot remain once the frame is laid out",
+        ),
         (in_block("B %bb.4"), "7:3: error: %bb.4 is not defined"),
         (
             in_block("STRX $zr, %stack.0, $noreg, 0"),

@@ -110,7 +110,12 @@ struct Access {
 impl Access {
     fn of(function: &MachineFunction, instruction: Instruction) -> Self {
         let mut access = Self::default();
-        for &operand in function.operands(instruction) {
+        let mut operands = function.operands(instruction);
+        if operation(instruction.opcode).is_some() {
+            // The real rows take over only the operands of the row itself.
+            operands = &operands[..DESCRIPTIONS[usize::from(instruction.opcode.0)].roles.len()];
+        }
+        for &operand in operands {
             match operand {
                 Operand::Register(register, role) if X87_STACK.contains(register) => {
                     let set = if role.is_def() {

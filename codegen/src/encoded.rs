@@ -21,6 +21,16 @@ pub struct Placed {
 }
 
 impl Placed {
+    /// Forgets the last function, and makes room for one with this many blocks.
+    pub fn reset(&mut self, block_count: usize) {
+        self.layout.clear();
+        self.fragments.clear();
+        self.instructions.clear();
+        self.blocks.clear();
+        self.blocks.resize(block_count, Position::default());
+        self.block_ends.resize(block_count, Position::default());
+    }
+
     #[inline]
     pub fn block_offset(&self, block: BlockId) -> u32 {
         self.layout.offset(self.blocks[block.index()])

@@ -144,3 +144,6 @@ impl Fixup {
         }
     }
 }
+
+/// The start of the names that assemblers keep out of the symbol table.
+pub const TEMPORARY_PREFIX: &str = ".L";

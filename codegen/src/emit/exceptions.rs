@@ -7,7 +7,7 @@ use rcc_objwriter::{CallRange, ExceptionTable};
 use crate::encoded::Placed;
 use crate::machine::{Effects, MachineFunction};
 
-/// These do nothing for a function without landing pads.
+/// These routines do nothing for a function without landing pads.
 const PASSIVE_PERSONALITIES: [&[u8]; 3] = [
     b"__gxx_personality_v0",
     b"__gcc_personality_v0",
@@ -18,10 +18,11 @@ const PASSIVE_PERSONALITIES: [&[u8]; 3] = [
 pub struct Handlers {
     pub personality: SymbolId,
     pub table: ExceptionTable,
-    /// By selector, from 1.
+    /// The type that each selector catches, from selector 1 on.
     pub types: Vec<Option<SymbolId>>,
 }
 
+/// Gives nothing if the function needs no table.
 pub fn describe(
     function: &MachineFunction,
     module: &Module,
@@ -38,22 +39,26 @@ pub fn describe(
             .iter()
             .find(|edge| edge.kind == EdgeKind::Unwind);
         let invoke = unwind.map(|edge| (function.departure(block, edge.kind), edge.target));
-        for (position, (_, start)) in code
-            .enumerate()
-            .filter(|(_, (instruction, _))| instruction.has(Effects::CALL))
-        {
-            let (pad, action) =
-                invoke
-                    .filter(|&(call, _)| call == position)
-                    .map_or((0, 0), |(_, pad)| {
-                        let index = exceptions
-                            .pad_at(pad)
-                            .expect("an unwind edge leads to a landing pad");
-                        let action = actions[index]
-                            .get_or_insert_with(|| add_actions(&mut table, exceptions, index));
-                        (placed.block_offset(pad), *action)
-                    });
-            table.add_call(CallRange { start, pad, action });
+        for (position, (instruction, start)) in code.enumerate() {
+            if !instruction.has(Effects::CALL) {
+                continue;
+            }
+            let mut range = CallRange {
+                start,
+                pad: 0,
+                action: 0,
+            };
+            if let Some((call, pad)) = invoke
+                && call == position
+            {
+                let index = exceptions
+                    .pad_at(pad)
+                    .expect("an unwind edge leads to a landing pad");
+                range.pad = placed.block_offset(pad);
+                range.action = *actions[index]
+                    .get_or_insert_with(|| add_actions(&mut table, exceptions, index));
+            }
+            table.add_call(range);
         }
     }
     let is_idle = actions.iter().all(Option::is_none)
@@ -65,6 +70,7 @@ pub fn describe(
     })
 }
 
+/// Chains the clauses of a landing pad, and returns the first action. A lone cleanup needs none.
 fn add_actions(table: &mut ExceptionTable, exceptions: &Exceptions, pad: usize) -> u32 {
     exceptions.pads[pad]
         .clauses

@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use rcc_objwriter::{INDIRECT_ENCODING, Listing, TABLE_ENCODING, write_name};
+use rcc_objwriter::{Listing, TEMPORARY_PREFIX, write_name};
 
 use super::Code;
-use super::encode::{relaxable_target, unwind_step};
+use super::draft::{relaxable_target, unwind_step};
 use super::symbols::{Auxiliary, Referent, object_name};
 use crate::assembly::template::Statement;
 use crate::encoded::{Placed, has_encoding};
@@ -13,7 +13,7 @@ use crate::machine::{MachineFunction, Operand};
 use crate::target::{Namer, Reach};
 use crate::{Context, Error};
 
-/// Enough that the text seldom has to grow.
+/// With this much room for each byte of code, the text seldom has to grow.
 const TEXT_PER_BYTE: usize = 8;
 
 pub fn print(
@@ -27,25 +27,17 @@ pub fn print(
     let size = code.bytes.len() as u32;
     listing.text.reserve(TEXT_PER_BYTE * size as usize);
     if has_unwind {
-        listing.text.push_str("\t.cfi_startproc\n");
-        if code.uses_second_key {
-            listing.text.push_str("\t.cfi_b_key_frame\n");
-        }
+        listing.start_unwind(code.uses_second_key);
     }
     if let Some(handlers) = &code.handlers {
-        let [routine, table] = [
-            Auxiliary::Personality(handlers.personality),
-            Auxiliary::Handlers(function.symbol),
-        ]
-        .map(Auxiliary::name);
-        listing.text += &format!(
-            "\t.cfi_personality {INDIRECT_ENCODING}, {routine}\n\t.cfi_lsda {TABLE_ENCODING}, {table}\n"
-        );
+        let pointer = Auxiliary::Personality(handlers.personality).name();
+        let table = Auxiliary::Handlers(function.symbol).name();
+        listing.set_handlers(&pointer, &table);
     }
     Printer { function, context }.write_blocks(placed, has_unwind, &mut listing)?;
     listing.mark(size);
     if has_unwind {
-        listing.text.push_str("\t.cfi_endproc\n");
+        listing.end_unwind();
     }
     Ok(listing)
 }
@@ -85,8 +77,7 @@ impl Printer<'_> {
         for (block, code) in placed.walk(function) {
             let alignment_log2 = function.blocks[block].alignment_log2;
             if alignment_log2 > 0 {
-                writeln!(listing.text, "\t.p2align\t{alignment_log2}")
-                    .expect("a string takes any text");
+                listing.align(alignment_log2);
             }
             self.write_name(Operand::Block(block), &mut listing.text);
             listing.text.push_str(":\n");
@@ -124,8 +115,12 @@ impl Namer for Printer<'_> {
     fn write_name(&self, target: Operand, text: &mut String) {
         match target {
             Operand::Block(block) => {
-                write!(text, ".LBB{}_{}", self.function.symbol.0, block.0)
-                    .expect("a string takes any text");
+                write!(
+                    text,
+                    "{TEMPORARY_PREFIX}BB{}_{}",
+                    self.function.symbol.0, block.0
+                )
+                .expect("a string takes any text");
             }
             Operand::Address {
                 reference,

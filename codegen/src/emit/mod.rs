@@ -5,6 +5,7 @@
 //! only relaxation can tell which branches are long, and merely carries a listing that stands for
 //! the bytes.
 
+mod draft;
 mod encode;
 mod exceptions;
 mod listing;
@@ -14,25 +15,29 @@ mod symbols;
 
 use rcc_ir::{Initializer, SymbolId};
 use rcc_objwriter::dwarf::Batch;
-use rcc_objwriter::{Architecture, CodeRun, Fixup, Listing, UnwindProgram};
-
-pub use encode::Emitter;
-pub use merge::{Parts, merge};
+use rcc_objwriter::{Architecture, CodeRun, Fixup, Listing, Position, UnwindProgram, UnwindStep};
+use rustc_hash::FxHashMap;
 use symbols::Auxiliary;
 
 use crate::Error;
+use crate::encoded::Placed;
+use crate::machine::MachineOpcode;
+use crate::target::Encoding;
 
-/// How rcc names itself in the `.comment` section of what it compiles.
+pub use merge::{Parts, merge};
+
+/// How rcc names itself in what it compiles.
 pub const PRODUCER: &str = concat!("rcc ", env!("CARGO_PKG_VERSION"));
 
 /// Assembles a statement of inline assembly, unless it is tied to the rest of the module.
 type AssembleAlone = fn(Architecture, &str) -> Option<Vec<CodeRun>>;
 
+/// The kind of file to write.
 #[derive(Clone, Debug)]
 pub enum Output {
     Object {
         compression: Option<rcc_objwriter::Compression>,
-        /// Whether the `.dwo` sections go to a second file.
+        /// Whether split debug information goes to a second file.
         is_split: bool,
         assemble: AssembleAlone,
     },
@@ -48,6 +53,20 @@ impl Output {
     pub fn is_assembly(&self) -> bool {
         matches!(self, Self::Assembly { .. })
     }
+}
+
+/// The buffers of one worker.
+#[derive(Default)]
+pub struct Emitter {
+    draft: Encoding,
+    finished: Encoding,
+    placed: Placed,
+    /// The size of the long form of each branch that has been met.
+    long_sizes: FxHashMap<MachineOpcode, u8>,
+    unwind_steps: Vec<(Position, UnwindStep)>,
+    /// The code of each statement of inline assembly, in the order of emission; none unless all
+    /// stand alone.
+    statements: Vec<Vec<CodeRun>>,
 }
 
 /// What defines a symbol.
@@ -69,7 +88,7 @@ pub struct Code {
     jump_tables: Vec<Vec<u32>>,
     /// The blocks whose address is taken, and their offsets.
     labels: Vec<(SymbolId, u32)>,
-    /// Whether it has unwind information. That of text is in the listing, and not in `unwind`.
+    /// Whether it has unwind information. For text, that is in the listing and not in `unwind`.
     has_unwind: bool,
     unwind: Option<UnwindProgram>,
     /// The program itself may unwind through it, and not only a debugger.
@@ -83,7 +102,7 @@ pub struct Code {
     prefix: Option<Box<Initializer>>,
     /// If the function may be patched: the bytes of padding before its address.
     patch_distance: Option<u32>,
-    /// As `Function::section_prefix`.
+    /// The function's `Function::section_prefix`.
     pub section_prefix: Option<&'static str>,
 }
 

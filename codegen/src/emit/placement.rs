@@ -1,40 +1,24 @@
-//! Which section holds what.
+//! Chooses the section of each function, variable and table.
 
 use rcc_ir::{DataAddress, Initializer, Module, Symbol, SymbolId};
-use rcc_objwriter::{SectionFlags, SectionHeader, SectionKind};
+use rcc_objwriter::{Contents, SectionFlags, SectionHeader};
 
 use super::symbols::object_name;
 use crate::encoded::object_id;
 use crate::{Options, RelocationModel};
 
-/// The priority of constructors and destructors that state none.
-const DEFAULT_PRIORITY: u32 = 65535;
-
-/// The sections in which LLVM's tools keep what only they read, so that a program need not load it,
-/// with their types.
-const TOOL_SECTIONS: &[(&str, SectionKind)] = &[
-    (".llvm.lto", SectionKind::Other(0x6fff_4c0c)),
-    (".llvm.offloading", SectionKind::Other(0x6fff_4c0b)),
-    (".llvmbc", SectionKind::Data),
-    (".llvmcmd", SectionKind::Data),
-    ("__llvm_covdata", SectionKind::Data),
-    ("__llvm_covfun", SectionKind::Data),
-    ("__llvm_covmap", SectionKind::Data),
-    ("__llvm_covnames", SectionKind::Data),
-];
-
 /// Where a symbol goes unless it names a section itself.
 struct Usual {
-    name: &'static str,
-    flags: SectionFlags,
-    /// What a pragma names instead.
+    contents: Contents,
+    /// The section that a pragma names instead.
     replacement: Option<&'static str>,
-    /// Such as "hot".
+    /// A word such as "hot", by which the linker gathers sections.
     prefix: Option<&'static str>,
+    /// Whether the options give each symbol of its kind a section of its own.
     wants_separate: bool,
 }
 
-/// The headers that it returns are in no group yet.
+/// The headers that its methods return are in no group yet.
 #[derive(Clone, Copy)]
 pub struct Placement<'a> {
     pub module: &'a Module,
@@ -51,8 +35,7 @@ impl<'a> Placement<'a> {
             _ => prefix,
         };
         let usual = Usual {
-            name: ".text",
-            flags: SectionFlags::CODE,
+            contents: Contents::Code,
             replacement: attributes.sections.code,
             prefix,
             wants_separate: self.options.function_sections,
@@ -60,10 +43,10 @@ impl<'a> Placement<'a> {
         self.specialize(id, usual)
     }
 
-    /// For a jump table or an exception table, which shares the fate of its function when the
+    /// The section of a jump table or an exception table, which shares the fate of its function when the
     /// linker drops sections.
-    pub fn table(self, name: &'static str, function: SymbolId) -> SectionHeader<'a> {
-        let usual = SectionHeader::named(name, SectionFlags::ALLOCATED);
+    pub fn table(self, contents: Contents, function: SymbolId) -> SectionHeader<'a> {
+        let usual = SectionHeader::standard(contents);
         let is_separate =
             self.options.function_sections || self.module.symbols[function].comdat.is_some();
         if is_separate {
@@ -81,24 +64,24 @@ impl<'a> Placement<'a> {
         }
         let is_zero =
             initializer.addresses.is_empty() && initializer.bytes.iter().all(|&byte| byte == 0);
-        let (name, replacement) = match (symbol.thread_local, symbol.is_constant) {
-            (Some(_), _) if is_zero => (".tbss", None),
-            (Some(_), _) => (".tdata", None),
-            (None, true)
-                if initializer
-                    .addresses
-                    .iter()
-                    .any(|address| self.is_filled_at_load(address)) =>
-            {
-                (".data.rel.ro", names.relocated_constants)
+        let is_relocated = || {
+            initializer
+                .addresses
+                .iter()
+                .any(|it| self.is_filled_at_load(it))
+        };
+        let (contents, replacement) = match (symbol.thread_local, symbol.is_constant) {
+            (Some(_), _) if is_zero => (Contents::ThreadZeros, None),
+            (Some(_), _) => (Contents::ThreadData, None),
+            (None, true) if is_relocated() => {
+                (Contents::RelocatedConstants, names.relocated_constants)
             }
-            (None, true) => (".rodata", names.constants),
-            (None, false) if is_zero => (".bss", names.zeros),
-            (None, false) => (".data", names.data),
+            (None, true) => (Contents::Constants, names.constants),
+            (None, false) if is_zero => (Contents::Zeros, names.zeros),
+            (None, false) => (Contents::Data, names.data),
         };
         let usual = Usual {
-            name,
-            flags: SectionFlags::ALLOCATED,
+            contents,
             replacement,
             prefix: symbol.section_prefix,
             wants_separate: self.options.data_sections,
@@ -115,66 +98,53 @@ impl<'a> Placement<'a> {
     /// Applies what the symbol itself says about its section.
     fn specialize(self, id: SymbolId, usual: Usual) -> SectionHeader<'a> {
         let symbol = &self.module.symbols[id];
-        let mut header = SectionHeader::named(usual.name, usual.flags);
-        if let Some(name) = usual
-            .replacement
-            .filter(|name| !name.is_empty() && symbol.section.is_none())
-        {
-            header.name = name.as_bytes().into();
-        } else if let Some(name) = &symbol.section {
-            header = named_section(name, header.flags);
-        } else {
-            if let Some(prefix) = usual.prefix {
-                header.name = format!("{}.{prefix}", usual.name).into_bytes().into();
-            }
-            if usual.wants_separate
-                || symbol.comdat.is_some()
-                || symbol.is_retained
-                || symbol.associated.is_some()
-            {
-                header = self.separate(id, header);
-            } else if usual.prefix.is_some() {
-                // The last dot tells `.text.hot.` from the section of a function that is called
-                // `hot`.
-                header.name.to_mut().push(b'.');
-            }
-        }
+        let standard = SectionHeader::standard(usual.contents);
+        let replacement = usual.replacement.filter(|name| !name.is_empty());
+        let mut header = match (&symbol.section, replacement) {
+            (Some(name), _) => SectionHeader::stated(name, standard.flags),
+            (None, Some(name)) => SectionHeader {
+                name: name.as_bytes().into(),
+                ..standard
+            },
+            (None, None) => self.subdivide(id, standard, &usual),
+        };
         if symbol.is_excluded {
             header.flags = SectionFlags::EXCLUDED;
         }
         header.flags.set(SectionFlags::RETAINED, symbol.is_retained);
-        if let Some(other) = symbol
-            .associated
-            .filter(|&other| self.module.symbols[other].is_defined)
+        if let Some(other) = symbol.associated
+            && self.module.symbols[other].is_defined
         {
-            (header.linked_to, header.flags) = (
-                Some(object_id(other)),
-                header.flags | SectionFlags::LINK_ORDER,
-            );
+            header.linked_to = Some(object_id(other));
+            header.flags |= SectionFlags::LINK_ORDER;
         }
         header
     }
 
-    fn separate(self, id: SymbolId, usual: SectionHeader<'a>) -> SectionHeader<'a> {
-        SectionHeader {
-            name: [&usual.name, &b"."[..], &object_name(self.module, id)]
-                .concat()
-                .into(),
-            ..usual
+    /// Adds the prefix to a standard section, and the symbol's name if the linker must be able to
+    /// keep or drop the symbol alone.
+    fn subdivide(
+        self,
+        id: SymbolId,
+        standard: SectionHeader<'a>,
+        usual: &Usual,
+    ) -> SectionHeader<'a> {
+        let symbol = &self.module.symbols[id];
+        let is_separate = usual.wants_separate
+            || symbol.comdat.is_some()
+            || symbol.is_retained
+            || symbol.associated.is_some();
+        match usual.prefix.map(str::as_bytes) {
+            Some(prefix) if is_separate => self.separate(id, standard.subsection(prefix)),
+            // The empty name tells this from the section of a function that is called `hot`.
+            Some(prefix) => standard.subsection(prefix).subsection(b""),
+            None if is_separate => self.separate(id, standard),
+            None => standard,
         }
     }
-}
 
-fn named_section(name: &[u8], flags: SectionFlags) -> SectionHeader<'_> {
-    match TOOL_SECTIONS
-        .iter()
-        .find(|(known, _)| known.as_bytes() == name)
-    {
-        Some(&(_, kind)) => SectionHeader {
-            kind,
-            ..SectionHeader::new(name, SectionFlags::empty())
-        },
-        None => SectionHeader::new(name, flags),
+    fn separate(self, id: SymbolId, shared: SectionHeader<'a>) -> SectionHeader<'a> {
+        shared.subsection(&object_name(self.module, id))
     }
 }
 
@@ -188,37 +158,13 @@ fn mergeable(symbol: &Symbol, initializer: &Initializer) -> Option<SectionHeader
         return None;
     }
     match (initializer.string_element_size, symbol.size) {
-        (Some(element_size @ (1 | 2 | 4)), _) => Some(strings(element_size, symbol.alignment)),
+        (Some(element_size @ (1 | 2 | 4)), _) => Some(SectionHeader::mergeable_strings(
+            element_size,
+            symbol.alignment,
+        )),
         (_, size @ (4 | 8 | 16 | 32)) if u64::from(symbol.alignment) <= size => {
-            Some(constants(size as u8))
+            Some(SectionHeader::mergeable_constants(size as u8))
         }
         _ => None,
     }
-}
-
-fn strings(element_size: u8, alignment: u32) -> SectionHeader<'static> {
-    let name = format!(".rodata.str{element_size}.{alignment}");
-    SectionHeader::new(
-        name.into_bytes(),
-        SectionFlags::ALLOCATED | SectionFlags::STRINGS,
-    )
-    .mergeable(element_size)
-}
-
-pub fn constants(size: u8) -> SectionHeader<'static> {
-    SectionHeader::new(
-        format!(".rodata.cst{size}").into_bytes(),
-        SectionFlags::ALLOCATED,
-    )
-    .mergeable(size)
-}
-
-/// `array` is `.init_array` or `.fini_array`.
-pub fn structors(array: &str, priority: u32) -> SectionHeader<'static> {
-    let name = if priority == DEFAULT_PRIORITY {
-        array.to_owned()
-    } else {
-        format!("{array}.{priority}")
-    };
-    SectionHeader::new(name.into_bytes(), SectionFlags::DATA)
 }

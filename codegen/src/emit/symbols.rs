@@ -1,12 +1,13 @@
 //! How the symbols of a module, and those that code generation adds, appear in the output.
 //!
-//! A symbol of the module has the same number in the object. Private names get the prefix `.L.`,
-//! and generated ones `.L` and a letter or digit, so the two cannot clash.
+//! A symbol of the module has the same number in the object. Private and generated names are
+//! temporary. After that prefix, a private name has a dot and a generated one a letter, so the two
+//! cannot clash.
 
 use std::borrow::Cow;
 
 use rcc_ir::{Linkage, Module, Symbol, SymbolId, SymbolKind, Visibility};
-use rcc_objwriter as obj;
+use rcc_objwriter::{self as obj, TEMPORARY_PREFIX};
 
 use crate::machine::{MachineFunction, Modifier, PoolConstant, Reference};
 use crate::{Context, RelocationModel};
@@ -24,7 +25,7 @@ pub enum Auxiliary {
     LocalAlias(SymbolId),
     /// Holds the address of a symbol, for tables that must need no relocation at load time.
     Pointer(SymbolId),
-    /// The same for a personality routine.
+    /// Holds the address of a personality routine.
     Personality(SymbolId),
     /// A function's exception table.
     Handlers(SymbolId),
@@ -32,25 +33,23 @@ pub enum Auxiliary {
 
 impl Auxiliary {
     pub fn name(self) -> String {
-        match self {
-            Self::Runtime(name) => name.to_owned(),
-            Self::Constant(PoolConstant {
-                bits: [low, 0],
-                bytes,
-            }) => format!(".LC{bytes}_{low:x}"),
-            Self::Constant(PoolConstant {
-                bits: [low, high],
-                bytes,
-            }) => format!(".LC{bytes}_{high:x}_{low:x}"),
-            Self::JumpTable { function, index } => format!(".LJT{}_{index}", function.0),
-            Self::LocalAlias(symbol) => format!(".Llocal{}", symbol.0),
-            Self::Pointer(symbol) => format!(".Lpointer{}", symbol.0),
-            Self::Personality(routine) => format!(".Lpersonality{}", routine.0),
-            Self::Handlers(function) => format!(".Lhandlers{}", function.0),
-        }
+        let stem = match self {
+            Self::Runtime(name) => return name.to_owned(),
+            Self::Constant(PoolConstant { bits, bytes }) => match bits {
+                [low, 0] => format!("C{bytes}_{low:x}"),
+                [low, high] => format!("C{bytes}_{high:x}_{low:x}"),
+            },
+            Self::JumpTable { function, index } => format!("JT{}_{index}", function.0),
+            Self::LocalAlias(symbol) => format!("local{}", symbol.0),
+            Self::Pointer(symbol) => format!("pointer{}", symbol.0),
+            Self::Personality(routine) => format!("personality{}", routine.0),
+            Self::Handlers(function) => format!("handlers{}", function.0),
+        };
+        [TEMPORARY_PREFIX, &stem].concat()
     }
 }
 
+/// The symbol that an address in machine code stands for.
 pub enum Referent {
     Module(SymbolId),
     Auxiliary(Auxiliary),
@@ -95,16 +94,21 @@ fn needs_local_alias(symbol: SymbolId, context: &Context) -> bool {
     }
 }
 
+/// The name that a symbol of the module has in the output.
 pub fn object_name(module: &Module, id: SymbolId) -> Cow<'_, [u8]> {
     let Symbol { name, linkage, .. } = &module.symbols[id];
     match linkage {
-        Linkage::Private if obj::is_plain_name(name) => [b".L.", &**name].concat().into(),
-        Linkage::Private => format!(".Lprivate{}", id.0).into_bytes().into(),
+        Linkage::Private if obj::is_plain_name(name) => {
+            [TEMPORARY_PREFIX.as_bytes(), b".", name].concat().into()
+        }
+        Linkage::Private => format!("{TEMPORARY_PREFIX}private{}", id.0)
+            .into_bytes()
+            .into(),
         _ => Cow::Borrowed(name),
     }
 }
 
-/// Follows aliases to a symbol that is none, adding up their offsets. Gives nothing if they form a
+/// Follows aliases to a symbol that is no alias, adding up their offsets. Gives nothing if they form a
 /// cycle.
 pub fn underlying(module: &Module, mut id: SymbolId) -> Option<(SymbolId, i64)> {
     let mut total = 0i64;

@@ -55,8 +55,6 @@ pub struct ObjectFormat {
     /// Appends this many bytes of instructions that do nothing.
     pub write_padding: fn(&mut Vec<u8>, usize),
     pub unwind: UnwindRules,
-    /// The type of the GNU property that lists a module's protections.
-    pub protections_property: u32,
     /// Whether the processor lets code run with a misaligned stack.
     pub may_misalign_stack: bool,
     /// How many bits an instruction sequence has for the offset of a thread-local variable.

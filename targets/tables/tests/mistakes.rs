@@ -104,6 +104,20 @@ fn a_larger_rule_goes_first_and_commutes() {
 }
 
 #[test]
+fn a_declared_attribute_becomes_a_function() {
+    let compile = |rows: String| rcc_tables::compile(&[("a.rows".into(), rows)], &[]);
+    let marked = "NOT op +r ; ; is-slow\n";
+    let tables = compile(format!("{ROWS}attribute is-slow\n{marked}")).unwrap();
+    let (_, function) = tables.instructions.split_once("fn is_slow").unwrap();
+    assert!(function.contains("NOT => true") && !function.contains("FNEG"));
+
+    let error = compile(format!("{ROWS}{marked}")).unwrap_err();
+    assert!(error.message.starts_with("unknown attribute `is-slow`"));
+    let error = compile("attribute loads".into()).unwrap_err();
+    assert!(error.message.starts_with("`loads` is defined twice"));
+}
+
+#[test]
 fn malformed_simplification_rules_are_refused() {
     for (rule, complaint) in [
         ("Add(y, 0) => 0", "an earlier rule always applies first"),

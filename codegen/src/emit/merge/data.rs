@@ -1,14 +1,60 @@
-//! Turns the addresses in data into fixups.
+//! Adds variables and the lists of constructors, and turns the addresses in data into fixups.
 
-use rcc_ir::{DataAddress, Linkage, Module, SymbolId, SymbolKind};
-use rcc_objwriter::{Architecture, Fixup, FixupKind, Label};
+use rcc_ir::{DataAddress, Initializer, Linkage, Module, Structor, SymbolId, SymbolKind};
+use rcc_objwriter::{
+    Architecture, Atom, Contents, Definition, Fixup, FixupKind, Label, SectionHeader,
+};
 
 use super::{Merged, Merger, fault};
 use crate::emit::symbols;
 use crate::encoded::object_id;
 
 impl<'a> Merger<'a> {
-    /// Those of a variable, or of the data before a function.
+    pub(super) fn add_variable(&mut self, id: SymbolId, initializer: Initializer) -> Merged {
+        let symbol = &self.module.symbols[id];
+        let alignment = symbol.alignment.max(1).into();
+        if symbol.linkage == Linkage::Common
+            && symbol.thread_local.is_none()
+            && symbol.section.is_none()
+        {
+            let common = self.object.symbol_mut(object_id(id));
+            common.definition = Definition::Common { alignment };
+            common.size = symbol.size.max(1);
+            return Ok(());
+        }
+        let header = self.placement.variable(id, &initializer);
+        let fixups = self.data_fixups(id, initializer.addresses)?;
+        // A mergeable section must be made of whole entries.
+        let alignment = alignment.max(header.entry_size.into());
+        let section = self.section(header, Some(id));
+        let atom = Atom {
+            size: symbol.size,
+            ..Atom::new(Some(object_id(id)), alignment, &initializer.bytes)
+        };
+        self.object.append(section, atom, fixups)
+    }
+
+    pub(super) fn add_structors(&mut self, contents: Contents, structors: &[Structor]) -> Merged {
+        for structor in structors {
+            // The object that defines the key also runs its constructor.
+            if structor
+                .key
+                .is_none_or(|key| self.module.symbols[key].is_defined)
+            {
+                let header = SectionHeader::prioritized(contents, structor.priority);
+                let section = self.section(header, structor.key);
+                self.add_address(
+                    section,
+                    None,
+                    Label::Symbol(object_id(structor.function)),
+                    0,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The fixups of a variable, or of the data before a function.
     pub(super) fn data_fixups(
         &self,
         id: SymbolId,
@@ -41,28 +87,18 @@ fn drain_and_shrink<T>(mut items: Vec<T>) -> impl Iterator<Item = T> {
     })
 }
 
-fn absolute_fixup(
-    DataAddress {
-        offset,
-        size,
-        symbol,
-        minus,
-        addend,
-        ..
-    }: DataAddress,
-) -> Fixup {
+fn absolute_fixup(address: DataAddress) -> Fixup {
     let label = |symbol| Label::Symbol(object_id(symbol));
-    let kind = FixupKind::absolute(size).expect("the sizes have been checked");
     Fixup {
-        offset,
-        kind,
-        target: label(symbol),
-        minus: minus.map(label),
-        addend,
+        offset: address.offset,
+        kind: FixupKind::absolute(address.size).expect("the sizes have been checked"),
+        target: label(address.symbol),
+        minus: address.minus.map(label),
+        addend: address.addend,
     }
 }
 
-/// For the distance from a place in `variable` to a function that may lie in another library.
+/// The fixup for the distance from a place in `variable` to a function that may lie in another library.
 fn plt_fixup(
     module: &Module,
     architecture: Architecture,

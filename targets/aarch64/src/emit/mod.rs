@@ -29,7 +29,6 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
         }],
     },
     comment: "//",
-    protections_property: 0xc000_0000,
     may_misalign_stack: false,
     thread_offset_bits: 24,
 };

@@ -43,7 +43,6 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
         ],
     },
     comment: "#",
-    protections_property: 0xc000_0002,
     may_misalign_stack: true,
     thread_offset_bits: 32,
 };

@@ -1,35 +1,22 @@
-//! Chooses the sections that hold a module's unwind information.
-//!
-//! `.eh_frame` is loaded with the program, so it must not appear merely because of `-g`. Assemblers
-//! make one choice for a whole file, and therefore all functions go there if any needs it.
+//! The sections that hold an object's unwind information.
 
-use rcc_ir::SymbolId;
-use rcc_objwriter::{self as obj, FrameOptions, FrameTable, Object, UnwindProgram, UnwindRules};
+use crate::{FrameOptions, FrameTable, Object, SymbolId, UnwindProgram, UnwindRules};
 
-use crate::Options;
-use crate::emit::Body;
-
+/// Assemblers make one choice of sections for a whole file, so every function goes to each table.
 pub struct FrameTables {
-    /// `.eh_frame`.
+    /// This is `.eh_frame`, which is loaded with the program.
     loaded: Option<FrameTable>,
-    /// `.debug_frame`.
+    /// This is `.debug_frame`.
     for_debuggers: Option<FrameTable>,
 }
 
 impl FrameTables {
     pub fn new(
-        bodies: &[(SymbolId, Body)],
-        options: &Options,
+        is_loaded: bool,
+        is_for_debuggers: bool,
         rules: &UnwindRules,
         object: &mut Object,
     ) -> Self {
-        let mut functions = bodies.iter().filter_map(|(_, body)| match body {
-            Body::Function(code) => Some(code),
-            Body::Variable(_) => None,
-        });
-        let is_loaded = functions.clone().any(|code| code.is_unwound_at_run_time);
-        let is_for_debuggers =
-            (options.force_debug_frame || !is_loaded) && functions.any(|code| code.has_unwind);
         Self {
             loaded: is_loaded.then(|| FrameTable::new(rules)),
             for_debuggers: is_for_debuggers.then(|| FrameTable::for_debuggers(rules, object)),
@@ -39,7 +26,7 @@ impl FrameTables {
     pub fn add_function(
         &mut self,
         options: FrameOptions,
-        function: obj::SymbolId,
+        function: SymbolId,
         size: u32,
         program: &UnwindProgram,
     ) {
@@ -58,9 +45,8 @@ impl FrameTables {
     }
 
     pub fn add_to(self, object: &mut Object) {
-        self.loaded
-            .into_iter()
-            .chain(self.for_debuggers)
-            .for_each(|table| table.add_to(object));
+        for table in self.loaded.into_iter().chain(self.for_debuggers) {
+            table.add_to(object);
+        }
     }
 }

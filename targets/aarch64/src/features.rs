@@ -20,12 +20,12 @@ features! {
     FULLFP16 "fullfp16" FLOAT;
     FP16FML "fp16fml" BASELINE FULLFP16;
     DOTPROD "dotprod" BASELINE;
-    /// Adds only the predicates to the registers that a function may be asked to zero.
+    /// Its only effect is to add the predicates to the registers that a function may be asked to zero.
     SVE "sve" FLOAT FULLFP16;
     FIX_835769 "fix-cortex-a53-835769";
 }
 
-/// What assemblers call those that permit more instructions.
+/// The features that permit more instructions, each with the name that assemblers give it.
 pub const EXTENSIONS: [(u64, &str); 6] = [
     (LSE, "lse"),
     (CRC, "crc"),
@@ -143,6 +143,7 @@ fn native() -> Option<u64> {
     None
 }
 
+/// The features of `cpu`, changed by a list such as `+lse,-crc`.
 pub fn resolve(cpu: Option<&str>, list: &str, warnings: &mut Vec<String>) -> Result<u64, String> {
     let cpu = cpu.unwrap_or("generic");
     let known = || {

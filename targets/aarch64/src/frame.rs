@@ -3,6 +3,8 @@
 //! The saved registers lie together, with the frame record lowest. The body goes above them if it
 //! may: then one store with writeback usually makes the whole frame, and slots have positive
 //! offsets from the frame pointer, which reach much further than negative ones.
+//!
+//! A *depth* is a distance below the stack pointer's value on entry.
 
 use rcc_codegen::machine::{
     Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet,
@@ -12,6 +14,7 @@ use rcc_ir::{Signing, StackProbe};
 use rcc_objwriter::UnwindStep;
 use smallvec::SmallVec;
 
+use crate::features::{FIX_835769, SVE};
 use crate::instructions::immediates::{is_offset, is_pair_offset, is_unscaled_offset};
 use crate::instructions::*;
 use crate::registers::{SCRATCH, SP, X29, X30, ZR, dwarf_number, is_vector};
@@ -22,37 +25,58 @@ const UNPROBED_BYTES: i64 = 1024;
 /// More pages than this are probed in a loop.
 const UNROLLED_PROBES: i64 = 4;
 
-/// Numbers of `hint`: `bti c` and `bti j`; then `paciasp` and `autiasp`, which are two less than
-/// those for key B.
+const INTEGER_BYTES: i64 = 8;
+const VECTOR_BYTES: i64 = 16;
+
+/// The number of `bti c` as a `hint`.
 const CALL_TARGET: i64 = 34;
+/// The number of `bti j`.
 const JUMP_TARGET: i64 = 36;
+/// The number of `paciasp`.
 const SIGN: i64 = 25;
+/// The number of `autiasp`.
 const AUTHENTICATE: i64 = 29;
-/// `DW_CFA_AARCH64_negate_ra_state`.
+/// Added to one of the last two, this gives the hint that uses key B.
+const SECOND_KEY: i64 = 2;
+/// This is `DW_CFA_AARCH64_negate_ra_state`.
 const TOGGLE_SIGNED: UnwindStep = UnwindStep::Raw(0x2d);
 
 /// One or two registers of a bank, saved by one instruction.
 struct Save {
     registers: SmallVec<[Register; 2]>,
-    /// From the lowest saved register.
+    /// The distance from the lowest saved register.
     offset: i64,
-    /// Of each register.
+    /// The size of each register.
     bytes: i64,
 }
 
+/// The instructions that can do a save, and undo it.
+struct Transfers {
+    store: MachineOpcode,
+    push: MachineOpcode,
+    load: MachineOpcode,
+    pop: MachineOpcode,
+}
+
 impl Save {
-    /// The plain store, the store that pushes, the plain load and the load that pops.
-    fn opcodes(&self) -> [MachineOpcode; 4] {
-        match (is_vector(self.registers[0]), self.registers.len()) {
+    fn transfers(&self) -> Transfers {
+        let [store, push, load, pop] = match (is_vector(self.registers[0]), self.registers.len()) {
             (false, 1) => [STRX, STRXpre, LDRX, LDRXpost],
             (false, _) => [STPX, STPXpre, LDPX, LDPXpost],
-            (true, 1) if self.bytes == 16 => [STRQ, STRQpre, LDRQ, LDRQpost],
-            (true, _) if self.bytes == 16 => [STPQ, STPQpre, LDPQ, LDPQpost],
+            (true, 1) if self.bytes == VECTOR_BYTES => [STRQ, STRQpre, LDRQ, LDRQpost],
+            (true, _) if self.bytes == VECTOR_BYTES => [STPQ, STPQpre, LDPQ, LDPQpost],
             (true, 1) => [STRD, STRDpre, LDRD, LDRDpost],
             (true, _) => [STPD, STPDpre, LDPD, LDPDpost],
+        };
+        Transfers {
+            store,
+            push,
+            load,
+            pop,
         }
     }
 
+    /// Whether a push or a pop of these registers can move the stack pointer so far.
     fn can_move_stack(&self, bytes: i64) -> bool {
         if self.registers.len() == 2 {
             is_pair_offset(bytes, 3)
@@ -65,46 +89,79 @@ impl Save {
         let mut operands: SmallVec<[Operand; 4]> =
             self.registers.iter().copied().map(Operand::used).collect();
         operands.push(Operand::used(SP));
+        // A single register has an empty index where a pair has its second register.
         operands.resize(3, Operand::None);
         operands.push(Operand::Immediate(self.offset));
         code.emit(opcode, &operands);
     }
 
-    /// A push if `bytes` is negative, else a pop.
+    /// Pushes the registers if `bytes` is negative, and otherwise pops them.
     fn transfer_moving_stack(&self, code: &mut CodeBuilder, bytes: i64) {
-        let [store, push, load, pop] = self.opcodes();
-        if !self.can_move_stack(bytes.abs()) {
-            if bytes < 0 {
-                add(code, SP, SP, bytes);
-                return self.transfer(code, store);
-            }
+        let Transfers {
+            store,
+            push,
+            load,
+            pop,
+        } = self.transfers();
+        if self.can_move_stack(bytes.abs()) {
+            let registers = self.registers.iter().copied().chain([SP, SP]);
+            let mut operands: SmallVec<[Operand; 5]> = registers.map(Operand::used).collect();
+            operands.push(Operand::Immediate(bytes));
+            code.emit(if bytes < 0 { push } else { pop }, &operands);
+        } else if bytes < 0 {
+            add(code, SP, SP, bytes);
+            self.transfer(code, store);
+        } else {
             self.transfer(code, load);
-            return add(code, SP, SP, bytes);
+            add(code, SP, SP, bytes);
         }
-        let opcode = if bytes < 0 { push } else { pop };
-        let registers = self
-            .registers
-            .iter()
-            .copied()
-            .chain([SP, SP])
-            .map(Operand::used);
-        code.emit(
-            opcode,
-            &registers
-                .chain([Operand::Immediate(bytes)])
-                .collect::<SmallVec<[Operand; 5]>>(),
-        );
     }
+}
+
+type Saves = SmallVec<[Save; 10]>;
+
+/// Pairs the registers up, with the frame record first. Also returns the bytes that they take.
+fn arrange_saves(saved: RegisterSet, vector_bytes: i64) -> (Saves, i64) {
+    let record = saved & RegisterSet::of(&[X29, X30]);
+    let mut saves = Saves::new();
+    let mut end = 0;
+    for register in record.iter().chain((saved - record).iter()) {
+        let bytes = if is_vector(register) {
+            vector_bytes
+        } else {
+            INTEGER_BYTES
+        };
+        if bytes == VECTOR_BYTES {
+            end = aligned(end);
+        }
+        match saves.last_mut() {
+            Some(Save { registers, .. })
+                if registers.len() == 1 && is_vector(registers[0]) == is_vector(register) =>
+            {
+                registers.push(register)
+            }
+            _ => saves.push(Save {
+                registers: SmallVec::from_elem(register, 1),
+                offset: end,
+                bytes,
+            }),
+        }
+        end += bytes;
+    }
+    (saves, end)
 }
 
 /// The stack pointer moves in up to three steps, each a multiple of its alignment.
 struct Layout {
-    saves: SmallVec<[Save; 10]>,
+    saves: Saves,
+    /// The step before the saves.
     above: i64,
-    /// By the first save.
+    /// The step that the first save makes.
     pushed: i64,
+    /// The step after the saves.
     below: i64,
     body_depth: i64,
+    /// Whether the return address is signed.
     is_signed: bool,
 }
 
@@ -122,67 +179,30 @@ impl Layout {
         } else if shape.has_calls || is_probed {
             saved.insert(X30);
         }
-        let record = saved & RegisterSet::of(&[X29, X30]);
-        let mut saves = SmallVec::<[Save; 10]>::new();
-        let mut end = 0;
-        for register in record.iter().chain((saved - record).iter()) {
-            let bytes = if is_vector(register) {
-                shape.convention.saved_vector_bytes.into()
-            } else {
-                8
-            };
-            end = if bytes == 16 { aligned(end) } else { end };
-            match saves.last_mut() {
-                Some(Save { registers, .. })
-                    if registers.len() == 1 && is_vector(registers[0]) == is_vector(register) =>
-                {
-                    registers.push(register);
-                }
-                _ => saves.push(Save {
-                    registers: SmallVec::from_elem(register, 1),
-                    offset: end,
-                    bytes,
-                }),
-            }
-            end += bytes;
-        }
+        let (saves, end) = arrange_saves(saved, shape.convention.saved_vector_bytes.into());
         let is_signed = match shape.hardening.signing {
             Some(Signing::NonLeaf) => saved.contains(X30),
             other => other == Some(Signing::All),
         };
         let body = aligned(shape.body_bytes);
-        let pushed = aligned(end);
+        let mut layout = Self {
+            saves,
+            above: 0,
+            pushed: aligned(end),
+            below: 0,
+            body_depth: body,
+            is_signed,
+        };
+        let can_push_all = |first: &Save| first.can_move_stack(body + layout.pushed);
         if shape.is_body_lowest || is_probed {
-            Self {
-                saves,
-                above: 0,
-                pushed,
-                below: body,
-                body_depth: pushed + body,
-                is_signed,
-            }
-        } else if saves
-            .first()
-            .is_some_and(|first| first.can_move_stack(body + pushed))
-        {
-            Self {
-                saves,
-                above: 0,
-                pushed: body + pushed,
-                below: 0,
-                body_depth: body,
-                is_signed,
-            }
+            layout.below = body;
+            layout.body_depth += layout.pushed;
+        } else if layout.saves.first().is_some_and(can_push_all) {
+            layout.pushed += body;
         } else {
-            Self {
-                saves,
-                above: body,
-                pushed,
-                below: 0,
-                body_depth: body,
-                is_signed,
-            }
+            layout.above = body;
         }
+        layout
     }
 
     fn saves_depth(&self) -> i64 {
@@ -227,11 +247,12 @@ fn hint(code: &mut CodeBuilder, number: i64) {
     code.emit(HINT, &[Operand::Immediate(number)]);
 }
 
-/// `operation` is the hint for the first key.
+/// Signs or authenticates the return address. `operation` is the hint for the first key.
 fn toggle_signature(code: &mut CodeBuilder, shape: &FrameShape, operation: i64) {
+    let uses_second_key = shape.hardening.uses_second_key == Some(true);
     hint(
         code,
-        operation + 2 * i64::from(shape.hardening.uses_second_key == Some(true)),
+        operation + if uses_second_key { SECOND_KEY } else { 0 },
     );
     code.unwind(TOGGLE_SIGNED);
 }
@@ -239,11 +260,9 @@ fn toggle_signature(code: &mut CodeBuilder, shape: &FrameShape, operation: i64) 
 /// Lowers the stack pointer between two depths, probing if the function asks for it.
 fn allocate(code: &mut CodeBuilder, shape: &FrameShape, mut depth: i64, to: i64) {
     let is_described = !shape.has_frame_pointer;
-    let pages = shape
-        .hardening
-        .probe
-        .map_or(0, |_| (to - depth) / StackProbe::INTERVAL);
-    if pages > UNROLLED_PROBES {
+    let has_probes = shape.hardening.probe.is_some();
+    let pages = (to - depth) / StackProbe::INTERVAL;
+    if has_probes && pages > UNROLLED_PROBES {
         depth += pages * StackProbe::INTERVAL;
         add(code, SCRATCH, SP, -pages * StackProbe::INTERVAL);
         if is_described {
@@ -258,22 +277,17 @@ fn allocate(code: &mut CodeBuilder, shape: &FrameShape, mut depth: i64, to: i64)
         }
     }
     while depth < to {
-        let step = shape
-            .hardening
-            .probe
-            .map_or(to - depth, |_| StackProbe::INTERVAL.min(to - depth));
+        let rest = to - depth;
+        let step = if has_probes {
+            rest.min(StackProbe::INTERVAL)
+        } else {
+            rest
+        };
         depth += step;
         move_stack(code, -step, is_described.then_some(depth));
-        if shape.hardening.probe.is_some() && step > UNPROBED_BYTES {
-            code.emit(
-                STRX,
-                &[
-                    Operand::used(ZR),
-                    Operand::used(SP),
-                    Operand::None,
-                    Operand::Immediate(0),
-                ],
-            );
+        if has_probes && step > UNPROBED_BYTES {
+            let top = memory_at(Operand::used(SP), 0);
+            code.emit(STRX, &access(Operand::used(ZR), top));
         }
     }
 }
@@ -315,17 +329,17 @@ impl Frames for AArch64 {
         if let [first, others @ ..] = &layout.saves[..] {
             first.transfer_moving_stack(code, -layout.pushed);
             code.unwind(UnwindStep::FrameOffset(layout.saves_depth()));
-            others
-                .iter()
-                .for_each(|save| save.transfer(code, save.opcodes()[0]));
+            for save in others {
+                save.transfer(code, save.transfers().store);
+            }
         }
         if shape.has_frame_pointer {
             add(code, X29, SP, 0);
             code.unwind(UnwindStep::FrameRegister(dwarf_number(X29)));
         }
-        layout
-            .saved_registers()
-            .for_each(|(register, offset)| code.unwind(UnwindStep::Saved { register, offset }));
+        for (register, offset) in layout.saved_registers() {
+            code.unwind(UnwindStep::Saved { register, offset });
+        }
         allocate(code, shape, layout.saves_depth(), plan.stack_depth);
     }
 
@@ -340,15 +354,14 @@ impl Frames for AArch64 {
             move_stack(code, layout.below, Some(layout.saves_depth()));
         }
         if let [first, others @ ..] = &layout.saves[..] {
-            others
-                .iter()
-                .rev()
-                .for_each(|save| save.transfer(code, save.opcodes()[2]));
+            for save in others.iter().rev() {
+                save.transfer(code, save.transfers().load);
+            }
             first.transfer_moving_stack(code, layout.pushed);
             code.unwind(UnwindStep::FrameOffset(layout.above));
-            layout
-                .saved_registers()
-                .for_each(|(register, _)| code.unwind(UnwindStep::Restored(register)));
+            for (register, _) in layout.saved_registers() {
+                code.unwind(UnwindStep::Restored(register));
+            }
         }
         move_stack(code, layout.above, Some(0));
         if layout.is_signed {
@@ -374,16 +387,16 @@ impl Frames for AArch64 {
     }
 
     fn clear_unallocated_registers(&self, code: &mut CodeBuilder, _: &FrameShape) {
-        if self.features & crate::features::SVE != 0 {
-            PREDICATE_CLEARS
-                .into_iter()
-                .for_each(|opcode| code.emit(opcode, &[]));
+        if self.features & SVE != 0 {
+            for opcode in PREDICATE_CLEARS {
+                code.emit(opcode, &[]);
+            }
         }
     }
 
     fn work_around_errata(&self, function: &mut MachineFunction) {
-        if self.features & crate::features::FIX_835769 != 0 {
-            crate::peephole::errata::separate_multiplies(function);
+        if self.features & FIX_835769 != 0 {
+            peephole::errata::separate_multiplies(function);
         }
     }
 
@@ -402,18 +415,22 @@ impl Frames for AArch64 {
         if instruction.opcode == MachineOpcode::INLINE_ASSEMBLY {
             return crate::inline_assembly::resolve_slot(code, instruction, position, base, offset);
         }
-        let memory_size = |field: &Field| {
-            if let Kind::Memory(size) = field.kind {
-                Some(size)
-            } else {
-                None
-            }
+        // The slot is the base of a memory operand, or else of a sum.
+        let size = match row(instruction.opcode).fields {
+            &[
+                ..,
+                Field {
+                    kind: Kind::Memory(size),
+                    ..
+                },
+            ] => Some(size),
+            _ => None,
         };
-        let size = row(instruction.opcode).fields.last().and_then(memory_size);
         let offset_position = position + if size.is_some() { 2 } else { 1 };
         let mut offset = offset + immediate(code.function.operands(instruction)[offset_position]);
         if let Some(size) = size.filter(|&size| !is_offset(offset, size)) {
-            (base, offset) = (SCRATCH, approach(code, base, offset, size));
+            offset = approach(code, base, offset, size);
+            base = SCRATCH;
         }
         let operands = code.function.operands_mut(instruction);
         operands[position] = Operand::used(base);

@@ -8,7 +8,9 @@ use rcc_codegen::target::{
 
 use crate::instructions::immediates::{addend, is_offset, is_unscaled_offset, logical};
 use crate::instructions::{CSETW, OFFSET, condition, immediate};
-use crate::registers::{LOW_VECTORS, SCRATCH, SP, X29, X30, ZR, after, is_vector, number};
+use crate::registers::{
+    FIRST_VECTOR, LOW_VECTORS, SCRATCH, SP, X29, X30, ZR, after, is_vector, number,
+};
 
 /// The instructions that take any offset from -256 to 255.
 const PLAIN_ACCESSES: [&str; 10] = [
@@ -164,15 +166,16 @@ fn reach_far_slots(code: &mut CodeBuilder, statement: Instruction) {
     }
 }
 
+/// Whether one instruction can put `value` in a register of this many bits.
 fn is_one_move(value: i64, bits: u32) -> bool {
-    let is_one_piece = |value: i64| {
+    let is_one_halfword = |value: i64| {
         (0..bits)
             .step_by(16)
             .filter(|shift| value >> shift & 0xffff != 0)
             .count()
             <= 1
     };
-    is_one_piece(value) || is_one_piece(!value) || logical(value, bits).is_some()
+    is_one_halfword(value) || is_one_halfword(!value) || logical(value, bits).is_some()
 }
 
 fn register_named(name: &str) -> Option<Register> {
@@ -189,7 +192,7 @@ fn register_named(name: &str) -> Option<Register> {
             .parse()
             .ok()
             .filter(|&number: &u32| number < 32)
-            .map(|number| Register(LOW_VECTORS[0].0 + number)),
+            .map(|number| Register(FIRST_VECTOR + number)),
         _ => None,
     }
 }

@@ -10,15 +10,23 @@ use crate::AArch64;
 use crate::instructions::*;
 use crate::registers::{REGISTERS, SP};
 
-/// The move, the load and the store.
-fn transfers(class: Class) -> [MachineOpcode; 3] {
-    match (class.bank, class.bytes) {
+/// The instructions that move a class of registers.
+struct Moves {
+    copy: MachineOpcode,
+    load: MachineOpcode,
+    store: MachineOpcode,
+}
+
+#[inline]
+fn moves(class: Class) -> Moves {
+    let [copy, load, store] = match (class.bank, class.bytes) {
         (Bank::INTEGER, ..=4) => [MOVWr, LDRW, STRW],
         (Bank::INTEGER, _) => [MOVXr, LDRX, STRX],
         (_, ..=4) => [FMOVS, LDRS, STRS],
         (_, ..=8) => [FMOVD, LDRD, STRD],
         (_, _) => [MOV_16B, LDRQ, STRQ],
-    }
+    };
+    Moves { copy, load, store }
 }
 
 fn build(
@@ -29,22 +37,8 @@ fn build(
     function.build(opcode, effects(opcode), operands, Location::NONE)
 }
 
-fn access(
-    function: &mut MachineFunction,
-    opcode: MachineOpcode,
-    register: Operand,
-    slot: SlotId,
-) -> Instruction {
-    build(
-        function,
-        opcode,
-        &[
-            register,
-            Operand::Slot(slot),
-            Operand::None,
-            Operand::Immediate(0),
-        ],
-    )
+fn in_slot(slot: SlotId) -> Memory {
+    memory_at(Operand::Slot(slot), 0)
 }
 
 impl Machine for AArch64 {
@@ -70,7 +64,7 @@ impl Machine for AArch64 {
         let opcode = if to == SP || from == SP {
             MOVSP
         } else {
-            transfers(class)[0]
+            moves(class).copy
         };
         build(
             function,
@@ -86,7 +80,8 @@ impl Machine for AArch64 {
         slot: SlotId,
         from: Register,
     ) -> Instruction {
-        access(function, transfers(class)[2], Operand::used(from), slot)
+        let operands = access(Operand::used(from), in_slot(slot));
+        build(function, moves(class).store, &operands)
     }
 
     fn reload(
@@ -96,7 +91,8 @@ impl Machine for AArch64 {
         to: Register,
         slot: SlotId,
     ) -> Instruction {
-        access(function, transfers(class)[1], Operand::defined(to), slot)
+        let operands = access(Operand::defined(to), in_slot(slot));
+        build(function, moves(class).load, &operands)
     }
 
     fn jump_opcode(&self) -> MachineOpcode {

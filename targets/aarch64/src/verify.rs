@@ -10,9 +10,11 @@ use crate::emit::{encode, expand};
 use crate::instructions::immediates::{Extend, is_offset};
 use crate::instructions::*;
 
+const MODERATE: u64 = 1 << 40;
+
 pub fn takes(opcode: MachineOpcode, operands: &[Operand]) -> bool {
     if !row(opcode).is_pseudo {
-        return takes_really(opcode, operands);
+        return real_row_takes(opcode, operands);
     }
     if opcode == OFFSET {
         return matches!(*operands, [_, Register(..) | Slot(_), Immediate(bytes), ..] if is_moderate(bytes));
@@ -20,14 +22,14 @@ pub fn takes(opcode: MachineOpcode, operands: &[Operand]) -> bool {
     let mut all_fit = true;
     can_expand(opcode, operands) && {
         expand::expand(opcode, operands, Reach::Short, |opcode, operands| {
-            all_fit &= takes_really(opcode, operands)
+            all_fit &= real_row_takes(opcode, operands)
         });
         all_fit
     }
 }
 
-/// The opcode may be any number.
-fn takes_really(opcode: MachineOpcode, operands: &[Operand]) -> bool {
+/// An expansion of edited code may hand this any number as the opcode.
+fn real_row_takes(opcode: MachineOpcode, operands: &[Operand]) -> bool {
     let is_real = opcode.0 >= MachineOpcode::FIRST_OF_TARGET
         && DESCRIPTIONS
             .get(usize::from(opcode.0))
@@ -40,7 +42,7 @@ fn takes_really(opcode: MachineOpcode, operands: &[Operand]) -> bool {
             .all(|field| fits(field, &operands[field.position.into()..]))
 }
 
-/// Looks only at what an expansion reads. What it passes on is checked where it arrives.
+/// Whether a pseudo row can be expanded. This looks only at what the expansion reads. What it passes on is checked where it arrives.
 fn can_expand(opcode: MachineOpcode, operands: &[Operand]) -> bool {
     match (opcode, operands) {
         (CONSTW | CONSTX, _) => matches!(operands, [_, Immediate(_), ..]),
@@ -64,9 +66,9 @@ fn can_expand(opcode: MachineOpcode, operands: &[Operand]) -> bool {
     }
 }
 
-/// No sum or shift of such numbers overflows.
+/// Whether a number is so small that no sum or shift in an encoder overflows.
 fn is_moderate(number: i64) -> bool {
-    number.unsigned_abs() < 1 << 40
+    number.unsigned_abs() < MODERATE
 }
 
 fn fits(field: &Field, parts: &[Operand]) -> bool {
@@ -110,7 +112,7 @@ fn is_address(size: u8, parts: &[Operand]) -> bool {
             find_relocation(Kind::Memory(size), low).is_some()
         }
         [Register(..), Register(..), Immediate(extend)] => {
-            (extend as usize >> 3) < Extend::NAMES.len()
+            Extend::unpack(extend).0 < Extend::NAMES.len()
         }
         _ => false,
     }

@@ -45,6 +45,7 @@ features! {
     XSAVES "xsaves" XSAVE;
 }
 
+// Each of these has a level of SSE or AVX, and all the levels below it.
 const TO_SSE3: u64 = SSE | SSE2 | SSE3;
 const TO_SSSE3: u64 = TO_SSE3 | SSSE3;
 const TO_SSE41: u64 = TO_SSSE3 | SSE41;
@@ -100,7 +101,7 @@ const ZEN3: u64 = SKYLAKE | SHA | CLWB | RDPID | VAES | VPCLMULQDQ;
 const BULLDOZER: u64 = V2 | AVX | AES | PCLMUL | LZCNT | XSAVE;
 const PILEDRIVER: u64 = BULLDOZER | F16C | FMA | BMI;
 
-/// A name may also be written with `_` for `-`.
+/// The features of each family of processors, and its names. A name may also be written with `_` for `-`.
 const CPUS: &[(u64, &str)] = &[
     (REQUIRED, "generic x86-64 k8 opteron athlon64 athlon-fx"),
     (
@@ -195,6 +196,7 @@ fn of_cpu(cpu: &str) -> Option<u64> {
     if cpu == "native" { native() } else { known() }
 }
 
+/// The features of `cpu`, changed by a list such as `+avx2,-fma`.
 pub fn resolve(cpu: Option<&str>, list: &str, warnings: &mut Vec<String>) -> Result<u64, String> {
     let cpu = cpu.unwrap_or("generic");
     let of_cpu =

@@ -1,7 +1,7 @@
 //! Prologues and epilogues: pushes below the return address, then one adjustment of the stack
 //! pointer.
 //!
-//! The few conventions that preserve vector registers have them stored just below the pushes.
+//! A *depth* is a distance below the stack pointer's value before the call. The few conventions that preserve vector registers have them stored just below the pushes.
 
 use rcc_codegen::machine::{
     Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Register, RegisterSet,
@@ -20,55 +20,45 @@ use crate::{X86, peephole};
 
 /// The bytes below the stack pointer that signal handlers leave alone.
 const RED_ZONE: i64 = 128;
-const FRAME_POINTER_DEPTH: i64 = 16;
+/// The size of a return address, and of a push.
+const WORD: i64 = 8;
+/// The frame pointer points at its own saved value, which follows the return address.
+const FRAME_POINTER_DEPTH: i64 = 2 * WORD;
+/// The largest negative displacement that fits a byte.
+const SHORT_REACH: i64 = 128;
 /// More pages than this are probed in a loop.
 const UNROLLED_PROBES: i64 = 4;
+const XMM_BYTES: u8 = 16;
+const X87_REGISTERS: i64 = 8;
 const VECTORS: RegisterSet = RegisterSet::of(&XMM);
 
 /// The registers to push, each with the depth at which it lands.
 fn pushes(shape: &FrameShape) -> SmallVec<[(Register, i64); 6]> {
-    shape
-        .has_frame_pointer
-        .then_some(RBP)
+    let frame_pointer = shape.has_frame_pointer.then_some(RBP);
+    let registers = frame_pointer
         .into_iter()
-        .chain((shape.saved - VECTORS).iter())
-        .zip((16..).step_by(8))
-        .collect()
+        .chain((shape.saved - VECTORS).iter());
+    registers.zip((2 * WORD..).step_by(WORD as usize)).collect()
 }
 
+/// The depth after the pushes.
 fn pushed_depth(shape: &FrameShape) -> i64 {
-    8 * (1 + (shape.saved - VECTORS).len() as i64 + i64::from(shape.has_frame_pointer))
+    let count = (shape.saved - VECTORS).len() as i64 + i64::from(shape.has_frame_pointer);
+    WORD + WORD * count
 }
 
-/// Moves the stack pointer between two depths, and keeps the unwinder informed.
-fn adjust(code: &mut CodeBuilder, shape: &FrameShape, opcode: MachineOpcode, from: i64, to: i64) {
-    if from != to {
-        code.emit(
-            opcode,
-            &[
-                Operand::defined(RSP),
-                Operand::used(RSP),
-                Operand::Immediate((to - from).abs()),
-            ],
-        );
-        note_depth(code, shape, to);
-    }
-}
-
-fn note_depth(code: &mut CodeBuilder, shape: &FrameShape, depth: i64) {
-    if !shape.has_frame_pointer {
-        code.unwind(UnwindStep::FrameOffset(depth));
-    }
+/// The depth at which the saved registers end.
+fn saved_depth(shape: &FrameShape) -> i64 {
+    let count = (shape.saved & VECTORS).len() as i64;
+    pushed_depth(shape) + count * i64::from(shape.convention.saved_vector_bytes)
 }
 
 fn aligned(depth: i64) -> i64 {
     (depth as u64).next_multiple_of(STACK_ALIGNMENT.into()) as i64
 }
 
-/// The depth at which the saved registers end.
-fn saved_depth(shape: &FrameShape) -> i64 {
-    pushed_depth(shape)
-        + i64::from(shape.convention.saved_vector_bytes) * (shape.saved & VECTORS).len() as i64
+fn on_stack(offset: i64) -> Memory {
+    memory_at(Operand::used(RSP), offset)
 }
 
 /// Each saved vector register, with its address.
@@ -80,17 +70,37 @@ fn vector_saves(shape: &FrameShape, plan: &FramePlan) -> impl Iterator<Item = (R
     };
     let offsets =
         (base_depth - saved_depth(shape)..).step_by(shape.convention.saved_vector_bytes.into());
-    (shape.saved & VECTORS)
-        .iter()
-        .zip(offsets.map(move |offset| memory_at(Operand::used(base), offset)))
+    let addresses = offsets.map(move |offset| memory_at(Operand::used(base), offset));
+    (shape.saved & VECTORS).iter().zip(addresses)
 }
 
-fn on_stack(offset: i64) -> Memory {
-    memory_at(Operand::used(RSP), offset)
+fn saves_wide_vectors(convention: &CallingConvention) -> bool {
+    convention.saved_vector_bytes > XMM_BYTES
 }
 
-/// Lowers the stack pointer between two depths. Less than a page is left untouched, so that a
-/// call's push is a probe.
+/// Applies an operation with an immediate to the stack pointer.
+fn update_stack_pointer(code: &mut CodeBuilder, opcode: MachineOpcode, value: i64) {
+    let value = Operand::Immediate(value);
+    code.emit(opcode, &[Operand::defined(RSP), Operand::used(RSP), value]);
+}
+
+/// Moves the stack pointer between two depths, and keeps the unwinder informed.
+fn adjust(code: &mut CodeBuilder, shape: &FrameShape, opcode: MachineOpcode, from: i64, to: i64) {
+    if from != to {
+        update_stack_pointer(code, opcode, (to - from).abs());
+        note_depth(code, shape, to);
+    }
+}
+
+/// Tells the unwinder the depth of the stack pointer, unless it goes by the frame pointer.
+fn note_depth(code: &mut CodeBuilder, shape: &FrameShape, depth: i64) {
+    if !shape.has_frame_pointer {
+        code.unwind(UnwindStep::FrameOffset(depth));
+    }
+}
+
+/// Lowers the stack pointer between two depths. With probes, less than a page is left untouched, so
+/// that a call's push is a probe too.
 fn allocate(code: &mut CodeBuilder, shape: &FrameShape, mut depth: i64, to: i64) {
     let pages = (to - depth) / StackProbe::INTERVAL;
     match shape.hardening.probe {
@@ -98,35 +108,40 @@ fn allocate(code: &mut CodeBuilder, shape: &FrameShape, mut depth: i64, to: i64)
             return allocate_by_routine(code, shape, name, depth, to);
         }
         Some(_) if pages > UNROLLED_PROBES => {
-            let limit = shape.convention.scratch;
             let bytes = pages * StackProbe::INTERVAL;
+            probe_in_loop(code, shape, depth, bytes);
             depth += bytes;
-            code.emit(
-                LEA64,
-                &[&[Operand::defined(limit)], &on_stack(-bytes)[..]].concat(),
-            );
-            if !shape.has_frame_pointer {
-                code.unwind(UnwindStep::DefineFrame {
-                    register: dwarf_number(limit),
-                    offset: depth,
-                });
-            }
-            code.emit(PROBELOOP, &[Operand::used(limit)]);
-            if !shape.has_frame_pointer {
-                code.unwind(UnwindStep::FrameRegister(dwarf_number(RSP)));
+        }
+        Some(_) => {
+            for _ in 0..pages {
+                adjust(code, shape, SUB64ri, depth, depth + StackProbe::INTERVAL);
+                code.emit(MOV64mi, &to_memory(on_stack(0), Operand::Immediate(0)));
+                depth += StackProbe::INTERVAL;
             }
         }
-        Some(_) => (0..pages).for_each(|_| {
-            adjust(code, shape, SUB64ri, depth, depth + StackProbe::INTERVAL);
-            code.emit(
-                MOV64mi,
-                &[&on_stack(0)[..], &[Operand::Immediate(0)]].concat(),
-            );
-            depth += StackProbe::INTERVAL;
-        }),
         None => {}
     }
     adjust(code, shape, SUB64ri, depth, to);
+}
+
+/// Lowers the stack pointer from `depth` by whole pages. While it moves, the unwinder goes by the
+/// register that holds its final value.
+fn probe_in_loop(code: &mut CodeBuilder, shape: &FrameShape, depth: i64, bytes: i64) {
+    let limit = shape.convention.scratch;
+    code.emit(
+        LEA64,
+        &from_memory(Operand::defined(limit), on_stack(-bytes)),
+    );
+    if !shape.has_frame_pointer {
+        code.unwind(UnwindStep::DefineFrame {
+            register: dwarf_number(limit),
+            offset: depth + bytes,
+        });
+    }
+    code.emit(PROBELOOP, &[Operand::used(limit)]);
+    if !shape.has_frame_pointer {
+        code.unwind(UnwindStep::FrameRegister(dwarf_number(RSP)));
+    }
 }
 
 /// The routine takes the size in `rax`, which may hold an argument, and only touches the pages.
@@ -137,40 +152,48 @@ fn allocate_by_routine(
     depth: i64,
     to: i64,
 ) {
-    let reference = code.function.runtime(name);
-    let rest = to - depth - 8;
+    let routine = Operand::Address {
+        reference: code.function.runtime(name),
+        modifier: Modifier::Plt,
+        addend: 0,
+    };
+    let rest = to - depth - WORD;
     code.emit(PUSH, &[Operand::used(RAX)]);
-    note_depth(code, shape, depth + 8);
+    note_depth(code, shape, depth + WORD);
     code.emit(MOV32ri, &[Operand::defined(RAX), Operand::Immediate(rest)]);
-    code.emit(
-        CALL,
-        &[Operand::Address {
-            reference,
-            modifier: Modifier::Plt,
-            addend: 0,
-        }],
-    );
-    adjust(code, shape, SUB64ri, depth + 8, to);
-    code.emit(
-        MOV64rm,
-        &[&[Operand::defined(RAX)], &on_stack(rest)[..]].concat(),
-    );
+    code.emit(CALL, &[routine]);
+    adjust(code, shape, SUB64ri, depth + WORD, to);
+    code.emit(MOV64rm, &from_memory(Operand::defined(RAX), on_stack(rest)));
+}
+
+impl X86 {
+    /// The store and the load with which a convention saves a vector register.
+    fn vector_moves(&self, convention: &CallingConvention) -> [MachineOpcode; 2] {
+        if saves_wide_vectors(convention) {
+            [MOVUPSmr_Y, MOVUPSrm_Y]
+        } else {
+            [self.form_of(MOVUPSmr), self.form_of(MOVUPSrm)]
+        }
+    }
 }
 
 impl Frames for X86 {
     fn reach_below_frame_pointer(&self) -> Option<i64> {
-        Some(128)
+        Some(SHORT_REACH)
     }
 
     fn plan_frame(&self, shape: &FrameShape) -> FramePlan {
         let pushed = pushed_depth(shape);
-        let body_depth = aligned(saved_depth(shape) + shape.body_bytes);
-        let is_unneeded = saved_depth(shape) + shape.body_bytes == pushed
-            && !shape.has_calls
-            && !shape.is_dynamic;
-        let stays = is_unneeded || shape.may_use_red_zone && body_depth - pushed <= RED_ZONE;
+        let body_end = saved_depth(shape) + shape.body_bytes;
+        let body_depth = aligned(body_end);
+        let needs_no_room = body_end == pushed && !shape.has_calls && !shape.is_dynamic;
+        let fits_red_zone = shape.may_use_red_zone && body_depth - pushed <= RED_ZONE;
         FramePlan {
-            stack_depth: if stays { pushed } else { body_depth },
+            stack_depth: if needs_no_room || fits_red_zone {
+                pushed
+            } else {
+                body_depth
+            },
             frame_pointer_depth: FRAME_POINTER_DEPTH,
             body_depth,
         }
@@ -194,81 +217,51 @@ impl Frames for X86 {
         }
         allocate(code, shape, pushed_depth(shape), plan.stack_depth);
         if shape.is_realigned {
-            code.emit(
-                AND64ri,
-                &[
-                    Operand::defined(RSP),
-                    Operand::used(RSP),
-                    Operand::Immediate(-i64::from(STACK_ALIGNMENT)),
-                ],
-            );
+            update_stack_pointer(code, AND64ri, -i64::from(STACK_ALIGNMENT));
         }
         for (register, address) in vector_saves(shape, plan) {
-            code.emit(
-                if shape.convention.saved_vector_bytes > 16 {
-                    MOVUPSmr_Y
-                } else {
-                    self.form_of(MOVUPSmr)
-                },
-                &[&address[..], &[Operand::used(register)]].concat(),
-            );
+            let [store, _] = self.vector_moves(shape.convention);
+            code.emit(store, &to_memory(address, Operand::used(register)));
         }
     }
 
     fn epilogue(&self, code: &mut CodeBuilder, shape: &FrameShape, plan: &FramePlan) {
         for (register, address) in vector_saves(shape, plan) {
-            code.emit(
-                if shape.convention.saved_vector_bytes > 16 {
-                    MOVUPSrm_Y
-                } else {
-                    self.form_of(MOVUPSrm)
-                },
-                &[&[Operand::defined(register)], &address[..]].concat(),
-            );
+            let [_, load] = self.vector_moves(shape.convention);
+            code.emit(load, &from_memory(Operand::defined(register), address));
         }
         if shape.is_dynamic || shape.is_realigned {
-            let address = memory_at(
-                Operand::used(RBP),
-                FRAME_POINTER_DEPTH - pushed_depth(shape),
-            );
-            code.emit(LEA64, &[&[Operand::defined(RSP)], &address[..]].concat());
+            let offset = FRAME_POINTER_DEPTH - pushed_depth(shape);
+            let last_push = memory_at(Operand::used(RBP), offset);
+            code.emit(LEA64, &from_memory(Operand::defined(RSP), last_push));
         } else {
             adjust(code, shape, ADD64ri, plan.stack_depth, pushed_depth(shape));
         }
         for (register, depth) in pushes(shape).into_iter().rev() {
             code.emit(POP, &[Operand::defined(register)]);
-            note_depth(code, shape, depth - 8);
+            note_depth(code, shape, depth - WORD);
         }
         if shape.has_frame_pointer {
             code.unwind(UnwindStep::DefineFrame {
                 register: dwarf_number(RSP),
-                offset: 8,
+                offset: WORD,
             });
         }
     }
 
+    /// A push or a pop carries the return address along, and does one word of the shift.
     fn shift_stack(&self, code: &mut CodeBuilder, bytes: i64) {
-        let rest = bytes.abs() - 8;
-        let step = |code: &mut CodeBuilder, opcode| {
-            code.emit(
-                opcode,
-                &[
-                    Operand::defined(RSP),
-                    Operand::used(RSP),
-                    Operand::Immediate(rest),
-                ],
-            );
-        };
+        let rest = bytes.abs() - WORD;
         if bytes < 0 {
-            step(code, SUB64ri);
-            code.unwind(UnwindStep::FrameOffset(8 + rest));
+            update_stack_pointer(code, SUB64ri, rest);
+            code.unwind(UnwindStep::FrameOffset(WORD + rest));
             code.emit(PUSHm, &on_stack(rest));
         } else {
             code.emit(POPm, &on_stack(rest));
-            code.unwind(UnwindStep::FrameOffset(8 + rest));
-            step(code, ADD64ri);
+            code.unwind(UnwindStep::FrameOffset(WORD + rest));
+            update_stack_pointer(code, ADD64ri, rest);
         }
-        code.unwind(UnwindStep::FrameOffset(8));
+        code.unwind(UnwindStep::FrameOffset(WORD));
     }
 
     fn mark_branch_target(&self, code: &mut CodeBuilder, _: bool) {
@@ -276,24 +269,17 @@ impl Frames for X86 {
     }
 
     fn clear_register(&self, code: &mut CodeBuilder, register: Register) {
-        code.emit(
-            if VECTORS.contains(register) {
-                self.form_of(VZERO)
-            } else {
-                ZERO
-            },
-            &[Operand::defined(register)],
-        );
+        let opcode = if VECTORS.contains(register) {
+            self.form_of(VZERO)
+        } else {
+            ZERO
+        };
+        code.emit(opcode, &[Operand::defined(register)]);
     }
 
     fn clear_unallocated_registers(&self, code: &mut CodeBuilder, shape: &FrameShape) {
-        const X87_REGISTERS: i64 = 8;
-        code.emit(
-            CLEARX87,
-            &[Operand::Immediate(
-                X87_REGISTERS - i64::from(shape.extended_results),
-            )],
-        );
+        let count = X87_REGISTERS - i64::from(shape.extended_results);
+        code.emit(CLEARX87, &[Operand::Immediate(count)]);
         if self.features & AVX512F != 0 {
             code.emit(CLEARAVX512, &[]);
         }
@@ -324,8 +310,8 @@ impl Frames for X86 {
 
     fn prepare_exits(&self, function: &mut MachineFunction, convention: &CallingConvention) {
         let needed = AVX | CLEARS_UPPER_HALVES;
-        if self.features & needed == needed && convention.saved_vector_bytes <= 16 {
-            crate::peephole::avx::clear_upper_halves(function);
+        if self.features & needed == needed && !saves_wide_vectors(convention) {
+            peephole::avx::clear_upper_halves(function);
         }
     }
 

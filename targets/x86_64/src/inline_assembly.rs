@@ -11,7 +11,7 @@ use crate::registers::{FILE, NARROW_NAMES, RAX, RBP, RBX, RCX, RDI, RDX, RSI, ST
 const STACK_NAMES: [&str; 8] = [
     "st", "st(1)", "st(2)", "st(3)", "st(4)", "st(5)", "st(6)", "st(7)",
 ];
-/// Leaves room for the offset of a stack slot.
+/// This leaves room in a displacement for the offset of a stack slot.
 const LARGEST_OFFSET: u64 = (1 << 30) - 1;
 const HIGH_BYTES: [&str; 4] = ["ah", "ch", "dh", "bh"];
 const CONDITION_SYNONYMS: [(&str, &str); 4] = [("c", "b"), ("z", "e"), ("pe", "p"), ("po", "np")];
@@ -93,6 +93,7 @@ fn register_named(name: &str) -> Option<Register> {
         .map(|number| Register(number as u32))
 }
 
+/// A leading `n` gives the opposite condition, whose code differs in the lowest bit.
 fn condition_named(name: &str) -> Option<u8> {
     let code = |name| {
         let usual = CONDITION_SYNONYMS
@@ -107,16 +108,20 @@ fn condition_named(name: &str) -> Option<u8> {
     code(name).or_else(|| Some(code(name.strip_prefix('n')?)? ^ 1))
 }
 
+/// The name of the part of a register that a modifier asks for, or else that holds `bits` bits.
 fn register_name(register: Register, bits: u32, modifier: Option<char>) -> Option<String> {
     let number = register.0 as usize;
     let whole = *operand_names().get(number)?;
+    if XMM.contains(&register) {
+        let letter = match (modifier, bits) {
+            (None | Some('V'), ..=128) | (Some('x'), _) => "x",
+            (None | Some('t' | 'V'), _) => "y",
+            (Some('g'), _) => "z",
+            _ => return None,
+        };
+        return Some(whole.replace('x', letter));
+    }
     let name = match (modifier, bits) {
-        (None | Some('V'), ..=128) | (Some('x'), _) if XMM.contains(&register) => whole,
-        (None | Some('t' | 'V'), _) if XMM.contains(&register) => {
-            return Some(whole.replace('x', "y"));
-        }
-        (Some('g'), _) if XMM.contains(&register) => return Some(whole.replace('x', "z")),
-        _ if XMM.contains(&register) => return None,
         (Some('h'), _) => HIGH_BYTES.get(number)?,
         (Some('b'), _) | (None | Some('P'), ..=8) => NARROW_NAMES[0][number],
         (Some('w'), _) | (None | Some('P'), ..=16) => NARROW_NAMES[1][number],
@@ -127,32 +132,18 @@ fn register_name(register: Register, bits: u32, modifier: Option<char>) -> Optio
     Some(name.to_owned())
 }
 
-fn memory_text(
-    MemoryOperand {
-        base,
-        index,
-        offset,
-    }: MemoryOperand,
-    is_intel: bool,
-) -> String {
-    let base = FILE.name(base);
-    let index = index.map(|(index, scale)| (FILE.name(index), scale));
-    if is_intel {
-        let index = index.map_or(String::new(), |(index, scale)| format!("+{scale}*{index}"));
-        let offset = if offset == 0 {
-            String::new()
-        } else {
-            format!("{offset:+}")
-        };
-        format!("[{base}{index}{offset}]")
-    } else {
-        let index = index.map_or(String::new(), |(index, scale)| format!(",%{index},{scale}"));
-        let offset = if offset == 0 {
-            String::new()
-        } else {
-            offset.to_string()
-        };
-        format!("{offset}(%{base}{index})")
+fn memory_text(memory: MemoryOperand, is_intel: bool) -> String {
+    let base = FILE.name(memory.base);
+    let index = match memory.index {
+        None => String::new(),
+        Some((index, scale)) if is_intel => format!("+{scale}*{}", FILE.name(index)),
+        Some((index, scale)) => format!(",%{},{scale}", FILE.name(index)),
+    };
+    match memory.offset {
+        0 if is_intel => format!("[{base}{index}]"),
+        0 => format!("(%{base}{index})"),
+        offset if is_intel => format!("[{base}{index}{offset:+}]"),
+        offset => format!("{offset}(%{base}{index})"),
     }
 }
 

@@ -8,9 +8,13 @@ use rcc_codegen::target::{Description, Machine};
 use rcc_ir::{Location, SlotId};
 use smallvec::SmallVec;
 
+use crate::features::AVX;
 use crate::instructions::*;
 use crate::{X86, registers};
 
+const LOOP_ALIGNMENT_LOG2: u8 = 4;
+
+/// An instruction with the effects of its row.
 pub fn build(
     function: &mut MachineFunction,
     opcode: MachineOpcode,
@@ -25,9 +29,17 @@ pub fn build(
     )
 }
 
-/// The copy, the load and the store of a class. Slots are aligned to at most 16 bytes.
-fn moves(class: Class) -> [MachineOpcode; 3] {
-    match (class.bank, class.bytes) {
+/// The instructions that move a class of registers.
+struct Moves {
+    copy: MachineOpcode,
+    load: MachineOpcode,
+    store: MachineOpcode,
+}
+
+/// Slots are aligned to at most 16 bytes, so wider vectors take the unaligned moves.
+#[inline]
+fn moves(class: Class) -> Moves {
+    let [copy, load, store] = match (class.bank, class.bytes) {
         (Bank::INTEGER, ..=4) => [MOV32rr, MOV32rm, MOV32mr],
         (Bank::INTEGER, _) => [MOV64rr, MOV64rm, MOV64mr],
         (registers::X87_BANK, _) => [COPY80, LOAD80, SPILL80],
@@ -35,6 +47,24 @@ fn moves(class: Class) -> [MachineOpcode; 3] {
         (_, 8) => [MOVAPSrr, MOVSDrm, MOVSDmr],
         (_, 16) => [MOVAPSrr, MOVAPSrm, MOVAPSmr],
         (_, _) => [MOVAPSrr_Y, MOVUPSrm_Y, MOVUPSmr_Y],
+    };
+    Moves { copy, load, store }
+}
+
+fn in_slot(slot: SlotId) -> Memory {
+    memory_at(Operand::Slot(slot), 0)
+}
+
+impl X86 {
+    /// The VEX form of a row, if AVX is on. This serves instructions that are made after the
+    /// upgrade of the whole function, and that have the same operands in both forms.
+    #[inline]
+    pub fn form_of(&self, legacy: MachineOpcode) -> MachineOpcode {
+        if self.features & AVX == 0 {
+            legacy
+        } else {
+            vex_form(legacy).unwrap_or(legacy)
+        }
     }
 }
 
@@ -58,12 +88,9 @@ impl Machine for X86 {
         to: Register,
         from: Register,
     ) -> Instruction {
-        build(
-            function,
-            self.form_of(moves(class)[0]),
-            &[Operand::defined(to), Operand::used(from)],
-            Location::NONE,
-        )
+        let opcode = self.form_of(moves(class).copy);
+        let operands = [Operand::defined(to), Operand::used(from)];
+        build(function, opcode, &operands, Location::NONE)
     }
 
     fn spill(
@@ -73,13 +100,9 @@ impl Machine for X86 {
         slot: SlotId,
         from: Register,
     ) -> Instruction {
-        let [base, index, scale, offset] = memory_at(Operand::Slot(slot), 0);
-        build(
-            function,
-            self.form_of(moves(class)[2]),
-            &[base, index, scale, offset, Operand::used(from)],
-            Location::NONE,
-        )
+        let opcode = self.form_of(moves(class).store);
+        let operands = to_memory(in_slot(slot), Operand::used(from));
+        build(function, opcode, &operands, Location::NONE)
     }
 
     fn reload(
@@ -89,15 +112,12 @@ impl Machine for X86 {
         to: Register,
         slot: SlotId,
     ) -> Instruction {
-        let [base, index, scale, offset] = memory_at(Operand::Slot(slot), 0);
-        build(
-            function,
-            self.form_of(moves(class)[1]),
-            &[Operand::defined(to), base, index, scale, offset],
-            Location::NONE,
-        )
+        let opcode = self.form_of(moves(class).load);
+        let operands = from_memory(Operand::defined(to), in_slot(slot));
+        build(function, opcode, &operands, Location::NONE)
     }
 
+    /// `add %ecx, %eax  =>  add slot, %eax`
     fn fold_slot(
         &self,
         function: &mut MachineFunction,
@@ -106,9 +126,7 @@ impl Machine for X86 {
         slot: SlotId,
     ) -> Option<Instruction> {
         if instruction.opcode.0 < MachineOpcode::FIRST_OF_TARGET
-            || instruction
-                .effects
-                .intersects(Effects::RETURN | Effects::ORDERED)
+            || instruction.has(Effects::RETURN | Effects::ORDERED)
         {
             return None;
         }
@@ -117,14 +135,14 @@ impl Machine for X86 {
             .iter()
             .position(|field| usize::from(field.position) == position)?;
         let folded = row(instruction.opcode).fields[index].memory_form?;
-        let accessed = if let Kind::Memory(bytes) = row(folded).fields[index].kind {
-            bytes.into()
-        } else {
-            8
+        let accessed = match row(folded).fields[index].kind {
+            Kind::Memory(bytes) => u64::from(bytes),
+            _ => u64::from(INDIRECT_BYTES),
         };
         let operands = function.operands(instruction);
         let available = function.frame.slots[slot].size;
         let is_written = matches!(operands[position], Operand::Register(_, role) if role.is_def());
+        // A narrower write would leave old bytes in the slot.
         if accessed > available || is_written && accessed != available {
             return None;
         }
@@ -134,7 +152,7 @@ impl Machine for X86 {
                 Some(Operand::Register(_, Role::Tied(_)))
             );
         let mut replaced: SmallVec<[Operand; 12]> = operands[..position].into();
-        replaced.extend(memory_at(Operand::Slot(slot), 0));
+        replaced.extend(in_slot(slot));
         replaced.extend_from_slice(&operands[position + 1 + usize::from(is_tied)..]);
         Some(build(function, folded, &replaced, instruction.location))
     }
@@ -150,6 +168,6 @@ impl Machine for X86 {
     }
 
     fn loop_alignment_log2(&self) -> u8 {
-        4
+        LOOP_ALIGNMENT_LOG2
     }
 }

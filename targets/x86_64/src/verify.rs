@@ -9,6 +9,7 @@ use crate::instructions::{Bank, CONDITION_NAMES, Kind, SELECT80, row};
 use crate::registers::{FS, RSP, SEGMENT_NAMES, ST0, ST7};
 use crate::x87;
 
+// The numbers of the registers that the compiler may name.
 const INTEGERS: Range<u32> = 0..16;
 const VECTORS: Range<u32> = 16..32;
 
@@ -58,13 +59,14 @@ fn fits(kind: Kind, parts: &[Operand]) -> bool {
     }
 }
 
-/// A virtual register may still become one of `numbers`.
+/// Whether the operand is a register among `numbers`, or a virtual one that may become so.
 fn is_among(operand: Operand, numbers: Range<u32>) -> bool {
     operand
         .register()
         .is_some_and(|register| register.as_virtual().is_some() || numbers.contains(&register.0))
 }
 
+/// Whether the parts make an address that can be encoded, with any index among `indices`.
 fn is_address(parts: &[Operand], indices: Range<u32>) -> bool {
     let [
         base,

@@ -10,13 +10,13 @@ use crate::instructions::{BOTH, Field, Kind, SCATTERED, SPLIT, TLSDESCCALL, imme
 use crate::instructions::{condition, immediates};
 use crate::registers::number;
 
-/// What turns the unscaled form of a load or store into its other forms.
+// The bits that turn the unscaled form of a load or store into its other forms.
 const SCALED_OFFSET: u32 = 0x0100_0000;
 const REGISTER_OFFSET: u32 = 0x0020_0800;
 const FITS: &str = "an immediate is chosen to fit its field";
 
-/// The word for a register and a scaled offset from another, if that is what the instruction has.
-/// Half of all do.
+/// The word for a load or store at a scaled offset from a register, if the instruction is one. Half
+/// of all instructions are.
 #[inline(always)]
 pub fn plain_access(opcode: MachineOpcode, operands: &[Operand]) -> Option<u32> {
     let &[
@@ -60,6 +60,7 @@ pub fn encode(opcode: MachineOpcode, operands: &[Operand], encoding: &mut Encodi
             (kind, target) => await_address(kind, target, encoding),
         };
     }
+    // That row is a directive, which only marks the next instruction for the linker.
     if opcode != TLSDESCCALL {
         encoding.bytes.extend_from_slice(&word.to_le_bytes());
     }
@@ -95,10 +96,11 @@ fn memory(size: u8, parts: &[Operand], encoding: &mut Encoding) -> u32 {
         .expect("frame lowering has replaced slots");
     let rest = match (parts[1], parts[2]) {
         (Operand::Register(index, _), Operand::Immediate(extend)) => {
+            let (kind, amount) = Extend::unpack(extend);
             REGISTER_OFFSET
                 | number(index) << 16
-                | (extend as u32 >> 3) << 13
-                | u32::from(extend & 7 != 0) << 12
+                | (kind as u32) << 13
+                | u32::from(amount != 0) << 12
         }
         (_, Operand::Immediate(offset)) if immediates::is_scaled_offset(offset, size) => {
             SCALED_OFFSET | (offset as u32 >> size) << 10
@@ -123,6 +125,7 @@ fn unsigned(value: i64, bits: u8) -> Option<u32> {
 #[inline]
 pub fn constant(field: &Field, value: i64, parts: &[Operand]) -> Option<u32> {
     let placed = |bits| place(bits, field.place);
+    // These are the fields `immr` and `imms` of a bit-field move.
     let bit_field = |rotation: i64, top: i64, bits: u8| {
         ((rotation & i64::from(bits - 1)) << 16 | top << 10) as u32
     };
@@ -138,14 +141,8 @@ pub fn constant(field: &Field, value: i64, parts: &[Operand]) -> Option<u32> {
         Kind::HighBit => placed(unsigned(value - 32, 5)?),
         Kind::Position { step, bits } => placed(unsigned(value / i64::from(step), bits)?),
         Kind::Offset { bits, size, .. } => placed(signed(value >> size, bits)?),
-        Kind::Target(fixup) => placed(signed(
-            value >> 2,
-            if fixup == FixupKind::Arm64TestBranch14 {
-                14
-            } else {
-                19
-            },
-        )?),
+        Kind::Target(FixupKind::Arm64TestBranch14) => placed(signed(value >> 2, 14)?),
+        Kind::Target(_) => placed(signed(value >> 2, 19)?),
         Kind::ByteMask => placed(immediates::byte_mask(value)?),
         Kind::Float => placed(immediates::float(value)?),
         Kind::Addend => immediates::addend(value)? << 10,
@@ -161,7 +158,7 @@ pub fn constant(field: &Field, value: i64, parts: &[Operand]) -> Option<u32> {
         Kind::Shift(bits) => {
             unsigned(value >> 6, 2)? << 22 | unsigned(value & 0x3f, bits.ilog2() as u8)? << 10
         }
-        Kind::Extend if value as usize >> 3 >= Extend::NAMES.len() => return None,
+        Kind::Extend if Extend::unpack(value).0 >= Extend::NAMES.len() => return None,
         Kind::Extend | Kind::AnyExtend(_) => unsigned(value, 6)? << 10,
         Kind::ListLane(size) => {
             let byte = unsigned(value << size, 4)?;

@@ -4,8 +4,9 @@ use rcc_codegen::machine::{Effects, MachineOpcode, Modifier, Operand, Register, 
 use rcc_codegen::target::Reach;
 use smallvec::SmallVec;
 
+use super::constants::constant;
 use crate::instructions::condition::{EQ, NE};
-use crate::instructions::immediates::{addend, logical};
+use crate::instructions::immediates::addend;
 use crate::instructions::*;
 use crate::registers;
 
@@ -15,8 +16,13 @@ const fn fixed(register: Register) -> Operand {
 
 const SCRATCH: Operand = fixed(registers::SCRATCH);
 const ZERO: Operand = fixed(registers::ZR);
+const STACK: Operand = fixed(registers::SP);
+const X0: Operand = fixed(registers::X0);
+const X1: Operand = fixed(registers::X1);
+const X2: Operand = fixed(registers::X2);
+const X3: Operand = fixed(registers::X3);
 
-/// The exclusive load and store for each size.
+/// The exclusive load and store for each logarithm of a size.
 const EXCLUSIVES: [(MachineOpcode, MachineOpcode); 4] = [
     (LDAXRB, STLXRB),
     (LDAXRH, STLXRH),
@@ -29,6 +35,7 @@ const fn skip(instructions: i64) -> Operand {
     Operand::Immediate(4 * instructions)
 }
 
+/// Takes one real instruction of an expansion.
 type Sink<'a> = &'a mut dyn FnMut(MachineOpcode, &[Operand]);
 
 /// Gives `emit` the real instructions for any instruction.
@@ -42,6 +49,7 @@ pub fn expand(
     if row(opcode).is_pseudo {
         pseudo(opcode, operands, &mut emit);
     } else if reach == Reach::Long && effects(opcode).contains(Effects::RELAXABLE) {
+        // b.eq far  =>  b.ne next; b far; next:
         let mut operands =
             SmallVec::<[Operand; 3]>::from_slice(&operands[..row(opcode).fields.len()]);
         let target =
@@ -58,45 +66,18 @@ fn pseudo(opcode: MachineOpcode, operands: &[Operand], emit: Sink) {
         (CONSTW, &[to, value, ..]) => constant(to, immediate(value) & 0xffff_ffff, emit),
         (CONSTX, &[to, value, ..]) => constant(to, immediate(value), emit),
         (OFFSET, &[to, base, bytes, ..]) => offset(to, base, immediate(bytes), emit),
-        (
-            ADDRESS,
-            &[
-                to,
-                symbol @ Operand::Address {
-                    modifier: Modifier::Direct,
-                    ..
-                },
-                ..,
-            ],
-        ) => {
-            emit(ADRP, &[to, symbol]);
-            emit(ADDlow, &[to, to, symbol]);
-        }
-        (ADDRESS, &[to, symbol, ..]) => load(LDRX, to, to, symbol, emit),
+        (ADDRESS, &[to, symbol, ..]) => address(to, symbol, emit),
         (POOLS, &[to, symbol, ..]) => load(LDRS, to, SCRATCH, symbol, emit),
         (POOLD, &[to, symbol, ..]) => load(LDRD, to, SCRATCH, symbol, emit),
         (POOLQ, &[to, symbol, ..]) => load(LDRQ, to, SCRATCH, symbol, emit),
-        (TLSDESC, &[symbol, ..]) => {
-            let descriptor = fixed(registers::X0);
-            let resolver = fixed(registers::X1);
-            load(LDRX, resolver, descriptor, symbol, emit);
-            emit(ADDlow, &[descriptor, descriptor, symbol]);
-            emit(TLSDESCCALL, &[symbol]);
-            emit(BLR, &[resolver]);
-        }
+        (TLSDESC, &[symbol, ..]) => call_descriptor(symbol, emit),
         (SWAPLOOP, &[old, address, new, size, ..]) => {
             exclusive_loop(old, new, address, size, &[], emit)
         }
         (UPDATELOOP, &[old, new, address, operand, operation, size, ..]) => {
             let (_, operation) = UPDATES[immediate(operation) as usize];
-            exclusive_loop(
-                old,
-                new,
-                address,
-                size,
-                &[(operation, &[new, old, operand])],
-                emit,
-            );
+            let steps = [(operation, &[new, old, operand][..])];
+            exclusive_loop(old, new, address, size, &steps, emit);
         }
         (CASLOOP, &[old, address, expected, new, size, ..]) => {
             let compare = if immediate(size) == 3 { CMPXrr } else { CMPWrr };
@@ -106,49 +87,58 @@ fn pseudo(opcode: MachineOpcode, operands: &[Operand], emit: Sink) {
             ];
             exclusive_loop(old, new, address, size, &steps, emit);
         }
-        (CASPAIR, &[address, ..]) => emit(
-            A_caspal_x,
-            &[fixed(registers::X0), fixed(registers::X2), address],
-        ),
+        (CASPAIR, &[address, ..]) => emit(A_caspal_x, &[X0, X2, address]),
         (CASPAIRLOOP, &[low, high, address, ..]) => exchange_pair([low, high], address, emit),
-        (LOADPAIR, &[address, ..]) => {
-            // `ldp` is atomic but unordered. The `ldar` keeps it behind earlier stores that
-            // release.
-            emit(LDARX, &[SCRATCH, address]);
-            emit(
-                LDPX,
-                &[
-                    fixed(registers::X0),
-                    fixed(registers::X1),
-                    address,
-                    Operand::Immediate(0),
-                ],
-            );
-            emit(DMBISHLD, &[]);
-        }
-        (PROBELOOP, &[limit, ..]) => {
-            let stack = fixed(registers::SP);
-            emit(
-                SUBXri,
-                &[
-                    stack,
-                    stack,
-                    Operand::Immediate(rcc_ir::StackProbe::INTERVAL),
-                ],
-            );
-            emit(STRX, &[ZERO, stack, Operand::None, Operand::Immediate(0)]);
-            emit(CMPXsp, &[stack, limit, Operand::Immediate(0)]);
-            emit(BCC, &[Operand::Immediate(NE), skip(-3)]);
-        }
+        (LOADPAIR, &[address, ..]) => load_pair(address, emit),
+        (PROBELOOP, &[limit, ..]) => probe_down_to(limit, emit),
         _ => unreachable!("{} has the wrong operands", row(opcode).mnemonic),
     }
 }
 
+fn address(to: Operand, symbol: Operand, emit: Sink) {
+    if let Operand::Address {
+        modifier: Modifier::Direct,
+        ..
+    } = symbol
+    {
+        emit(ADRP, &[to, symbol]);
+        emit(ADDlow, &[to, to, symbol]);
+    } else {
+        load(LDRX, to, to, symbol, emit);
+    }
+}
+
+/// Calls the resolver in a thread-local's descriptor. Linkers rewrite exactly this sequence.
+fn call_descriptor(symbol: Operand, emit: Sink) {
+    load(LDRX, X1, X0, symbol, emit);
+    emit(ADDlow, &[X0, X0, symbol]);
+    emit(TLSDESCCALL, &[symbol]);
+    emit(BLR, &[X1]);
+}
+
+/// `ldp` is atomic but unordered. The `ldar` keeps it behind earlier stores that release.
+fn load_pair(address: Operand, emit: Sink) {
+    emit(LDARX, &[SCRATCH, address]);
+    emit(LDPX, &[X0, X1, address, Operand::Immediate(0)]);
+    emit(DMBISHLD, &[]);
+}
+
+/// Lowers the stack pointer a page at a time, and touches each page.
+fn probe_down_to(limit: Operand, emit: Sink) {
+    let page = Operand::Immediate(rcc_ir::StackProbe::INTERVAL);
+    emit(SUBXri, &[STACK, STACK, page]);
+    emit(STRX, &access(ZERO, memory_at(STACK, 0)));
+    emit(CMPXsp, &[STACK, limit, Operand::Immediate(0)]);
+    emit(BCC, &[Operand::Immediate(NE), skip(-3)]);
+}
+
+/// Loads from a symbol, by way of its page in the register `page`.
 fn load(opcode: MachineOpcode, to: Operand, page: Operand, symbol: Operand, emit: Sink) {
     emit(ADRP, &[page, symbol]);
     emit(opcode, &[to, page, Operand::None, symbol]);
 }
 
+/// Loads `old`, runs `steps` and stores `new`, until no other store has come between.
 fn exclusive_loop(
     old: Operand,
     new: Operand,
@@ -159,9 +149,9 @@ fn exclusive_loop(
 ) {
     let (load, store) = EXCLUSIVES[immediate(size) as usize];
     emit(load, &[old, address]);
-    steps
-        .iter()
-        .for_each(|(opcode, operands)| emit(*opcode, operands));
+    for &(opcode, operands) in steps {
+        emit(opcode, operands);
+    }
     emit(store, &[SCRATCH, new, address]);
     emit(CBNZW, &[SCRATCH, skip(-2 - steps.len() as i64)]);
 }
@@ -169,22 +159,22 @@ fn exclusive_loop(
 /// A pair is read at once only if a store to it succeeds, so a failed compare writes the old
 /// contents back.
 fn exchange_pair([low, high]: [Operand; 2], address: Operand, emit: Sink) {
-    let [x0, x1, x2, x3] = [registers::X0, registers::X1, registers::X2, registers::X3].map(fixed);
     emit(LDAXPX, &[low, high, address]);
-    emit(CMPXrr, &[low, x0]);
+    emit(CMPXrr, &[low, X0]);
     emit(
         CCMPXrr,
-        &[high, x1, Operand::Immediate(0), Operand::Immediate(EQ)],
+        &[high, X1, Operand::Immediate(0), Operand::Immediate(EQ)],
     );
     emit(BCC, &[Operand::Immediate(NE), skip(3)]);
-    emit(STLXPX, &[SCRATCH, x2, x3, address]);
+    emit(STLXPX, &[SCRATCH, X2, X3, address]);
     emit(BCC, &[Operand::Immediate(EQ), skip(2)]);
     emit(STLXPX, &[SCRATCH, low, high, address]);
     emit(CBNZW, &[SCRATCH, skip(-7)]);
-    emit(MOVXr, &[x0, low]);
-    emit(MOVXr, &[x1, high]);
+    emit(MOVXr, &[X0, low]);
+    emit(MOVXr, &[X1, high]);
 }
 
+/// Adds a constant to `base`, by up to two immediates or else through the scratch register.
 fn offset(to: Operand, mut base: Operand, bytes: i64, emit: Sink) {
     let opcode = if bytes < 0 { SUBXri } else { ADDXri };
     let distance = bytes.abs();
@@ -195,59 +185,10 @@ fn offset(to: Operand, mut base: Operand, bytes: i64, emit: Sink) {
     if bytes == 0 {
         return emit(MOVSP, &[to, base]);
     }
-    for part in [distance & !0xfff, distance & 0xfff]
-        .into_iter()
-        .filter(|&part| part != 0)
-    {
-        emit(opcode, &[to, base, Operand::Immediate(part)]);
-        base = to;
-    }
-}
-
-/// Starts from the pattern that gets the most 16-bit pieces right, and then replaces the others.
-fn constant(to: Operand, value: i64, emit: Sink) {
-    let (bits, [zeroed, inverted, kept, or]) = if value >> 32 == 0 {
-        (32, [MOVZW, MOVNW, MOVKW, ORRWri])
-    } else {
-        (64, [MOVZX, MOVNX, MOVKX, ORRXri])
-    };
-    let piece =
-        |value: i64, position: i64| [value >> position & 0xffff, position].map(Operand::Immediate);
-    let wrong = |start: i64| {
-        (0..bits)
-            .step_by(16)
-            .filter(move |position| (value ^ start) >> position & 0xffff != 0)
-    };
-    let background = if wrong(-1).count() < wrong(0).count() {
-        -1
-    } else {
-        0
-    };
-    let cost = wrong(background).count();
-    let repeated = [
-        value,
-        (value & 0xffff_ffff).wrapping_mul(0x1_0000_0001),
-        (value & 0xffff).wrapping_mul(0x1_0001_0001_0001),
-    ];
-    let is_better = |&start: &i64| {
-        cost > 1 && wrong(start).count() + 1 < cost && logical(start, bits as u32).is_some()
-    };
-    let start = match repeated.into_iter().find(is_better) {
-        Some(start) => {
-            emit(or, &[to, ZERO, Operand::Immediate(start)]);
-            start
+    for part in [distance & !0xfff, distance & 0xfff] {
+        if part != 0 {
+            emit(opcode, &[to, base, Operand::Immediate(part)]);
+            base = to;
         }
-        None => {
-            let first = wrong(background).next().unwrap_or(0);
-            let [field, position] = piece(value ^ background, first);
-            emit(
-                if background == 0 { zeroed } else { inverted },
-                &[to, field, position],
-            );
-            background ^ (value ^ background) & 0xffff << first
-        }
-    };
-    for [field, position] in wrong(start).map(|position| piece(value, position)) {
-        emit(kept, &[to, to, field, position]);
     }
 }

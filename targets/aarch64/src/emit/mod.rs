@@ -1,5 +1,6 @@
 //! Turns instructions into bytes and text. Both see the same expansions of pseudo-instructions.
 
+mod constants;
 pub mod encode;
 pub mod expand;
 mod print;

@@ -24,6 +24,7 @@ pub fn print(
         let parts = &operands[field.position.into()..];
         match field.kind {
             Kind::Position { .. } if immediate(parts[0]) == 0 => continue,
+            // These are written directly after what comes before them.
             Kind::Lane(_)
             | Kind::ListLane(_)
             | Kind::FactorLane(_)
@@ -64,12 +65,9 @@ fn register(before: &str, register: Register, after: &str, text: &mut String) ->
 
 fn list(first: Register, shape: &str, count: u8, text: &mut String) -> fmt::Result {
     for index in 0..u32::from(count) {
-        write!(
-            text,
-            "{} v{}{shape}",
-            if index == 0 { '{' } else { ',' },
-            (number(first) + index) % 32
-        )?;
+        let opening = if index == 0 { '{' } else { ',' };
+        let number = (number(first) + index) % 32;
+        write!(text, "{opening} v{number}{shape}")?;
     }
     write!(text, " }}")
 }
@@ -84,26 +82,14 @@ fn address(kind: Kind, target: Operand, namer: &dyn Namer, text: &mut String) ->
 }
 
 fn memory(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mut String) -> fmt::Result {
-    register(
-        "[x",
-        parts[0]
-            .register()
-            .expect("frame lowering has replaced slots"),
-        "",
-        text,
-    )?;
+    let base = parts[0]
+        .register()
+        .expect("frame lowering has replaced slots");
+    register("[x", base, "", text)?;
     match (parts[1], parts[2]) {
         (Operand::Register(index, _), Operand::Immediate(extend)) => {
-            register(
-                if extend >> 3 == Extend::Nothing as i64 {
-                    ", x"
-                } else {
-                    ", w"
-                },
-                index,
-                "",
-                text,
-            )?;
+            let is_whole = Extend::unpack(extend).0 == Extend::Nothing as usize;
+            register(if is_whole { ", x" } else { ", w" }, index, "", text)?;
             if extend != Extend::Nothing.shifted(0) {
                 text.push_str(", ");
                 constant(Kind::Extend, extend, &[], text)?;
@@ -130,25 +116,18 @@ fn constant(kind: Kind, value: i64, parts: &[Operand], text: &mut String) -> fmt
         Kind::Extracted(_) | Kind::Deposited(_) => {
             write!(text, "#{value}, #{}", immediate(parts[1]))
         }
-        Kind::Shift(_) => write!(
-            text,
-            "{} #{}",
-            Shift::NAMES[value as usize >> 6],
-            value & 0x3f
-        ),
-        Kind::Extend if value & 7 == 0 => text.write_str(Extend::NAMES[value as usize >> 3]),
-        Kind::Extend => write!(
-            text,
-            "{} #{}",
-            Extend::NAMES[value as usize >> 3],
-            value & 7
-        ),
-        Kind::AnyExtend(_) => write!(
-            text,
-            "{} #{}",
-            Extend::FULL_NAMES[value as usize >> 3],
-            value & 7
-        ),
+        Kind::Shift(_) => {
+            let (kind, amount) = Shift::unpack(value);
+            write!(text, "{} #{amount}", Shift::NAMES[kind])
+        }
+        Kind::Extend => match Extend::unpack(value) {
+            (kind, 0) => text.write_str(Extend::NAMES[kind]),
+            (kind, amount) => write!(text, "{} #{amount}", Extend::NAMES[kind]),
+        },
+        Kind::AnyExtend(_) => {
+            let (kind, amount) = Extend::unpack(value);
+            write!(text, "{} #{amount}", Extend::FULL_NAMES[kind])
+        }
         Kind::Rotation(_) => write!(text, "ror #{value}"),
         Kind::Named(names) => names.write(value, text),
         Kind::Position { .. } => write!(text, "lsl #{value}"),

@@ -6,6 +6,7 @@ use rcc_objwriter::FixupKind::{self, *};
 
 use crate::instructions::Kind;
 
+/// The fixup for the low bits of an address, by the logarithm of the size of the access.
 pub const ACCESSES: [FixupKind; 5] = [
     Arm64Access8Low12,
     Arm64Access16Low12,
@@ -14,7 +15,7 @@ pub const ACCESSES: [FixupKind; 5] = [
     Arm64Access128Low12,
 ];
 
-/// For a `Block` or an `Address` in a field of this kind.
+/// The fixup and the operator for a `Block` or an `Address` in a field of this kind.
 pub fn relocation(kind: Kind, target: Operand) -> (FixupKind, &'static str) {
     find_relocation(kind, target).expect("an address is chosen to fit its field")
 }

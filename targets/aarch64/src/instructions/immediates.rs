@@ -20,6 +20,8 @@ pub fn logical(value: i64, bits: u32) -> Option<u32> {
     if value == 0 || value == u64::MAX {
         return None;
     }
+    // Clearing the lowest run of ones finds a run that does not wrap around. With that run at the
+    // bottom, the period is its length plus the gap below it, which is now at the top.
     let run_start = (value & value.wrapping_add(1)).trailing_zeros() % 64;
     let aligned = value.rotate_right(run_start);
     let ones = aligned.trailing_ones();
@@ -99,6 +101,11 @@ impl Shift {
     pub fn by(self, amount: i64) -> i64 {
         (self as i64) << 6 | amount
     }
+
+    /// The position in `NAMES` and the amount that an operand holds.
+    pub fn unpack(operand: i64) -> (usize, i64) {
+        (operand as usize >> 6, operand & 0x3f)
+    }
 }
 
 /// How a register operand is extended. An operand holds this above three bits of left shift.
@@ -121,6 +128,12 @@ impl Extend {
 
     pub fn shifted(self, amount: i64) -> i64 {
         (self as i64) << 3 | amount
+    }
+
+    /// The position in `NAMES` and the shift that an operand holds.
+    #[inline]
+    pub fn unpack(operand: i64) -> (usize, i64) {
+        (operand as usize >> 3, operand & 7)
     }
 }
 

@@ -83,7 +83,7 @@ pub enum Names {
     Control,
     DataCache,
     Translation,
-    /// Of `tlbi` without a register.
+    /// The operations of `tlbi` without a register.
     WholeInvalidation,
     Invalidation,
     ReadableRegister,

@@ -18,25 +18,6 @@ use crate::registers::{LOW_VECTORS, X0, X1, X2, X3, X30};
 #[allow(non_upper_case_globals)]
 mod table {
     use super::*;
-    /// Whether patterns select an `AtomicUpdate` with this operation.
-    pub fn has_update(update: Update) -> bool {
-        update == Update::Exchange || UPDATES.iter().any(|&(known, _)| known == update)
-    }
-
-    const OPPOSITE_BRANCHES: [[MachineOpcode; 2]; 4] =
-        [[CBZW, CBNZW], [CBZX, CBNZX], [TBZW, TBNZW], [TBZX, TBNZX]];
-
-    /// Makes `operands` and the returned opcode those of the opposite conditional branch.
-    pub fn invert(opcode: MachineOpcode, operands: &mut [Operand]) -> MachineOpcode {
-        match OPPOSITE_BRANCHES.iter().find(|pair| pair.contains(&opcode)) {
-            Some(pair) => pair[usize::from(pair[0] == opcode)],
-            None => {
-                operands[0] = Operand::Immediate(condition::opposite(immediate(operands[0])));
-                opcode
-            }
-        }
-    }
-
     include!(concat!(env!("OUT_DIR"), "/instructions.rs"));
 }
 
@@ -50,10 +31,13 @@ pub const SPLIT: u8 = 33;
 /// The place of ten bits of which one goes at bit 22 and nine at bit 12.
 pub const SCATTERED: u8 = 34;
 
-/// Unless a kind mentions its field's place, it has a fixed one.
+/// How an operand is written and encoded.
+///
+/// Registers, and the kinds that are said to be *placed*, go at the bit that the row's field names.
+/// Every other kind has fixed bits.
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
-    /// With the text before and after its number.
+    /// A register, with the text before and after its number.
     Register(&'static str, &'static str),
     /// An integer register, with its letter, where number 31 is the stack pointer and not zero.
     RegisterOrStack(&'static str),
@@ -61,76 +45,76 @@ pub enum Kind {
     Step,
     /// An even register and the next, with their letter.
     Pair(&'static str),
-    /// The index 1, which has no encoding.
+    /// The lane index 1, which has no encoding.
     TopLane,
     /// This many consecutive vectors of a shape. Only the first is encoded.
     List(&'static str, u8),
-    /// The index of a lane, of this many bits, at its place.
+    /// A placed lane index of this many bits.
     Lane(u8),
     /// The index of a lane of `1 << size` bytes that is loaded.
     ListLane(u8),
     /// The index of a lane of `1 << size` bytes by which others are multiplied.
     FactorLane(u8),
-    /// This many bits, at its place.
+    /// A placed number of this many bits.
     Unsigned(u8),
-    /// From 1 to `1 << bits`, negated at its place.
+    /// A placed shift amount from 1 to `1 << bits`, which is encoded as its negation.
     RightShift(u8),
-    /// A bit number from 32, at its place.
+    /// A placed bit number from 32 to 63.
     HighBit,
+    /// The immediate of `add` and `sub`.
     Addend,
-    /// Encoded as its negation, by the opposite instruction.
+    /// An addend that the opposite instruction encodes as its negation.
     NegatedAddend,
-    /// Encoded as its complement, for a register of this many bits.
+    /// A logical immediate for a register of this many bits, which is encoded as its complement.
     InvertedLogical(u8),
     /// A constant that one `movz` makes, or if inverted one `movn`.
-    Halfword {
-        bits: u8,
-        is_inverted: bool,
-    },
-    /// `ror` by an amount of this many bits, at its place.
+    Halfword { bits: u8, is_inverted: bool },
+    /// `ror` by a placed amount of this many bits.
     Rotation(u8),
-    /// Any of the eight extensions. Without one, or with `lsl`, it is this one.
+    /// Any of the eight extensions. Where the text has none, or has `lsl`, it is this one.
     AnyExtend(Extend),
-    /// A keyword's value, at its place.
+    /// A keyword, whose value is placed.
     Named(Names),
-    /// For a register of this many bits, as are the next four.
+    /// The immediate of a logical instruction on a register of this many bits.
     Logical(u8),
+    /// The amount of a left shift of a register of this many bits.
     LeftShift(u8),
-    /// The start and width of a field that moves to bit 0.
+    /// The start and width of a bit field that moves to bit 0, in a register of this many bits.
     Extracted(u8),
-    /// The start and width of a field that comes from bit 0.
+    /// The start and width of a bit field that comes from bit 0, in a register of this many bits.
     Deposited(u8),
-    /// See [`crate::instructions::immediates::Shift`].
+    /// An [`immediates::Shift`] of a register of this many bits.
     Shift(u8),
-    /// See [`crate::instructions::immediates::Extend`].
+    /// An [`immediates::Extend`].
     Extend,
-    /// A left shift by a multiple of `step`, at its place.
-    Position {
-        step: u8,
-        bits: u8,
-    },
-    /// At its place, as are the next five.
+    /// A placed left shift by a multiple of `step`.
+    Position { step: u8, bits: u8 },
+    /// A placed byte.
     Byte,
+    /// A constant whose bytes are each all zeros or all ones. A bit for each is placed.
     ByteMask,
-    /// The bits of a `double`.
+    /// The bits of a `double`, of which eight are placed.
     Float,
+    /// A placed condition code.
     Condition,
-    /// Encoded as its opposite.
+    /// A condition code whose opposite is placed.
     OppositeCondition,
-    /// Written as part of the mnemonic.
+    /// A placed condition code that is written as part of the mnemonic.
     ConditionSuffix,
     /// Text with no encoding.
     Fixed(&'static str),
-    /// A block, an address, or at its place a distance in bytes.
+    /// A block, an address, or a placed distance in bytes.
     Target(FixupKind),
-    /// Parts of an address: its 4 KiB page, its low twelve bits, and the twelve above them.
+    /// The 4 KiB page of an address.
     Page,
+    /// The low twelve bits of an address.
     Low,
+    /// The twelve bits of an address above its low twelve.
     High,
-    /// For `1 << size` bytes: a base, then an index and its `Extend`, or else `None` and an offset
-    /// or an address.
+    /// The address of `1 << size` bytes: a base, then an index and its `Extend`, or else `None` and
+    /// an offset or an address.
     Memory(u8),
-    /// A signed multiple of `1 << size` at its place, and the text after it.
+    /// A placed signed multiple of `1 << size`, and the text after it.
     Offset {
         bits: u8,
         size: u8,
@@ -138,7 +122,7 @@ pub enum Kind {
     },
 }
 
-/// The fixed bits of an instruction; none for a directive.
+/// The fixed bits of an instruction. A directive has none.
 #[derive(Clone, Copy, Debug)]
 pub struct Form(pub u32);
 
@@ -151,7 +135,10 @@ impl Form {
         while let [first, others @ ..] = rest {
             match (*first as char).to_digit(16) {
                 Some(digit) => word = word << 4 | digit,
-                None if *first == b' ' => (bits, word) = (bits | word, 0),
+                None if *first == b' ' => {
+                    bits |= word;
+                    word = 0;
+                }
                 None => panic!("an encoding is made of hexadecimal words"),
             }
             rest = others;
@@ -168,6 +155,18 @@ pub fn row(opcode: MachineOpcode) -> &'static Row {
 #[inline]
 pub fn effects(opcode: MachineOpcode) -> Effects {
     DESCRIPTIONS[usize::from(opcode.0)].effects
+}
+
+/// The parts of a `Kind::Memory` operand.
+pub type Memory = [Operand; 3];
+
+pub fn memory_at(base: Operand, offset: i64) -> Memory {
+    [base, Operand::None, Operand::Immediate(offset)]
+}
+
+/// The operands of a load into `data`, or of a store from it.
+pub fn access(data: Operand, [base, index, offset]: Memory) -> [Operand; 4] {
+    [data, base, index, offset]
 }
 
 /// The value of an operand that its row makes an immediate.
@@ -187,3 +186,22 @@ pub const UPDATES: [(Update, MachineOpcode); 5] = [
     (Update::Or, ORRXrr),
     (Update::Xor, EORXrr),
 ];
+
+/// Whether patterns select an `AtomicUpdate` with this operation.
+pub fn has_update(update: Update) -> bool {
+    update == Update::Exchange || UPDATES.iter().any(|&(known, _)| known == update)
+}
+
+const OPPOSITE_BRANCHES: [[MachineOpcode; 2]; 4] =
+    [[CBZW, CBNZW], [CBZX, CBNZX], [TBZW, TBNZW], [TBZX, TBNZX]];
+
+/// Makes `operands` and the returned opcode those of the opposite conditional branch.
+pub fn invert(opcode: MachineOpcode, operands: &mut [Operand]) -> MachineOpcode {
+    match OPPOSITE_BRANCHES.iter().find(|pair| pair.contains(&opcode)) {
+        Some(pair) => pair[usize::from(pair[0] == opcode)],
+        None => {
+            operands[0] = Operand::Immediate(condition::opposite(immediate(operands[0])));
+            opcode
+        }
+    }
+}

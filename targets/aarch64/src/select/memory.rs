@@ -13,14 +13,14 @@ use crate::lower::atomics::strength;
 use crate::registers::SP;
 
 /// A memory operand for `1 << size` bytes at `pointer`.
-pub fn address(selector: &mut Selector, pointer: Value, size: u8) -> [Operand; 3] {
+pub fn address(selector: &mut Selector, pointer: Value, size: u8) -> Memory {
     let (base, offset) = selector.split_offset(pointer, |offset| is_offset(offset, size));
     if selector.node(base).opcode.is_floating() {
         // Frame lowering copes with any offset from a slot.
         if let Some((frame, start)) = selector.frame_base(base)
             && (matches!(frame, Operand::Slot(_)) || is_offset(start + offset, size))
         {
-            return [frame, Operand::None, Operand::Immediate(start + offset)];
+            return memory_at(frame, start + offset);
         }
         if offset == 0 && is_aligned_symbol(selector, base, size) {
             let symbol = selector.symbol(base, Modifier::Direct);
@@ -42,29 +42,24 @@ pub fn address(selector: &mut Selector, pointer: Value, size: u8) -> [Operand; 3
         let (index, shift) = selector.split_shift(index, |by| by == size.into());
         return indexed(selector, base, index, shift);
     }
-    [
-        selector.operand(base),
-        Operand::None,
-        Operand::Immediate(offset),
-    ]
+    memory_at(selector.operand(base), offset)
 }
 
 /// Splits an offset that is too large or misaligned into a round part, which neighbours can share,
 /// and a rest.
 ///
 /// `ldr x0, [x1, #0x12348]  =>  add x8, x1, #0x12000; ldr x0, [x8, #0x348]`
-fn from_anchor(selector: &mut Selector, pointer: Value, size: u8) -> Option<[Operand; 3]> {
+fn from_anchor(selector: &mut Selector, pointer: Value, size: u8) -> Option<Memory> {
     let (base, offset) = selector.split_offset(pointer, |offset| offset > 0);
     let anchors = [offset & !0xfff, offset & (!0xff | ((1 << size) - 1))];
     let anchor = anchors.into_iter().find(|&anchor| {
         anchor > 0 && addend(anchor).is_some() && is_offset(offset - anchor, size)
     })?;
     let inputs = [selector.operand(base), Operand::Immediate(anchor)];
-    Some([
+    Some(memory_at(
         selector.compute(ADDXri, class_of(Type::POINTER), &inputs),
-        Operand::None,
-        Operand::Immediate(offset - anchor),
-    ])
+        offset - anchor,
+    ))
 }
 
 /// Whether the low bits of a symbol's address can be the scaled offset of an access.
@@ -78,7 +73,7 @@ fn is_aligned_symbol(selector: &Selector, address: Value, size: u8) -> bool {
     }
 }
 
-fn indexed(selector: &mut Selector, base: Operand, index: Value, shift: i64) -> [Operand; 3] {
+fn indexed(selector: &mut Selector, base: Operand, index: Value, shift: i64) -> Memory {
     let (index, extend) = word_extension(selector, index).unwrap_or((index, Extend::Nothing));
     [
         base,
@@ -100,12 +95,8 @@ pub fn frame_base(selector: &mut Selector, address: Value) -> Operand {
 }
 
 /// Where the return address lies in the frame record at `frame`.
-pub fn return_address(selector: &mut Selector, frame: Value) -> [Operand; 3] {
-    [
-        selector.operand(frame),
-        Operand::None,
-        Operand::Immediate(8),
-    ]
+pub fn return_address(selector: &mut Selector, frame: Value) -> Memory {
+    memory_at(selector.operand(frame), 8)
 }
 
 /// Whether an atomic access has this [`strength`].

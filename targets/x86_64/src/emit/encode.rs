@@ -4,10 +4,26 @@ use rcc_codegen::machine::{Modifier, Operand};
 use rcc_codegen::target::{CodeFixup, Encoding, Reach};
 use rcc_objwriter::FixupKind;
 
-use super::fields::{Pieces, Target, low_bits};
+use super::fields::{Fields, Rm, low_bits};
 use super::vex::{self, Decorations};
 use crate::instructions::{self, Scheme, TAILCALL, immediate};
 use crate::registers::{FS, RBP};
+
+const FS_PREFIX: u8 = 0x64;
+
+// The mod field of a ModRM byte.
+const NO_DISPLACEMENT: u8 = 0x00;
+const SHORT_DISPLACEMENT: u8 = 0x40;
+const LONG_DISPLACEMENT: u8 = 0x80;
+const REGISTER_DIRECT: u8 = 0xc0;
+
+// The numbers that stand for no register in ModRM and SIB bytes.
+const HAS_SIB: u8 = 4;
+const NO_INDEX: u8 = 4;
+const NO_BASE: u8 = 5;
+
+/// An instruction has at most 15 bytes, and `Writer::value` may write 8 beyond its end.
+const ROOM: usize = 32;
 
 /// What the assembler needs to know of the form that was chosen.
 pub struct Chosen {
@@ -23,30 +39,27 @@ pub fn encode(
     decorations: Decorations,
     encoding: &mut Encoding,
 ) -> Chosen {
-    let mut pieces = Pieces::gather(row, operands);
-    let short = pieces.shorten(&row.form, reach);
-    write(row, &pieces, short, decorations, encoding);
+    let mut fields = Fields::gather(row, operands);
+    let short = fields.shorten(&row.form, reach);
+    write(row, &fields, short, decorations, encoding);
     Chosen {
-        immediate_bytes: pieces.immediate.1,
-        has_rex: pieces.rex != 0 && row.form.scheme == Scheme::Legacy,
+        immediate_bytes: fields.immediate.bytes,
+        has_rex: fields.rex != 0 && row.form.scheme == Scheme::Legacy,
     }
 }
 
-/// `short` takes the place of the row's opcode.
+/// Appends the bytes of an instruction. `short`, if given, takes the place of the row's opcode.
 #[inline(always)]
 pub fn write(
     row: &instructions::Row,
-    pieces: &Pieces,
+    fields: &Fields,
     short: Option<u8>,
     decorations: Decorations,
     encoding: &mut Encoding,
 ) {
     let form = &row.form;
-    if matches!(
-        pieces.target,
-        Target::Memory([Operand::Register(FS, _), ..])
-    ) {
-        encoding.bytes.push(0x64);
+    if matches!(fields.rm, Rm::Memory([Operand::Register(FS, _), ..])) {
+        encoding.bytes.push(FS_PREFIX);
     }
     let (last, escapes) = short
         .as_ref()
@@ -54,51 +67,68 @@ pub fn write(
         .split_last()
         .expect("a row has an opcode");
     if form.scheme != Scheme::Legacy {
-        vex::write_prefix(form, pieces, decorations, &mut encoding.bytes);
+        vex::write_prefix(form, fields, decorations, &mut encoding.bytes);
     }
     let mut out = Writer::new(encoding);
     if form.scheme == Scheme::Legacy {
-        form.prefixes
-            .as_slice()
-            .iter()
-            .for_each(|&prefix| out.byte(prefix));
-        out.value(pieces.rex.into(), (pieces.rex != 0).into());
-        escapes.iter().for_each(|&escape| out.byte(escape));
+        for &prefix in form.prefixes.as_slice() {
+            out.byte(prefix);
+        }
+        out.value(fields.rex.into(), (fields.rex != 0).into());
+        for &escape in escapes {
+            out.byte(escape);
+        }
     }
-    out.byte(last + pieces.opcode_bits);
-    match pieces.target {
-        Target::Absent => {}
-        Target::Register(register) => out.byte(0xc0 | (pieces.reg & 7) << 3 | low_bits(register)),
-        Target::Memory(memory) => encode_memory(
+    out.byte(last + fields.opcode_bits);
+    match fields.rm {
+        Rm::Absent => {}
+        Rm::Register(register) => {
+            out.byte(REGISTER_DIRECT | (fields.reg & 7) << 3 | low_bits(register))
+        }
+        Rm::Memory(memory) => encode_memory(
             memory,
-            pieces,
-            vex::displacement_unit(form, pieces.memory_bytes, decorations),
+            fields,
+            vex::displacement_unit(form, fields.memory_bytes, decorations),
             &mut out,
         ),
     }
-    out.value(pieces.immediate.0, pieces.immediate.1);
-    match pieces.label {
+    out.value(fields.immediate.value, fields.immediate.bytes);
+    match fields.label {
         Some(label) if short.is_some() => out.fixup(FixupKind::Relative8, label, -1, 1),
-        Some(label @ Operand::Block(_)) => out.fixup(FixupKind::Relative32, label, -4, 4),
-        Some(
-            label @ Operand::Address {
-                modifier: Modifier::Direct,
-                ..
-            },
-        ) if std::ptr::eq(row, instructions::row(TAILCALL)) => {
-            out.fixup(FixupKind::X86Jump32, label, -4, 4);
-        }
-        Some(label) => out.fixup(FixupKind::X86Plt32, label, -4, 4),
+        Some(label) => out.fixup(long_branch_kind(row, label), label, -4, 4),
         None => {}
     }
     let end = out.end();
     encoding.bytes.truncate(end);
 }
 
+fn long_branch_kind(row: &instructions::Row, label: Operand) -> FixupKind {
+    let is_tail_call = || std::ptr::eq(row, instructions::row(TAILCALL));
+    match label {
+        Operand::Block(_) => FixupKind::Relative32,
+        Operand::Address {
+            modifier: Modifier::Direct,
+            ..
+        } if is_tail_call() => FixupKind::X86Jump32,
+        _ => FixupKind::X86Plt32,
+    }
+}
+
+/// The fixup for an address that is relative to the next instruction.
+fn relative_kind(modifier: Modifier, has_rex: bool) -> FixupKind {
+    match modifier {
+        Modifier::Got if has_rex => FixupKind::X86GotPcRelRelaxableRex,
+        Modifier::Got => FixupKind::X86GotPcRelRelaxable,
+        Modifier::GotThreadOffset => FixupKind::X86GotTpOffset,
+        Modifier::ThreadDynamic => FixupKind::X86TlsGeneralDynamic,
+        _ => FixupKind::Relative32,
+    }
+}
+
 /// Fills room that is made once for a whole instruction, so that no byte needs a check or a copy of
 /// variable length.
 struct Writer<'a> {
-    room: &'a mut [u8; 32],
+    room: &'a mut [u8; ROOM],
     start: usize,
     length: usize,
     fixups: &'a mut Vec<CodeFixup>,
@@ -108,7 +138,7 @@ impl<'a> Writer<'a> {
     #[inline(always)]
     fn new(Encoding { bytes, fixups }: &'a mut Encoding) -> Self {
         let start = bytes.len();
-        bytes.extend_from_slice(&[0; 32]);
+        bytes.extend_from_slice(&[0; ROOM]);
         Self {
             room: bytes.last_chunk_mut().expect("it was just added"),
             start,
@@ -146,34 +176,30 @@ impl<'a> Writer<'a> {
     }
 }
 
+/// Writes the ModRM byte, any SIB byte, and the displacement. A short displacement counts in units
+/// of `1 << unit_log2` bytes.
 #[inline(always)]
-fn encode_memory(memory: &[Operand], pieces: &Pieces, unit_log2: u32, out: &mut Writer) {
-    const HAS_SIB: u8 = 4;
-    const NO_INDEX: u8 = 4;
-    const NO_BASE: u8 = 5;
+fn encode_memory(memory: &[Operand], fields: &Fields, unit_log2: u32, out: &mut Writer) {
     let base = memory[0].register().filter(|&base| base != FS);
     let index = memory[1].register();
-    let reg = (pieces.reg & 7) << 3;
+    let reg = (fields.reg & 7) << 3;
     let displacement = immediate(memory[3]);
     let is_symbolic = matches!(memory[3], Operand::Address { .. });
     if let (None, Operand::Address { modifier, .. }) = (base, memory[3]) {
         out.byte(reg | NO_BASE);
-        let kind = match modifier {
-            Modifier::Got if pieces.rex != 0 => FixupKind::X86GotPcRelRelaxableRex,
-            Modifier::Got => FixupKind::X86GotPcRelRelaxable,
-            Modifier::GotThreadOffset => FixupKind::X86GotTpOffset,
-            Modifier::ThreadDynamic => FixupKind::X86TlsGeneralDynamic,
-            _ => FixupKind::Relative32,
-        };
-        return out.fixup(kind, memory[3], -4 - i32::from(pieces.immediate.1), 4);
+        let kind = relative_kind(modifier, fields.rex != 0);
+        return out.fixup(kind, memory[3], -4 - i32::from(fields.immediate.bytes), 4);
     }
     let is_short = displacement.trailing_zeros() >= unit_log2
         && i8::try_from(displacement >> unit_log2).is_ok();
     let (mode, size) = match base {
-        None => (0x00, 4),
-        Some(_) if is_symbolic || !is_short => (0x80, 4),
-        Some(base) if displacement != 0 || low_bits(base) == low_bits(RBP) => (0x40, 1),
-        Some(_) => (0x00, 0),
+        None => (NO_DISPLACEMENT, 4),
+        Some(_) if is_symbolic || !is_short => (LONG_DISPLACEMENT, 4),
+        // Without a displacement, the bits of `rbp` and `r13` would mean that there is no base.
+        Some(base) if displacement != 0 || low_bits(base) == low_bits(RBP) => {
+            (SHORT_DISPLACEMENT, 1)
+        }
+        Some(_) => (NO_DISPLACEMENT, 0),
     };
     match base.map(low_bits) {
         Some(base) if index.is_none() && base != HAS_SIB => out.byte(mode | reg | base),
@@ -186,14 +212,9 @@ fn encode_memory(memory: &[Operand], pieces: &Pieces, unit_log2: u32, out: &mut 
     }
     if is_symbolic {
         out.fixup(FixupKind::X86TpOffset32, memory[3], 0, 4);
+    } else if size == 1 {
+        out.value(displacement >> unit_log2, size);
     } else {
-        out.value(
-            if size == 1 {
-                displacement >> unit_log2
-            } else {
-                displacement
-            },
-            size,
-        );
+        out.value(displacement, size);
     }
 }

@@ -6,12 +6,16 @@ use rcc_ir::StackProbe;
 use crate::instructions::*;
 use crate::registers::{RAX, RBP, RDI, RSP, vector};
 
+/// Takes one real instruction of an expansion.
+type Sink<'a> = &'a mut dyn FnMut(MachineOpcode, &[Operand]);
+
+// The offsets in the buffer of `__builtin_setjmp`.
+const SAVED_FRAME_POINTER: i64 = 0;
+const SAVED_ADDRESS: i64 = 8;
+const SAVED_STACK_POINTER: i64 = 16;
+
 /// Hands `each` the real instructions of a pseudo row.
-pub fn expand(
-    opcode: MachineOpcode,
-    operands: &[Operand],
-    each: &mut dyn FnMut(MachineOpcode, &[Operand]),
-) {
+pub fn expand(opcode: MachineOpcode, operands: &[Operand], each: Sink) {
     if opcode == CLEARAVX512 {
         return clear_avx512_registers(each);
     }
@@ -31,106 +35,116 @@ pub fn expand(
             each(PUSH, &[first]);
             each(POPF, &[]);
         }
-        TLSCALL => {
-            each(DATA16, &[]);
-            each(LEA64, &[&[Operand::defined(RDI)], &operands[..4]].concat());
-            // Linkers rewrite the sequence in place, so both forms of the call are padded to eight
-            // bytes.
-            if let routine @ Operand::Address {
-                modifier: Modifier::Got,
-                ..
-            } = operands[4]
-            {
-                [DATA16, REX64]
-                    .into_iter()
-                    .for_each(|prefix| each(prefix, &[]));
-                each(
-                    CALLm,
-                    &[Operand::None, Operand::None, Operand::Immediate(1), routine],
-                );
-            } else {
-                [DATA16, DATA16, REX64]
-                    .into_iter()
-                    .for_each(|prefix| each(prefix, &[]));
-                each(CALL, &operands[4..]);
-            }
-        }
-        _ => expand_system(opcode, operands, each),
-    }
-}
-
-fn clear_avx512_registers(each: &mut dyn FnMut(MachineOpcode, &[Operand])) {
-    (0..8).for_each(|mask| each(KXORW, &[Operand::used(Register(mask)); 3]));
-    (16..32).for_each(|number| each(VPXORD_Z, &[Operand::used(vector(number)); 3]));
-}
-
-fn expand_system(
-    opcode: MachineOpcode,
-    operands: &[Operand],
-    each: &mut dyn FnMut(MachineOpcode, &[Operand]),
-) {
-    let first = operands[0];
-    let stack = Operand::used(RSP);
-    let bytes = |rows: &[MachineOpcode], each: &mut dyn FnMut(MachineOpcode, &[Operand])| {
-        rows.iter().for_each(|&row| each(row, &[]));
-    };
-    match opcode {
         UNTRACKEDCALL => {
+            // This is the prefix `notrack`.
             each(BYTE3E, &[]);
             each(CALLr, operands);
         }
         CHECKTRAP => {
+            // The prefix makes the base `eax`, and the displacement is the kind of check.
+            let base = Operand::used(RAX);
             each(BYTE67, &[]);
-            each(
-                UD1,
-                &[
-                    &[Operand::used(RAX)],
-                    &memory_at(Operand::used(RAX), immediate(first))[..],
-                ]
-                .concat(),
-            );
+            each(UD1, &from_memory(base, memory_at(base, immediate(first))));
         }
-        CLEARX87 => {
-            (0..immediate(first)).for_each(|_| each(FLDZ, &[]));
-            (0..immediate(first)).for_each(|_| each(FSTP_ST, &[Operand::Immediate(0)]));
-        }
-        PROBELOOP => {
-            each(
-                SUB64ri,
-                &[stack, stack, Operand::Immediate(StackProbe::INTERVAL)],
-            );
-            each(
-                MOV64mi,
-                &[&memory_at(stack, 0)[..], &[Operand::Immediate(0)]].concat(),
-            );
-            each(CMP64rr, &[stack, first]);
-            // `jne` to the start.
-            bytes(&[BYTE75, BYTEEC], each);
-        }
-        SETJUMP => {
-            // `lea` of the `endbr64` into `rax`.
-            bytes(
-                &[REX64, BYTE8D, BYTE05, BYTE08, BYTE00, BYTE00, BYTE00],
-                each,
-            );
-            each(
-                MOV64mr,
-                &[&memory_at(operands[1], 8)[..], &[first]].concat(),
-            );
-            each(XOR32rr, &[first; 3]);
-            // `jmp` to the end.
-            bytes(&[BYTEEB, BYTE09, ENDBR64], each);
-            each(MOV32ri, &[first, Operand::Immediate(1)]);
-        }
-        LONGJUMP => {
-            for (register, offset) in [(RBP, 0), (RSP, 16)] {
-                each(
-                    MOV64rm,
-                    &[&[Operand::defined(register)], &memory_at(first, offset)[..]].concat(),
-                );
-            }
-            each(JMPm, &memory_at(first, 8));
-        }
+        TLSCALL => call_for_thread_local(operands, each),
+        CLEARX87 => clear_x87_registers(immediate(first), each),
+        PROBELOOP => probe_down_to(first, each),
+        SETJUMP => set_jump(first, operands[1], each),
+        LONGJUMP => long_jump(first, each),
         _ => unreachable!("every pseudo row has an expansion"),
     }
+}
+
+/// Emits rows that have no operands.
+fn bare(rows: &[MachineOpcode], each: Sink) {
+    for &row in rows {
+        each(row, &[]);
+    }
+}
+
+/// Linkers rewrite this sequence in place, so both forms of the call are padded to eight bytes.
+fn call_for_thread_local(operands: &[Operand], each: Sink) {
+    let (&entry, call) = operands
+        .split_first_chunk()
+        .expect("it starts with an address");
+    each(DATA16, &[]);
+    each(LEA64, &from_memory(Operand::defined(RDI), entry));
+    let routine = call[0];
+    if let Operand::Address {
+        modifier: Modifier::Got,
+        ..
+    } = routine
+    {
+        bare(&[DATA16, REX64], each);
+        each(
+            CALLm,
+            &[Operand::None, Operand::None, Operand::Immediate(1), routine],
+        );
+    } else {
+        bare(&[DATA16, DATA16, REX64], each);
+        each(CALL, call);
+    }
+}
+
+fn clear_avx512_registers(each: Sink) {
+    for mask in 0..8 {
+        each(KXORW, &[Operand::used(Register(mask)); 3]);
+    }
+    for number in 16..32 {
+        each(VPXORD_Z, &[Operand::used(vector(number)); 3]);
+    }
+}
+
+/// Fills this many free places of the stack with zeros, and frees them again.
+fn clear_x87_registers(count: i64, each: Sink) {
+    for _ in 0..count {
+        each(FLDZ, &[]);
+    }
+    for _ in 0..count {
+        each(FSTP_ST, &[Operand::Immediate(0)]);
+    }
+}
+
+/// Lowers the stack pointer a page at a time, and touches each page.
+fn probe_down_to(limit: Operand, each: Sink) {
+    let stack = Operand::used(RSP);
+    each(
+        SUB64ri,
+        &[stack, stack, Operand::Immediate(StackProbe::INTERVAL)],
+    );
+    each(
+        MOV64mi,
+        &to_memory(memory_at(stack, 0), Operand::Immediate(0)),
+    );
+    each(CMP64rr, &[stack, limit]);
+    // This is `jne` to the start.
+    bare(&[BYTE75, BYTEEC], each);
+}
+
+/// Gives 0, and saves the address of code that gives 1.
+fn set_jump(result: Operand, buffer: Operand, each: Sink) {
+    // This is `lea` of the `endbr64` into `rax`.
+    bare(
+        &[REX64, BYTE8D, BYTE05, BYTE08, BYTE00, BYTE00, BYTE00],
+        each,
+    );
+    each(
+        MOV64mr,
+        &to_memory(memory_at(buffer, SAVED_ADDRESS), result),
+    );
+    each(XOR32rr, &[result; 3]);
+    // This is `jmp` to the end.
+    bare(&[BYTEEB, BYTE09], each);
+    each(ENDBR64, &[]);
+    each(MOV32ri, &[result, Operand::Immediate(1)]);
+}
+
+fn long_jump(buffer: Operand, each: Sink) {
+    for (register, offset) in [(RBP, SAVED_FRAME_POINTER), (RSP, SAVED_STACK_POINTER)] {
+        each(
+            MOV64rm,
+            &from_memory(Operand::defined(register), memory_at(buffer, offset)),
+        );
+    }
+    each(JMPm, &memory_at(buffer, SAVED_ADDRESS));
 }

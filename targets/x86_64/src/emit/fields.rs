@@ -3,7 +3,9 @@
 use rcc_codegen::machine::{Operand, Register};
 use rcc_codegen::target::Reach;
 
-use crate::instructions::{self, Kind, LAST, OPCODE, REG, RM, Scheme, VEX, immediate};
+use crate::instructions::{
+    self, INDIRECT_BYTES, Kind, LAST, OPCODE, REG, RM, Scheme, VEX, immediate,
+};
 use crate::registers::{RAX, number};
 
 const REX: u8 = 0x40;
@@ -17,28 +19,39 @@ pub fn sized(value: i64, bytes: u8) -> i64 {
     value << (64 - 8 * bytes) >> (64 - 8 * bytes)
 }
 
-pub enum Target<'a> {
+/// What the r/m field of the ModRM byte names.
+pub enum Rm<'a> {
     Absent,
     Register(Register),
     Memory(&'a [Operand]),
 }
 
+/// The number that ends an instruction.
+#[derive(Clone, Copy, Default)]
+pub struct Immediate {
+    pub value: i64,
+    /// This is 0 if there is none.
+    pub bytes: u8,
+}
+
 /// An instruction's operands, sorted by where they go.
-pub struct Pieces<'a> {
+pub struct Fields<'a> {
+    /// The REX prefix, or 0 if none is needed.
     pub rex: u8,
-    /// With all five bits, as is the next.
+    /// The number of the register in the reg field, with all five bits.
     pub reg: u8,
+    /// The number of the register that a VEX or EVEX prefix names, with all five bits.
     pub vex: u8,
-    pub target: Target<'a>,
+    pub rm: Rm<'a>,
     /// The size of the memory operand.
     pub memory_bytes: u8,
-    /// Added to the last opcode byte.
+    /// These are added to the last opcode byte.
     pub opcode_bits: u8,
-    pub immediate: (i64, u8),
+    pub immediate: Immediate,
     pub label: Option<Operand>,
 }
 
-impl<'a> Pieces<'a> {
+impl<'a> Fields<'a> {
     #[inline(always)]
     fn new(form: &instructions::Form) -> Self {
         Self {
@@ -46,15 +59,15 @@ impl<'a> Pieces<'a> {
             reg: form.digit,
             vex: 0,
             memory_bytes: 0,
-            target: Target::Absent,
+            rm: Rm::Absent,
             opcode_bits: 0,
-            immediate: (0, 0),
+            immediate: Immediate::default(),
             label: None,
         }
     }
 
-    /// Those of a word and an offset from a register. That is half of all code, and gets its own
-    /// copy of the encoder, in which most questions are settled.
+    /// The fields of an instruction between a word in a register and memory at an offset from a
+    /// register. That is half of all code, and gets its own copy of the encoder, in which most questions are settled.
     #[inline(always)]
     pub fn of_plain_access(row: &instructions::Row, operands: &'a [Operand]) -> Option<Self> {
         let (word, memory) = match (row.fields, operands) {
@@ -79,51 +92,57 @@ impl<'a> Pieces<'a> {
         else {
             return None;
         };
-        let mut pieces = Self::new(&row.form);
-        pieces.place(operands[usize::from(word.position)].register()?, word);
-        pieces.address(parts, bytes);
-        Some(pieces)
+        let mut fields = Self::new(&row.form);
+        fields.place(operands[usize::from(word.position)].register()?, word);
+        fields.address(parts, bytes);
+        Some(fields)
     }
 
     #[inline]
     pub fn gather(row: &instructions::Row, operands: &'a [Operand]) -> Self {
-        let mut pieces = Self::new(&row.form);
+        let mut fields = Self::new(&row.form);
         for field in row.fields {
             let parts = &operands[field.position.into()..];
             match field.kind {
                 Kind::Fixed(_) => {}
                 Kind::Immediate(bytes) => {
-                    pieces.immediate = (sized(immediate(parts[0]), bytes), bytes)
+                    fields.set_immediate(sized(immediate(parts[0]), bytes), bytes)
                 }
-                Kind::Absolute => pieces.immediate = (immediate(parts[0]), 8),
+                Kind::Absolute => fields.set_immediate(immediate(parts[0]), 8),
                 Kind::Condition | Kind::StackPosition => {
-                    pieces.opcode_bits = immediate(parts[0]) as u8
+                    fields.opcode_bits = immediate(parts[0]) as u8
                 }
-                Kind::Label => pieces.label = Some(parts[0]),
-                Kind::IndirectMemory => pieces.address(parts, 8),
-                Kind::Memory(bytes) | Kind::Gathered(_, bytes) => pieces.address(parts, bytes),
+                Kind::Label => fields.label = Some(parts[0]),
+                Kind::IndirectMemory => fields.address(parts, INDIRECT_BYTES),
+                Kind::Memory(bytes) | Kind::Gathered(_, bytes) => fields.address(parts, bytes),
                 Kind::IntegerOrMemory(_, bytes) | Kind::VectorOrMemory(_, bytes)
                     if !matches!(parts[2], Operand::None) =>
                 {
-                    pieces.address(parts, bytes);
+                    fields.address(parts, bytes);
                 }
-                _ => pieces.place(
+                _ => fields.place(
                     parts[0].register().expect("the row has a register here"),
                     field,
                 ),
             }
         }
-        pieces
+        fields
+    }
+
+    #[inline]
+    fn set_immediate(&mut self, value: i64, bytes: u8) {
+        self.immediate = Immediate { value, bytes };
     }
 
     #[inline]
     fn address(&mut self, parts: &'a [Operand], bytes: u8) {
         self.extend(parts[0].register(), REX_B);
         self.extend(parts[1].register(), REX_X);
-        self.target = Target::Memory(&parts[..4]);
+        self.rm = Rm::Memory(&parts[..4]);
         self.memory_bytes = bytes;
     }
 
+    /// Sets a bit of the REX prefix, if the register is one of the upper eight.
     #[inline]
     fn extend(&mut self, register: Option<Register>, bit: u8) {
         if register.is_some_and(|register| register.0 & 8 != 0) {
@@ -141,37 +160,34 @@ impl<'a> Pieces<'a> {
         }
         match field.place {
             VEX => return self.vex = number(register),
-            LAST => return self.immediate = ((number(register) << 4).into(), 1),
+            LAST => return self.set_immediate((number(register) << 4).into(), 1),
             OPCODE => self.opcode_bits = low_bits(register),
-            RM => self.target = Target::Register(register),
+            RM => self.rm = Rm::Register(register),
             _ => self.reg = number(register),
         }
-        self.extend(
-            Some(register),
-            if matches!(field.place, OPCODE | RM) {
-                REX_B
-            } else {
-                REX_R
-            },
-        );
+        let bit = if matches!(field.place, OPCODE | RM) {
+            REX_B
+        } else {
+            REX_R
+        };
+        self.extend(Some(register), bit);
     }
 
-    /// The one-byte opcode of a shorter form, if one applies; the pieces are changed to suit it.
+    /// The one-byte opcode of a shorter form, if one applies; the fields are changed to suit it.
     #[inline]
     pub fn shorten(&mut self, form: &instructions::Form, reach: Reach) -> Option<u8> {
-        let (value, _) = self.immediate;
+        let value = self.immediate.value;
         if self.label.is_some() {
             form.byte_opcode
                 .filter(|_| reach == Reach::Short || form.opcode.as_slice().is_empty())
         } else if form.one_opcode.is_some() && value == 1 {
-            self.immediate.1 = 0;
+            self.immediate.bytes = 0;
             form.one_opcode
         } else if form.byte_opcode.is_some() && i8::try_from(value).is_ok() {
-            self.immediate.1 = 1;
+            self.immediate.bytes = 1;
             form.byte_opcode
-        } else if form.accumulator_opcode.is_some() && matches!(self.target, Target::Register(RAX))
-        {
-            self.target = Target::Absent;
+        } else if form.accumulator_opcode.is_some() && matches!(self.rm, Rm::Register(RAX)) {
+            self.rm = Rm::Absent;
             form.accumulator_opcode
         } else {
             None
@@ -179,6 +195,7 @@ impl<'a> Pieces<'a> {
     }
 }
 
+/// The three bits of a register's number that lie outside the prefixes.
 pub fn low_bits(register: Register) -> u8 {
     register.0 as u8 & 7
 }

@@ -13,7 +13,7 @@ use rcc_codegen::target::{Dialect, Encoder, Encoding, Namer, ObjectFormat, Reach
 use rcc_objwriter::{Architecture, UnwindRules, UnwindStep};
 
 use self::encode::{encode, write};
-use self::fields::Pieces;
+use self::fields::Fields;
 use self::padding::write_padding;
 use self::vex::Decorations;
 use crate::X86;
@@ -62,8 +62,8 @@ impl Encoder for X86 {
         let row = instructions::row(opcode);
         if row.is_pseudo {
             self.encode_pseudo(opcode, operands, reach, encoding);
-        } else if let Some(pieces) = Pieces::of_plain_access(row, operands) {
-            write(row, &pieces, None, Decorations::default(), encoding);
+        } else if let Some(fields) = Fields::of_plain_access(row, operands) {
+            write(row, &fields, None, Decorations::default(), encoding);
         } else {
             encode(row, operands, reach, Decorations::default(), encoding);
         }

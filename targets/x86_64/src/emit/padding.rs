@@ -21,7 +21,9 @@ const NOPS: [&[u8]; 11] = [
 /// Padding of at least this many bytes starts with a jump over the rest.
 const WORTH_A_JUMP: usize = 8 * NOPS.len();
 const SHORT_JUMP: u8 = 0xeb;
+const SHORT_JUMP_BYTES: usize = 2;
 const LONG_JUMP: u8 = 0xe9;
+const LONG_JUMP_BYTES: u32 = 5;
 
 pub fn write_padding(bytes: &mut Vec<u8>, length: usize) {
     write_no_operations(bytes, length, NOPS.len());
@@ -31,16 +33,16 @@ pub fn write_padding(bytes: &mut Vec<u8>, length: usize) {
 pub fn write_no_operations(bytes: &mut Vec<u8>, length: usize, longest: usize) {
     let end = bytes.len() + length;
     if length >= WORTH_A_JUMP {
-        match i8::try_from(length - 2) {
+        match i8::try_from(length - SHORT_JUMP_BYTES) {
             Ok(distance) => bytes.extend([SHORT_JUMP, distance as u8]),
-            Err(_) => bytes.extend(
-                [LONG_JUMP]
-                    .into_iter()
-                    .chain((length as u32 - 5).to_le_bytes()),
-            ),
+            Err(_) => {
+                bytes.push(LONG_JUMP);
+                bytes.extend((length as u32 - LONG_JUMP_BYTES).to_le_bytes());
+            }
         }
     }
     while bytes.len() < end {
-        bytes.extend_from_slice(NOPS[(end - bytes.len()).min(longest).min(NOPS.len()) - 1]);
+        let size = (end - bytes.len()).min(longest).min(NOPS.len());
+        bytes.extend_from_slice(NOPS[size - 1]);
     }
 }

@@ -4,39 +4,37 @@ use std::fmt::Write;
 
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Register};
 use rcc_codegen::target::Namer;
+use smallvec::SmallVec;
 
-use crate::emit::fields::sized;
+use super::fields::sized;
 use crate::instructions::{self, Bank, CONDITION_NAMES, Field, Kind, immediate};
 use crate::registers::{FILE, FS, NARROW_NAMES, SEGMENT_NAMES, number};
 
 /// Writes `name`, with the instruction's condition in place of any `?`.
 pub fn print_mnemonic(opcode: MachineOpcode, name: &str, operands: &[Operand], text: &mut String) {
-    match (
-        name.split_once('?'),
-        instructions::row(opcode)
-            .fields
-            .iter()
-            .find(|field| field.kind == Kind::Condition),
-    ) {
-        (Some((head, tail)), Some(field)) => {
-            text.extend([
-                head,
-                CONDITION_NAMES[immediate(operands[usize::from(field.position)]) as usize],
-                tail,
-            ]);
-        }
-        _ => text.push_str(name),
+    let mut fields = instructions::row(opcode).fields.iter();
+    if let Some((head, tail)) = name.split_once('?')
+        && let Some(field) = fields.find(|field| field.kind == Kind::Condition)
+    {
+        let code = immediate(operands[usize::from(field.position)]);
+        text.extend([head, CONDITION_NAMES[code as usize], tail]);
+    } else {
+        text.push_str(name);
     }
+}
+
+/// The fields that are written after the mnemonic, in the order of the row.
+pub fn written_fields(row: &instructions::Row) -> SmallVec<[&Field; 4]> {
+    row.fields
+        .iter()
+        .filter(|field| field.kind != Kind::Condition)
+        .collect()
 }
 
 pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, text: &mut String) {
     let row = instructions::row(opcode);
     print_mnemonic(opcode, row.mnemonic, operands, text);
-    let mut fields: smallvec::SmallVec<[&Field; 4]> = row
-        .fields
-        .iter()
-        .filter(|field| field.kind != Kind::Condition)
-        .collect();
+    let mut fields = written_fields(row);
     if !row.form.is_reversed {
         fields.reverse();
     }
@@ -153,7 +151,9 @@ fn print_memory(parts: &[Operand], index_kind: Kind, namer: &dyn Namer, text: &m
         symbol => print_symbol(symbol, namer, text),
     }
     text.push('(');
-    base.into_iter().for_each(|base| print_register(base, text));
+    if let Some(base) = base {
+        print_register(base, text);
+    }
     if index.is_some() {
         text.push(',');
         print_operand(index_kind, &parts[1..], namer, text);

@@ -4,12 +4,12 @@ use rcc_assembler::INTEL_SIZES;
 use rcc_codegen::machine::{MachineOpcode, Operand};
 use rcc_codegen::target::Namer;
 
-use crate::emit::fields::sized;
-use crate::emit::print::{print_mnemonic, print_operand, print_symbol};
+use super::fields::sized;
+use super::print::{print_mnemonic, print_operand, print_symbol, written_fields};
 use crate::instructions::{self, Kind, Row, immediate};
 use crate::registers::FS;
 
-/// Names that differ by more than a suffix, by how AT&T's begin.
+/// The mnemonics that differ by more than a suffix: the start of AT&T's, and Intel's.
 const RENAMED: [(&str, &str); 9] = [
     ("movz", "movzx"),
     ("movsb", "movsx"),
@@ -58,11 +58,7 @@ fn mnemonic(row: &Row) -> &'static str {
 pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, text: &mut String) {
     let row = instructions::row(opcode);
     print_mnemonic(opcode, mnemonic(row), operands, text);
-    let mut fields: smallvec::SmallVec<[_; 4]> = row
-        .fields
-        .iter()
-        .filter(|field| field.kind != Kind::Condition)
-        .collect();
+    let mut fields = written_fields(row);
     if row.form.is_reversed {
         fields.reverse();
     }
@@ -71,7 +67,7 @@ pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, tex
         let parts = &operands[field.position.into()..];
         match field.kind {
             Kind::Memory(bytes) => print_memory(parts, bytes, namer, text),
-            Kind::IndirectMemory => print_memory(parts, 8, namer, text),
+            Kind::IndirectMemory => print_memory(parts, instructions::INDIRECT_BYTES, namer, text),
             Kind::IndirectRegister => print_register(Kind::Integer(8), parts, namer, text),
             Kind::Immediate(bytes) => text.push_str(&sized(immediate(parts[0]), bytes).to_string()),
             Kind::Label => print_symbol(parts[0], namer, text),
@@ -81,7 +77,7 @@ pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, tex
     text.push('\n');
 }
 
-/// As in AT&T syntax, without the `%`.
+/// Writes a register as AT&T syntax does, but without the `%`.
 fn print_register(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mut String) {
     let start = text.len();
     print_operand(kind, parts, namer, text);

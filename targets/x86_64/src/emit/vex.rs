@@ -1,9 +1,16 @@
 //! The VEX and EVEX prefixes, which stand for the legacy prefix, REX and the escape bytes, and name
 //! a third register.
 
-use crate::emit::fields::{Pieces, REX_B, REX_R, REX_X, Target};
+use super::fields::{Fields, REX_B, REX_R, REX_X, Rm};
 use crate::instructions::{Form, Scheme};
 use crate::registers::number;
+
+const VEX_SHORT: u8 = 0xc5;
+const VEX_LONG: u8 = 0xc4;
+const EVEX: u8 = 0x62;
+
+/// The number of the opcode map that a lone `0F` escapes to.
+const FIRST_MAP: u8 = 1;
 
 /// What AVX-512 writes in braces.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,7 +23,7 @@ pub struct Decorations {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rounding {
-    /// `{sae}`: as usual, but without exceptions.
+    /// `{sae}` rounds as usual, but raises no exceptions.
     Quiet,
     Mode(u8),
 }
@@ -25,7 +32,7 @@ pub fn element_bytes(form: &Form) -> u8 {
     if form.is_wide { 8 } else { 4 }
 }
 
-/// The logarithm of what a one-byte displacement counts.
+/// The logarithm of the unit in which a one-byte displacement counts.
 #[inline]
 pub fn displacement_unit(form: &Form, memory_bytes: u8, decorations: Decorations) -> u32 {
     match form.scheme {
@@ -36,54 +43,73 @@ pub fn displacement_unit(form: &Form, memory_bytes: u8, decorations: Decorations
     }
 }
 
-/// Register bits are stored inverted.
-pub fn write_prefix(form: &Form, pieces: &Pieces, decorations: Decorations, bytes: &mut Vec<u8>) {
-    let implied = form
-        .prefixes
-        .as_slice()
-        .first()
-        .map_or(0, |prefix| match prefix {
-            0x66 => 1,
-            0xf3 => 2,
-            _ => 3,
-        });
-    let map = match form.opcode.as_slice() {
+/// The two bits that stand for a legacy prefix.
+fn implied_prefix(form: &Form) -> u8 {
+    match form.prefixes.as_slice() {
+        [] => 0,
+        [0x66, ..] => 1,
+        [0xf3, ..] => 2,
+        _ => 3,
+    }
+}
+
+/// The number that stands for the escape bytes.
+fn opcode_map(form: &Form) -> u8 {
+    match form.opcode.as_slice() {
         [_, 0x38, _] => 2,
         [_, 0x3a, _] => 3,
-        _ => 1,
-    };
-    let extensions = pieces.rex & (REX_R | REX_X | REX_B) & 7;
-    let tail = u8::from(form.is_wide) << 7 | (!pieces.vex & 15) << 3 | implied;
+        _ => FIRST_MAP,
+    }
+}
+
+/// Appends the prefix. It holds the bits of all registers inverted.
+pub fn write_prefix(form: &Form, fields: &Fields, decorations: Decorations, bytes: &mut Vec<u8>) {
+    let map = opcode_map(form);
+    // These are the bits R, X and B of REX.
+    let extensions = fields.rex & (REX_R | REX_X | REX_B) & 7;
+    // All three prefixes have a byte with W, the third register and the implied prefix.
+    let common = u8::from(form.is_wide) << 7 | (!fields.vex & 15) << 3 | implied_prefix(form);
+    let length = form.length << 2;
+    let needs_only_r = map == FIRST_MAP && !form.is_wide && extensions & 3 == 0;
     match form.scheme {
-        Scheme::Vex if map == 1 && !form.is_wide && extensions & 3 == 0 => {
-            bytes.extend([0xc5, (!extensions & 4) << 5 | tail | form.length << 2])
+        Scheme::Vex if needs_only_r => {
+            bytes.extend([VEX_SHORT, (!extensions & 4) << 5 | common | length])
         }
-        Scheme::Vex => bytes.extend([0xc4, !extensions << 5 | map, tail | form.length << 2]),
+        Scheme::Vex => bytes.extend([VEX_LONG, !extensions << 5 | map, common | length]),
         _ => {
-            let (upper_target, upper_index) = match pieces.target {
-                Target::Register(register) => (number(register) >> 4, 0),
-                Target::Memory(parts) => {
-                    (0, parts[1].register().map_or(0, |index| number(index) >> 4))
-                }
-                Target::Absent => (0, 0),
+            // X doubles as the fifth bit of a register in the r/m field.
+            let upper_rm = match fields.rm {
+                Rm::Register(register) => number(register) >> 4,
+                _ => 0,
             };
-            let length = match decorations.rounding {
-                Some(Rounding::Mode(mode)) => mode,
-                Some(Rounding::Quiet) => 0,
-                None => form.length,
-            };
-            let is_special = decorations.broadcasts || decorations.rounding.is_some();
-            let registers = !(extensions | upper_target << 1) << 5 | !pieces.reg & 16 | map;
-            let options = u8::from(decorations.zeroes) << 7
-                | length << 5
-                | u8::from(is_special) << 4
-                | decorations.mask;
+            let registers = !(extensions | upper_rm << 1) << 5 | !fields.reg & 16 | map;
             bytes.extend([
-                0x62,
+                EVEX,
                 registers,
-                tail | 4,
-                options | (!(pieces.vex >> 4 | upper_index) & 1) << 3,
+                common | 4,
+                evex_options(form, fields, decorations),
             ]);
         }
     }
+}
+
+/// The last byte of an EVEX prefix.
+fn evex_options(form: &Form, fields: &Fields, decorations: Decorations) -> u8 {
+    let length = match decorations.rounding {
+        Some(Rounding::Mode(mode)) => mode,
+        Some(Rounding::Quiet) => 0,
+        None => form.length,
+    };
+    let is_special = decorations.broadcasts || decorations.rounding.is_some();
+    let index = match fields.rm {
+        Rm::Memory(parts) => parts[1].register().map_or(0, number),
+        _ => 0,
+    };
+    // One bit is the fifth of either the third register or a vector index.
+    let upper_bit = (fields.vex | index) >> 4;
+    u8::from(decorations.zeroes) << 7
+        | length << 5
+        | u8::from(is_special) << 4
+        | (!upper_bit & 1) << 3
+        | decorations.mask
 }

@@ -12,11 +12,11 @@
 //! | `evexW` | W, but only in EVEX |
 //! | `B`, `rounds`, `quiet` | EVEX may broadcast an element; set the rounding; suppress exceptions |
 //! | `unmasked`, `lanewise` | EVEX takes no mask; its short displacement counts elements |
-//! | `narrow` | it counts bytes, or words if there is `W` |
+//! | `narrow` | its short displacement counts bytes, or words if there is `W` |
 //! | `hinted` | text takes this row only after `{vex}` |
 //! | `reversed` | the row lists its two operands in the opposite of Intel's order, so that its result is first |
 
-/// Bytes of which the first `len` count.
+/// Up to three bytes.
 #[derive(Clone, Copy, Debug)]
 pub struct Bytes {
     bytes: [u8; 3],
@@ -40,6 +40,7 @@ impl Bytes {
     }
 }
 
+/// The kind of prefix that an encoding has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scheme {
     Legacy,
@@ -47,6 +48,7 @@ pub enum Scheme {
     Evex,
 }
 
+/// An encoding. The table at the top of this file has the word that sets each field.
 #[derive(Clone, Copy, Debug)]
 pub struct Form {
     pub scheme: Scheme,
@@ -70,16 +72,10 @@ pub struct Form {
 }
 
 const fn hex(high: u8, low: u8) -> u8 {
-    match u8::from_str_radix(
-        match str::from_utf8(&[high, low]) {
-            Ok(digits) => digits,
-            Err(_) => "",
-        },
-        16,
-    ) {
-        Ok(byte) => byte,
-        Err(_) => panic!("expected two hex digits"),
-    }
+    let (Some(high), Some(low)) = ((high as char).to_digit(16), (low as char).to_digit(16)) else {
+        panic!("expected two hex digits")
+    };
+    (high << 4 | low) as u8
 }
 
 impl Form {
@@ -121,6 +117,7 @@ impl Form {
         form
     }
 
+    /// A constant function cannot compare strings, so a word is known by its first letters.
     const fn add(&mut self, word: &[u8]) {
         match *word {
             [b'W'] => self.is_wide = true,

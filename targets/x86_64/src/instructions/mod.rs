@@ -59,6 +59,9 @@ pub enum Bank {
 /// next instruction.
 pub type Memory = [Operand; 4];
 
+/// The size of the address that an indirect call or jump reads from memory.
+pub const INDIRECT_BYTES: u8 = 8;
+
 pub fn memory_at(base: Operand, offset: i64) -> Memory {
     [
         base,
@@ -68,12 +71,22 @@ pub fn memory_at(base: Operand, offset: i64) -> Memory {
     ]
 }
 
-// The places of operands.
+/// The operands of an instruction that puts something from `memory` in a register.
+pub fn from_memory(result: Operand, [base, index, scale, offset]: Memory) -> [Operand; 5] {
+    [result, base, index, scale, offset]
+}
+
+/// The operands of an instruction that puts `value` in memory.
+pub fn to_memory([base, index, scale, offset]: Memory, value: Operand) -> [Operand; 5] {
+    [base, index, scale, offset, value]
+}
+
+// The places of operands in an encoding.
 pub const REG: u8 = 1;
 pub const RM: u8 = 2;
 pub const OPCODE: u8 = 3;
 pub const VEX: u8 = 4;
-/// The upper half of a last byte.
+/// The upper four bits of the byte that ends the instruction.
 pub const LAST: u8 = 5;
 
 // Condition codes. Flipping the lowest bit gives the opposite condition.

@@ -4,12 +4,10 @@
 //! name legacy rows and [`upgrade`] replaces them all, and the upper halves are cleared before
 //! control passes to other functions.
 
-use crate::X86;
-use crate::features::AVX;
 use rcc_codegen::machine::{
     Bank, Class, Effects, Instruction, MachineFunction, MachineOpcode, Operand, RegisterSet, Role,
 };
-use rcc_ir::IndexVec;
+use rcc_ir::{BlockId, IndexVec};
 use smallvec::SmallVec;
 
 use crate::instructions::*;
@@ -18,24 +16,16 @@ use crate::registers::{UPPER_HALVES, XMM};
 
 const WIDE_BYTES: u8 = 32;
 
-impl X86 {
-    /// For an instruction that is made after `upgrade`, and has the same operands in both forms.
-    #[inline]
-    pub fn form_of(&self, legacy: MachineOpcode) -> MachineOpcode {
-        if self.features & AVX == 0 {
-            legacy
-        } else {
-            vex_form(legacy).unwrap_or(legacy)
-        }
-    }
-}
-
 fn leaves_function(instruction: Instruction) -> bool {
     instruction.has(Effects::CALL | Effects::RETURN)
 }
 
-/// Also makes each call or return that passes a wide vector use `UPPER_HALVES`, while classes still
-/// show it.
+/// Gives every instruction its VEX form.
+///
+/// `addps %xmm1, %xmm0  =>  vaddps %xmm1, %xmm0, %xmm0`
+///
+/// This also makes each call or return that passes a wide vector use `UPPER_HALVES`, while the
+/// classes of virtual registers still show which do.
 pub fn upgrade(function: &mut MachineFunction) {
     let has_wide_values = function
         .classes
@@ -51,25 +41,10 @@ pub fn upgrade(function: &mut MachineFunction) {
             let mut instruction = function.instructions[index];
             if let Some(opcode) = vex_form(instruction.opcode) {
                 instruction = with_vex(function, instruction, opcode, &mut code);
-            } else if let Some((_, from)) = function
-                .as_copy(instruction)
-                .filter(|(to, _)| to.is_tracked_physical())
-            {
-                passes_wide |= from
-                    .as_virtual()
-                    .is_some_and(|from| function.classes[from].bytes == WIDE_BYTES);
+            } else if passes_wide_value(function, instruction) {
+                passes_wide = true;
             } else if leaves_function(instruction) && std::mem::take(&mut passes_wide) {
-                let operands = [
-                    function.operands(instruction),
-                    &[Operand::used(UPPER_HALVES)],
-                ]
-                .concat();
-                instruction = function.build(
-                    instruction.opcode,
-                    instruction.effects,
-                    &operands,
-                    instruction.location,
-                );
+                instruction = with_upper_halves(function, instruction);
             }
             if has_wide_values && instruction.has(Effects::CALL) {
                 clobber_vectors(function, instruction);
@@ -78,6 +53,21 @@ pub fn upgrade(function: &mut MachineFunction) {
         }
         function.set_code(block, &code);
     }
+}
+
+/// Whether the instruction copies a wide vector to the register of an argument or a result.
+fn passes_wide_value(function: &MachineFunction, instruction: Instruction) -> bool {
+    let Some((to, from)) = function.as_copy(instruction) else {
+        return false;
+    };
+    let is_wide = |from| function.classes[from].bytes == WIDE_BYTES;
+    to.is_tracked_physical() && from.as_virtual().is_some_and(is_wide)
+}
+
+fn with_upper_halves(function: &mut MachineFunction, exit: Instruction) -> Instruction {
+    let mut operands = function.operands(exit).to_vec();
+    operands.push(Operand::used(UPPER_HALVES));
+    function.build(exit.opcode, exit.effects, &operands, exit.location)
 }
 
 /// Conventions that preserve vector registers may keep only their low halves.
@@ -90,8 +80,8 @@ fn clobber_vectors(function: &mut MachineFunction, call: Instruction) {
     }
 }
 
-/// The same operands, untied. A form with a further input, for lanes that nothing reads, gets one
-/// that is ready.
+/// The instruction in the form `opcode`, with its operands untied. Some forms have a further input,
+/// for lanes that nothing reads. That input gets a register which causes no further wait.
 fn with_vex(
     function: &mut MachineFunction,
     mut instruction: Instruction,
@@ -145,31 +135,10 @@ fn dirties(instruction: Instruction) -> Option<bool> {
     }
 }
 
-/// No other wide value is live at a call or a return, since `upgrade` lets no call preserve one.
+/// Puts `vzeroupper` before each call and return that wide instructions may reach, unless it passes
+/// a wide vector. No other wide value is live there, since `upgrade` lets no call preserve one.
 pub fn clear_upper_halves(function: &mut MachineFunction) {
-    let last_word = |block| {
-        function
-            .code(block)
-            .iter()
-            .rev()
-            .find_map(|&instruction| dirties(instruction))
-    };
-    let mut pending: Vec<_> = function
-        .layout
-        .iter()
-        .copied()
-        .filter(|&block| last_word(block) == Some(true))
-        .collect();
-    let mut starts_dirty = IndexVec::from(vec![false; function.blocks.len()]);
-    while let Some(block) = pending.pop() {
-        for successor in &function.blocks[block].successors {
-            if !std::mem::replace(&mut starts_dirty[successor.target], true)
-                && last_word(successor.target).is_none()
-            {
-                pending.push(successor.target);
-            }
-        }
-    }
+    let starts_dirty = find_dirty_entries(function);
     let mut code = Vec::new();
     for position in 0..function.layout.len() {
         let block = function.layout[position];
@@ -190,4 +159,32 @@ pub fn clear_upper_halves(function: &mut MachineFunction) {
         }
         function.set_code(block, &code);
     }
+}
+
+/// For each block, whether upper halves may be in use when it starts.
+fn find_dirty_entries(function: &MachineFunction) -> IndexVec<BlockId, bool> {
+    let state_at_end = |block| {
+        function
+            .code(block)
+            .iter()
+            .rev()
+            .find_map(|&instruction| dirties(instruction))
+    };
+    let mut pending: Vec<_> = function
+        .layout
+        .iter()
+        .copied()
+        .filter(|&block| state_at_end(block) == Some(true))
+        .collect();
+    let mut starts_dirty = IndexVec::from(vec![false; function.blocks.len()]);
+    while let Some(block) = pending.pop() {
+        for successor in &function.blocks[block].successors {
+            if !std::mem::replace(&mut starts_dirty[successor.target], true)
+                && state_at_end(successor.target).is_none()
+            {
+                pending.push(successor.target);
+            }
+        }
+    }
+    starts_dirty
 }

@@ -4,9 +4,9 @@
 declare void @use(i64, i64)
 
 ; CHECK-LABEL: distant_difference_sets_the_flags:
-; CHECK-NOT: cmp
-; CHECK: subq
-; CHECK-NEXT: j
+; X86-NOT: cmp
+; X86: subq
+; X86-NEXT: j
 define void @distant_difference_sets_the_flags(i64 %a, i64 %b, i64 %x0) {
 entry:
   %difference = sub i64 %a, %b
@@ -50,9 +50,9 @@ exit:
 }
 
 ; CHECK-LABEL: difference_that_is_used_early_stays:
-; CHECK: subq
-; CHECK: movq {{.*}}, (%rdx)
-; CHECK: cmpq
+; X86: subq
+; X86: movq {{.*}}, (%rdx)
+; X86: cmpq
 define void @difference_that_is_used_early_stays(i64 %a, i64 %b, ptr %p) {
 entry:
   %difference = sub i64 %a, %b
@@ -67,8 +67,8 @@ exit:
 }
 
 ; CHECK-LABEL: distant_counter_sets_the_flags:
-; CHECK: decq (%rdi)
-; CHECK-NEXT: j
+; X86: decq (%rdi)
+; X86-NEXT: j
 define void @distant_counter_sets_the_flags(ptr %p, i64 %x0) {
 entry:
   %old = load i64, ptr %p

@@ -114,6 +114,7 @@ impl Editor {
 
 /// The class in which a `COPY` moves its value: that of the narrower virtual register, or a whole
 /// register.
+#[inline]
 pub(super) fn copy_class(
     function: &MachineFunction,
     file: &RegisterFile,

@@ -62,6 +62,7 @@ impl Occupancy {
     }
 
     /// Reserves `register` for good.
+    #[inline(always)]
     pub fn fix(&mut self, register: Register, range: Range) {
         for (chunk, points) in chunks(range) {
             self.fixed.set(chunk, register, points);

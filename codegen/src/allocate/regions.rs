@@ -2,7 +2,7 @@
 //!
 //! The bundle is cut into *stretches*: each use, and what lies between uses within a block
 //! (`stretches.rs`). For a given register, a stretch is blocked if the register is taken there. Two
-//! probabilities then flow along the control-flow edges (`flow.rs`):
+//! probabilities then flow along the control-flow edges (`flow.rs` and `network.rs`):
 //!
 //! - that the value *arrives* at a stretch in the register, having passed a use and nothing blocked
 //!   since, and
@@ -17,11 +17,13 @@
 
 mod flow;
 mod lanes;
+mod network;
 mod stretches;
 
 use rcc_ir::{BlockId, IndexVec, Span};
 
 use self::lanes::{LANES, Lanes, Mask};
+use self::network::Network;
 use self::stretches::{Link, Stretch};
 use super::bundles::{BundleId, Bundles, Problem, Stage};
 use super::greedy::SAVE_COST;
@@ -44,11 +46,7 @@ pub(super) struct Regions {
     candidates: Vec<Register>,
     /// The positions of the *active* stretches, which some register might hold.
     active: Vec<usize>,
-    /// For each active stretch, by rank: how often the value flows into it in the register, and the
-    /// two probabilities.
-    inflows: Vec<Lanes>,
-    arrives: Vec<Lanes>,
-    wanted: Vec<Lanes>,
+    network: Network,
     /// Room for a mask for each stretch.
     masks: Vec<Mask>,
     /// How many sweeps each flow takes.

@@ -240,7 +240,7 @@ impl Walk<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn instruction(&mut self, instruction: Instruction, gap: Point) -> Result<(), Error> {
         if instruction.opcode == MachineOpcode::UNDEFINED {
             return Ok(());

@@ -229,10 +229,19 @@ impl BankSet {
         self.bits >> Self::position(register) & 1 != 0
     }
 
-    /// Takes no branch, since the condition is seldom predictable.
+    /// Keeps the registers whose entries pass a test. `entries` is indexed by register number.
     #[inline]
-    pub fn remove_if(&mut self, register: Register, condition: bool) {
-        self.bits &= !(u64::from(condition) << Self::position(register));
+    pub fn filter_by<T>(self, entries: &[T], passes: impl Fn(&T) -> bool) -> Self {
+        let entries = &entries[self.first_number() as usize..];
+        let mut remaining = self.bits;
+        let mut kept = 0;
+        while remaining != 0 {
+            let position = remaining.trailing_zeros();
+            // A branch here would seldom be predicted.
+            kept |= u64::from(passes(&entries[position as usize])) << position;
+            remaining &= remaining - 1;
+        }
+        self.with_bits(kept)
     }
 
     /// Gives the registers in ascending order.

@@ -6,7 +6,7 @@
 use rcc_ir::{Opcode, Type, Value};
 
 use super::Selector;
-use crate::machine::{Bank, Class, MachineOpcode, Operand, Register, Virtual};
+use crate::machine::{Class, MachineOpcode, Operand, Register, Virtual};
 use crate::target::class_of;
 
 impl Selector<'_> {
@@ -21,25 +21,28 @@ impl Selector<'_> {
     }
 
     /// The class of the registers that hold values of type `ty`.
-    #[inline]
+    #[inline(never)]
     pub(super) fn class_for(&self, ty: Type) -> Class {
         let class = class_of(ty);
-        match ty {
-            Type::I32 | Type::I64 => class,
-            _ => Class {
-                bank: self.file.special_bank(ty).unwrap_or(class.bank),
-                ..class
-            },
+        Class {
+            bank: self.file.special_bank(ty).unwrap_or(class.bank),
+            ..class
         }
     }
 
     /// The class for a register that is about to be made. This also notes the use of a stack bank.
     #[inline]
     pub(super) fn new_class(&mut self, ty: Type) -> Class {
-        let class = self.class_for(ty);
-        if class.bank != Bank::INTEGER {
-            self.machine.has_stack_registers |= self.file.bank(class.bank).is_stack;
+        match ty {
+            Type::I32 | Type::I64 => class_of(ty),
+            _ => self.new_uncommon_class(ty),
         }
+    }
+
+    #[inline(never)]
+    fn new_uncommon_class(&mut self, ty: Type) -> Class {
+        let class = self.class_for(ty);
+        self.machine.has_stack_registers |= self.file.bank(class.bank).is_stack;
         class
     }
 

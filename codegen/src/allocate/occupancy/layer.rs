@@ -171,9 +171,10 @@ impl Layer {
                 }
                 continue;
             }
-            let cells = &self.cells[chunk * self.register_count..];
-            for register in free.within(&summary.used).iter() {
-                free.remove_if(register, cells[register.0 as usize] & points != 0);
+            let suspects = free.within(&summary.used);
+            if !suspects.is_empty() {
+                let cells = &self.cells[chunk * self.register_count..];
+                free = free - suspects.filter_by(cells, |taken| taken & points != 0);
             }
         }
         free

@@ -9,7 +9,7 @@ use crate::machine::{Instruction, MachineOpcode, PRESERVED_BYTES, Register, Regi
 
 impl Walk<'_> {
     /// Each side of a copy prefers the register of the other, which makes the copy vanish.
-    #[inline]
+    #[inline(always)]
     pub(super) fn copy(&mut self, to: Register, from: Register) -> Result<(), Error> {
         let class = copy_class(self.function, self.allocatable.file, to, from);
         let defined = to.as_virtual();

@@ -7,10 +7,10 @@ use crate::machine::{Instruction, MachineFunction, Operand, RegisterSet, Role, V
 use crate::target::Description;
 
 /// What is known of a virtual register. Physical registers are given by their numbers.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Value {
-    /// The last block in which the scan saw the value.
-    block: Option<BlockId>,
+    /// The last block in which the scan saw the value, or `UNSEEN`.
+    block: BlockId,
     pub crosses_blocks: bool,
     /// The register in which later instructions expect the value.
     pub register: Option<u8>,
@@ -21,10 +21,24 @@ pub struct Value {
     pub argument_slot: Option<SlotId>,
 }
 
+const UNSEEN: BlockId = BlockId(u32::MAX);
+
 impl Value {
+    const NEW: Self = Self {
+        block: UNSEEN,
+        crosses_blocks: false,
+        register: None,
+        hint: None,
+        slot: None,
+        argument_slot: None,
+    };
+
     #[inline]
     fn see_in(&mut self, block: BlockId) {
-        self.crosses_blocks |= self.block.replace(block).is_some_and(|last| last != block);
+        if self.block != block {
+            self.crosses_blocks = self.block != UNSEEN;
+            self.block = block;
+        }
     }
 }
 
@@ -92,7 +106,7 @@ impl QuickAllocator {
     /// Finds the values that cross blocks, the hints, and the plain instructions.
     #[inline(never)]
     pub(super) fn scan(&mut self, function: &MachineFunction, descriptions: &[Description]) {
-        self.values.reset(function.classes.len(), Value::default());
+        self.values.reset(function.classes.len(), Value::NEW);
         self.plain.clear();
         self.plain.resize(function.instructions.len(), None);
         for &block in &function.layout {
@@ -128,18 +142,20 @@ fn scan_operands(
     block: BlockId,
     values: &mut IndexVec<Virtual, Value>,
 ) -> Option<Plain> {
-    let mut plain = Plain { operands: 0 };
+    let mut with_values = 0_u32;
     let mut is_plain = operands.len() <= u8::BITS as usize;
     for (operand, position) in operands.iter().zip(0..) {
         match *operand {
             Operand::Register(register, role) if let Some(value) = register.as_virtual() => {
                 values[value].see_in(block);
-                plain.operands |= 1_u8.wrapping_shl(position);
+                with_values |= 1_u32.wrapping_shl(position);
                 is_plain &= role == Role::Use || role == Role::Def && position == 0;
             }
             Operand::Register(..) | Operand::Clobbers(_) => is_plain = false,
             _ => {}
         }
     }
-    is_plain.then_some(plain)
+    is_plain.then_some(Plain {
+        operands: with_values as u8,
+    })
 }

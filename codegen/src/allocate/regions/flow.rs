@@ -1,8 +1,8 @@
 //! Finds the stretches over which each candidate register should hold the value.
 
-use super::lanes::{Lanes, Mask};
-use super::stretches::{Link, Stretch};
-use super::{CLEARLY_MORE, Regions};
+use super::Regions;
+use super::lanes::Mask;
+use super::stretches::Stretch;
 
 /// All lanes if the stretch is a use, or if the moves of phis have some `share` in it.
 #[inline]
@@ -19,18 +19,11 @@ impl Regions {
     pub(super) fn find_held_stretches(&mut self) {
         self.close_stretches_that_reach_no_use();
         self.close_stretches_that_follow_no_use();
-        self.inflows.clear();
-        self.wanted.clear();
-        for lanes in [&mut self.inflows, &mut self.arrives, &mut self.wanted] {
-            lanes.resize(self.active.len() + 1, Lanes::ZERO);
-        }
-        self.find_arrivals();
-        self.find_wants();
-        for &position in &self.active {
-            let stretch = &mut self.stretches[position];
-            let mut sum = self.arrives[stretch.rank as usize];
-            sum.add(&self.wanted[stretch.rank as usize], 1.0);
-            stretch.held = sum.above(CLEARLY_MORE);
+        self.network
+            .build(&self.active, &self.stretches, &self.links);
+        self.network.solve(self.sweeps);
+        for (&position, node) in self.active.iter().zip(&self.network.nodes) {
+            self.stretches[position].held = node.paying_lanes();
         }
         self.release_useless_stretches();
     }
@@ -76,54 +69,8 @@ impl Regions {
         for (position, stretch) in self.stretches.iter_mut().enumerate() {
             stretch.open &= follows_use[position] | lanes_if_used(stretch, stretch.supply);
             if stretch.open != 0 {
-                self.active.push(position);
                 stretch.rank = self.active.len() as u32;
-            }
-        }
-    }
-
-    /// The forward flow. It starts from the hope that the value comes round every loop in the
-    /// register.
-    fn find_arrivals(&mut self) {
-        let rank = |link: &Link| self.stretches[link.target as usize].rank as usize;
-        for &position in &self.active {
-            let stretch = &self.stretches[position];
-            let links = self.links[stretch.links.range()].iter();
-            for backward in links.filter(|link| link.target as usize <= position) {
-                self.inflows[rank(backward)].add(&Lanes::of(stretch.open), backward.frequency);
-            }
-        }
-        for _ in 0..self.sweeps {
-            for &position in &self.active {
-                let stretch = &self.stretches[position];
-                let inflow =
-                    std::mem::replace(&mut self.inflows[stretch.rank as usize], Lanes::ZERO);
-                let mut arrives = Lanes::all(if stretch.is_use { 1.0 } else { stretch.supply });
-                arrives.add(&inflow, stretch.frequency.recip());
-                arrives.limit(&Lanes::of(stretch.open));
-                self.arrives[stretch.rank as usize] = arrives;
-                for link in &self.links[stretch.links.range()] {
-                    self.inflows[rank(link)].add(&arrives, link.frequency);
-                }
-            }
-        }
-    }
-
-    /// The backward flow.
-    fn find_wants(&mut self) {
-        for _ in 0..self.sweeps {
-            for &position in self.active.iter().rev() {
-                let stretch = &self.stretches[position];
-                let mut wanted = Lanes::all(if stretch.is_use { 1.0 } else { stretch.demand });
-                for link in &self.links[stretch.links.range()] {
-                    let rank = self.stretches[link.target as usize].rank;
-                    wanted.add(
-                        &self.wanted[rank as usize],
-                        link.frequency / stretch.frequency,
-                    );
-                }
-                wanted.limit(&Lanes::of(stretch.open));
-                self.wanted[stretch.rank as usize] = wanted;
+                self.active.push(position);
             }
         }
     }

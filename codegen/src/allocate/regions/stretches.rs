@@ -38,7 +38,7 @@ pub struct Stretch {
     /// The lanes whose registers might hold it, and those whose registers do.
     pub open: Mask,
     pub held: Mask,
-    /// Its place among the active stretches, counted from 1. The others share place 0.
+    /// Its place among the active stretches, if it is open.
     pub rank: u32,
 }
 

@@ -5,9 +5,8 @@ use std::ops::Range;
 
 use rcc_codegen::machine::{MachineOpcode, Operand};
 
-use crate::instructions::{Bank, CONDITION_NAMES, Kind, SELECT80, row};
+use crate::instructions::{Bank, CONDITION_NAMES, Kind, SELECT80, row, x87_conditional_move};
 use crate::registers::{FS, RSP, SEGMENT_NAMES, ST0, ST7};
-use crate::x87;
 
 // The numbers of the registers that the compiler may name.
 const INTEGERS: Range<u32> = 0..16;
@@ -15,7 +14,7 @@ const VECTORS: Range<u32> = 16..32;
 
 pub fn takes(opcode: MachineOpcode, operands: &[Operand]) -> bool {
     if let (SELECT80, &[_, _, _, Operand::Immediate(condition), ..]) = (opcode, operands)
-        && x87::conditional_move(condition).is_none()
+        && x87_conditional_move(condition).is_none()
     {
         return false;
     }

@@ -113,6 +113,18 @@ pub fn immediate(operand: Operand) -> i64 {
     }
 }
 
+/// The `fcmov` for a condition code. There is none for the signed conditions.
+pub fn x87_conditional_move(condition: i64) -> Option<MachineOpcode> {
+    const MOVES: [(i64, [MachineOpcode; 2]); 4] = [
+        (BELOW, [FCMOVB, FCMOVNB]),
+        (EQUAL, [FCMOVE, FCMOVNE]),
+        (BELOW_OR_EQUAL, [FCMOVBE, FCMOVNBE]),
+        (PARITY, [FCMOVU, FCMOVNU]),
+    ];
+    let (_, rows) = MOVES.iter().find(|(code, _)| *code == condition & !1)?;
+    Some(rows[(condition & 1) as usize])
+}
+
 #[inline]
 pub fn row(opcode: MachineOpcode) -> &'static Row {
     &ROWS[usize::from(opcode.0 - MachineOpcode::FIRST_OF_TARGET)]

@@ -87,18 +87,6 @@ fn operation(opcode: MachineOpcode) -> Option<Operation> {
     })
 }
 
-/// The `fcmov` for a condition code. There is none for the signed conditions.
-pub fn conditional_move(condition: i64) -> Option<MachineOpcode> {
-    const MOVES: [(i64, [MachineOpcode; 2]); 4] = [
-        (BELOW, [FCMOVB, FCMOVNB]),
-        (EQUAL, [FCMOVE, FCMOVNE]),
-        (BELOW_OR_EQUAL, [FCMOVBE, FCMOVNBE]),
-        (PARITY, [FCMOVU, FCMOVNU]),
-    ];
-    let (_, rows) = MOVES.iter().find(|(code, _)| *code == condition & !1)?;
-    Some(rows[(condition & 1) as usize])
-}
-
 /// What an instruction does with the flat registers.
 #[derive(Clone, Copy, Default)]
 struct Access {
@@ -227,7 +215,7 @@ fn convert(stack: &mut Stack, instruction: Instruction, live_after: RegisterSet)
         Operation::Compare => stack.compare([0, 1].map(register), survivors),
         Operation::Select => {
             let opcode =
-                conditional_move(immediate(operands[3])).expect("the verifier allows no other");
+                x87_conditional_move(immediate(operands[3])).expect("the verifier allows no other");
             stack.select(opcode, register(0), register(2));
         }
     }

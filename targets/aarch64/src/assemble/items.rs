@@ -11,7 +11,7 @@ use crate::registers::{ZR, number};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Item {
-    /// With its shape, such as `.4s`, or an empty one.
+    /// A register, with its shape. That is `.4s` or the like for a vector, and otherwise empty.
     Register(NamedRegister, &'static str),
     List {
         first: Register,
@@ -42,8 +42,10 @@ const MODIFIERS: [&str; 13] = [
     "sxtx",
 ];
 
-/// Each shape, and what it means before the index of a lane.
-const SHAPES: [(&str, &str); 15] = [
+/// The shape of a vector, and what that means before the index of a lane.
+type Shapes = (&'static str, &'static str);
+
+const SHAPES: [Shapes; 15] = [
     (".16b", ".b"),
     (".8b", ".b"),
     (".4s", ".s"),
@@ -110,34 +112,18 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
+    /// Reads `=value`, which stands for the address of that value in the next literal pool.
     fn literal(&mut self) -> Result<()> {
-        let size = match (row(self.rows[0]).mnemonic, &self.items[..]) {
-            ("ldrsw", [_])
-            | (
-                "ldr",
-                [
-                    Item::Register(
-                        NamedRegister {
-                            letter: b'w' | b's',
-                            ..
-                        },
-                        _,
-                    ),
-                ],
-            ) => 4,
-            (
-                "ldr",
-                [
-                    Item::Register(
-                        NamedRegister {
-                            letter: b'x' | b'd',
-                            ..
-                        },
-                        _,
-                    ),
-                ],
-            ) => 8,
-            ("ldr", [Item::Register(NamedRegister { letter: b'q', .. }, _)]) => 16,
+        let mnemonic = row(self.rows[0]).mnemonic;
+        let letter = match self.items[..] {
+            [Item::Register(register, _)] => Some(register.letter),
+            _ => None,
+        };
+        let size = match (mnemonic, letter) {
+            ("ldrsw", _) if self.items.len() == 1 => 4,
+            ("ldr", Some(b'w' | b's')) => 4,
+            ("ldr", Some(b'x' | b'd')) => 8,
+            ("ldr", Some(b'q')) => 16,
             _ => return Err("only a load of 4, 8 or 16 bytes can take `=value'".into()),
         };
         self.cursor.advance(1);
@@ -164,14 +150,8 @@ impl Parser<'_, '_> {
     fn memory(&mut self) -> Result<()> {
         self.cursor.advance(1);
         match self.register() {
-            Some((
-                NamedRegister {
-                    letter: b'x',
-                    register,
-                },
-                _,
-            )) if register != ZR => {
-                self.items.push(Item::Base(register));
+            Some((base, _)) if base.letter == b'x' && base.register != ZR => {
+                self.items.push(Item::Base(base.register))
             }
             _ => return Err("the base of an address must be a 64-bit register or sp".into()),
         }
@@ -179,11 +159,8 @@ impl Parser<'_, '_> {
             self.simple()?;
         }
         self.cursor.expect(b']')?;
-        self.items.push(Item::Closing(if self.cursor.eat(b'!') {
-            "]!"
-        } else {
-            "]"
-        }));
+        let closing = if self.cursor.eat(b'!') { "]!" } else { "]" };
+        self.items.push(Item::Closing(closing));
         Ok(())
     }
 
@@ -211,7 +188,7 @@ impl Parser<'_, '_> {
         })
     }
 
-    fn vector(&mut self) -> Result<(Register, (&'static str, &'static str))> {
+    fn vector(&mut self) -> Result<(Register, Shapes)> {
         let vector = self.register().filter(|(named, _)| named.letter == b'v');
         vector
             .map(|(named, shapes)| (named.register, shapes))
@@ -220,7 +197,7 @@ impl Parser<'_, '_> {
 
     /// Takes a register and its entry of `SHAPES`, if one is next.
     #[inline]
-    fn register(&mut self) -> Option<(NamedRegister, (&'static str, &'static str))> {
+    fn register(&mut self) -> Option<(NamedRegister, Shapes)> {
         let mut ahead = *self.cursor;
         let word = ahead.word();
         let (name, shape) = word.split_at(
@@ -239,18 +216,19 @@ impl Parser<'_, '_> {
         Some((named, shapes))
     }
 
+    /// Adds the item that `item` makes of a shape, and the index of a lane if one follows.
     #[inline]
     fn with_lane(
         &mut self,
-        shapes: (&'static str, &'static str),
+        (whole, of_lane): Shapes,
         item: impl Fn(&'static str) -> Item,
     ) -> Result<()> {
         if !self.cursor.eat(b'[') {
-            self.items.push(item(shapes.0));
+            self.items.push(item(whole));
             return Ok(());
         }
         self.items.extend([
-            item(shapes.1),
+            item(of_lane),
             Item::Lane(self.assembler.constant(self.cursor)?),
         ]);
         self.cursor.expect(b']')

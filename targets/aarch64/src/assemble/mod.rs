@@ -37,6 +37,8 @@ static DIALECT: Dialect = Dialect {
     relocations: operators::RELOCATIONS,
 };
 
+const INSTRUCTION_BYTES: usize = 4;
+
 pub fn syntax() -> Box<dyn Syntax> {
     Box::<Reader>::default()
 }
@@ -90,6 +92,7 @@ impl Reader {
         })
     }
 
+    /// Encodes the items now, or at the end of the assembly if one awaits its value.
     fn emit(&mut self, assembler: &mut Assembler<'_>, rows: Rows) -> Result<()> {
         let mut unknown = self
             .items
@@ -109,7 +112,7 @@ impl Reader {
                 return Err("only one operand of an instruction may await its value".into());
             }
             let items = self.items.clone();
-            assembler.emit_deferred(4, value, move |value| {
+            assembler.emit_deferred(INSTRUCTION_BYTES, value, move |value| {
                 let mut items = items.clone();
                 let mut encoding = Encoding::default();
                 items[position] = Item::Number(value);

@@ -10,25 +10,28 @@ use super::{Fixup, Rows};
 use crate::emit::relocations::ACCESSES;
 use crate::instructions::{Kind, row};
 
+/// The name of an operator, and the places in which it may stand.
 #[derive(Debug)]
 pub struct Operator(&'static str, &'static [Use]);
 
+/// A place in which an operator may stand, with the relocation that it asks for there. A `u16` is
+/// the number of a relocation in the ABI.
 #[derive(Clone, Copy, Debug)]
 enum Use {
-    /// In any branch, `adr` or load of a literal.
+    /// Any branch, `adr` or load of a literal, with the relocation that its row names.
     Distance,
     Adr(u16),
     Literal(u16),
     Page(FixupKind),
     Low(FixupKind),
     High(FixupKind),
-    /// In a load or store of each size, from one byte to sixteen.
+    /// A load or store of each size, from one byte to sixteen.
     Access([FixupKind; 5]),
-    /// In a load of eight bytes.
+    /// A load of eight bytes.
     Pointer(FixupKind),
-    /// In `movz`, `movn` or `movk`, which takes this halfword, counted from the lowest.
+    /// A `movz`, `movn` or `movk` that takes this halfword, counted from the lowest.
     Half(u8, u16),
-    /// The same for an absolute address, which needs no linker if it is a constant.
+    /// Such a move of an absolute address, which needs no linker if it is a constant.
     AbsoluteHalf(u8, HalfwordCheck),
 }
 
@@ -36,8 +39,8 @@ const fn elf(code: u16) -> FixupKind {
     Elf { code, size: 4 }
 }
 
-/// The codes for up to eight bytes alternate with those of their unchecked forms. That for sixteen
-/// lies apart.
+/// The codes for up to eight bytes alternate with those of their unchecked forms. The code for
+/// sixteen lies apart.
 const fn accesses(first: u16, widest: u16) -> Use {
     Access([
         elf(first),
@@ -162,6 +165,8 @@ impl Operator {
 
 /// Rewrites an operand such as `:abs_g1:name` as zero and a shift, and returns the fixup for the
 /// zero.
+///
+/// `movz x0, :abs_g1:name  =>  movz x0, #0, lsl #16`
 #[inline]
 pub fn lower_half(rows: Rows, items: &mut Items) -> Result<Fixup> {
     let [_, Item::Address(&Operator(name, &[usage]), target)] = items[..] else {

@@ -71,7 +71,7 @@ fn built_in(name: &[u8]) -> Option<NamedRegister> {
     })
 }
 
-/// Keyed in lower case.
+/// The names that `.req` has defined, in lower case.
 #[derive(Default)]
 pub struct Aliases(FxHashMap<Vec<u8>, NamedRegister>);
 

@@ -2,7 +2,8 @@
 
 use rcc_assembler::{Assembler, Cursor, Result, lossy};
 
-use super::operand::{self, Address, Class, Instruction, Named, Written};
+use super::operand::{self, Address, Instruction, Written};
+use super::register::{self, Class, Named};
 use crate::instructions::Bank;
 
 #[inline]
@@ -27,9 +28,9 @@ pub fn operands<'a>(
 #[inline]
 fn register<'a>(assembler: &Assembler<'a>, cursor: &mut Cursor<'a>) -> Result<Option<Named>> {
     if !cursor.eat(b'%') {
-        return operand::aliased_register(assembler, cursor);
+        return register::take_alias(assembler, cursor);
     }
-    operand::register(cursor)
+    register::take(cursor)
         .map(Some)
         .ok_or_else(|| format!("bad register name `%{}'", lossy(cursor.word())))
 }
@@ -51,11 +52,7 @@ fn operand<'a>(assembler: &mut Assembler<'a>, cursor: &mut Cursor<'a>) -> Result
         Some(register) => return Ok(Written::Register(register)),
         None => {}
     }
-    let mut ahead = *cursor;
-    if !(ahead.eat(b'(')
-        && (matches!(ahead.peek(), Some(b'%' | b','))
-            || assembler.aliased_register(&mut ahead).is_some()))
-    {
+    if !is_at_registers(assembler, *cursor) {
         address.displacement = assembler.expression(cursor)?;
     }
     if !cursor.eat(b'(') {
@@ -72,14 +69,19 @@ fn operand<'a>(assembler: &mut Assembler<'a>, cursor: &mut Cursor<'a>) -> Result
         }
     }
     cursor.expect(b')')?;
-    Ok(match address.base {
-        // A port.
-        Some(
-            port @ Named {
-                class: Class::Integer(2),
-                number: 2,
-            },
-        ) => Written::Register(port),
-        _ => Written::Memory(address),
+    // `in` and `out` take their port as `(%dx)`.
+    let port = Named::integer(register::PORT, 2);
+    Ok(if address.base == Some(port) {
+        Written::Register(port)
+    } else {
+        Written::Memory(address)
     })
+}
+
+/// Whether a parenthesis is next that holds the registers of an address, and not an expression.
+#[inline]
+fn is_at_registers<'a>(assembler: &Assembler<'a>, mut ahead: Cursor<'a>) -> bool {
+    ahead.eat(b'(')
+        && (matches!(ahead.peek(), Some(b'%' | b','))
+            || assembler.aliased_register(&mut ahead).is_some())
 }

@@ -12,11 +12,10 @@ use super::fit::Fit;
 use super::operand::{Address, Direction, Displacement, Instruction};
 use super::prefixes::{self, ADDRESS_SIZE, LOCK, SEGMENTS};
 use crate::emit::encode::{self, Chosen};
-use crate::instructions::{REG, RM, Scheme};
+use crate::emit::vex::{VEX_LONG, VEX_SHORT};
+use crate::instructions::{Form, REG, RM, Scheme};
 
 const LONGEST_INSTRUCTION: usize = 15;
-const SHORT_VEX: u8 = 0xc5;
-const LONG_VEX: u8 = 0xc4;
 
 /// Leaves all the instruction's bytes in `encoding`.
 #[inline]
@@ -44,13 +43,13 @@ fn encode_with_prefixes(
         instruction.decorations,
         encoding,
     );
-    if instruction.wants_long_vex && encoding.bytes[start] == SHORT_VEX {
+    if instruction.wants_long_vex && encoding.bytes[start] == VEX_SHORT {
         // The short form implies the first map of opcodes, and that X, B and W are clear. X and B
         // are stored inverted.
         let fields = encoding.bytes[start + 1];
         encoding.bytes.splice(
             start..start + 2,
-            [LONG_VEX, fields & 0x80 | 0x61, fields & 0x7f],
+            [VEX_LONG, fields & 0x80 | 0x61, fields & 0x7f],
         );
     }
     if let Some(direction) = instruction.direction.filter(|_| fit.address.is_none()) {
@@ -92,6 +91,7 @@ fn set_direction(direction: Direction, fit: &Fit, bytes: &mut [u8]) -> Result<()
         [0x0f, opcode @ (0x6f | 0x7f), _] => *opcode ^= 0x10,
         _ => return Err("`{load}' and `{store}' are not supported for this instruction".into()),
     }
+    // The two registers change places, in the ModRM byte and in the bits R and B of REX.
     let modrm = rest.last_mut().expect("it has been matched");
     *modrm = 0xc0 | (*modrm & 7) << 3 | *modrm >> 3 & 7;
     if let Some(rex) = before.last_mut().filter(|byte| prefixes::is_rex(**byte)) {
@@ -120,91 +120,95 @@ pub fn emit(
     let bytes = &mut encoding.bytes;
     let mut fixups = SmallVec::<[InstructionFixup; 2]>::new();
     let immediate_start = bytes.len() - usize::from(chosen.immediate_bytes);
-    match (fit.address, fit.has_open_displacement) {
-        (Some(address), true) => {
+    if let Some(address) = &fit.address {
+        let value = address.displacement;
+        if fit.has_open_displacement {
             let start = immediate_start - 4;
-            let known = address.displacement.constant();
+            let known = value.constant();
             bytes[start..immediate_start]
                 .copy_from_slice(&(known.unwrap_or(0) as u32).to_le_bytes());
             if known.is_none() {
-                let kind =
-                    displacement_kind(fit, &address, (!keeps_got_loads).then_some(chosen.has_rex))?;
+                let kind = displacement_kind(fit, address, chosen.has_rex, keeps_got_loads)?;
+                // A relative address counts from the end of the instruction.
                 let bias = if address.is_relative() {
                     start as i64 - bytes.len() as i64
                 } else {
                     0
                 };
-                let value = address.displacement.plus(bias);
-                fixups.push(InstructionFixup::new(start, kind, value));
+                fixups.push(InstructionFixup::new(start, kind, value.plus(bias)));
             }
-        }
-        (
-            Some(Address {
-                displacement:
-                    value @ Expression {
-                        operator: Some(marker),
-                        ..
-                    },
-                ..
-            }),
-            false,
-        ) => {
+        } else if let Some(marker) = value.operator {
             fixups.push(InstructionFixup::new(0, marker.kind(4)?, value));
+        } else if fit.has_forced_displacement {
+            bytes[immediate_start - 1] = 0;
         }
-        _ if fit.has_forced_displacement => bytes[immediate_start - 1] = 0,
-        _ => {}
     }
-    match fit.immediate.map(|value| (value, value.constant())) {
-        Some((_, Some(large))) => {
-            assembler.warn(format!(
-                "value {large:#x} truncated to {} bytes",
-                chosen.immediate_bytes
-            ));
-            bytes[immediate_start..]
-                .copy_from_slice(&large.to_le_bytes()[..chosen.immediate_bytes.into()]);
-        }
-        Some((value, None)) => {
-            bytes[immediate_start..].fill(0);
-            let kind = immediate_kind(fit, value, chosen.immediate_bytes)?;
-            let value = from_start_if_table(assembler, value, immediate_start);
-            fixups.push(InstructionFixup::new(immediate_start, kind, value));
-        }
-        None => {}
+    if let Some(value) = fit.immediate {
+        fixups.extend(fill_immediate(
+            assembler,
+            fit,
+            value,
+            bytes,
+            immediate_start,
+        )?);
     }
     assembler.emit_instruction(bytes, &fixups);
     Ok(())
 }
 
-/// `relaxation` tells whether there is a REX prefix, if the linker may rewrite the instruction.
-fn displacement_kind(fit: &Fit, address: &Address, relaxation: Option<bool>) -> Result<FixupKind> {
-    let form = &fit.row.form;
+/// Settles an immediate, from `start` to the end of `bytes`, for which the encoder had no value.
+fn fill_immediate(
+    assembler: &mut Assembler,
+    fit: &Fit,
+    value: Expression,
+    bytes: &mut [u8],
+    start: usize,
+) -> Result<Option<InstructionFixup>> {
+    let field = &mut bytes[start..];
+    let size = field.len();
+    if let Some(large) = value.constant() {
+        assembler.warn(format!("value {large:#x} truncated to {size} bytes"));
+        field.copy_from_slice(&large.to_le_bytes()[..size]);
+        return Ok(None);
+    }
+    field.fill(0);
+    let kind = immediate_kind(fit, value, size as u8)?;
+    let value = from_start_if_table(assembler, value, start);
+    Ok(Some(InstructionFixup::new(start, kind, value)))
+}
+
+fn displacement_kind(
+    fit: &Fit,
+    address: &Address,
+    has_rex: bool,
+    keeps_got_loads: bool,
+) -> Result<FixupKind> {
     let Some(operator) = address.displacement.operator else {
-        return Ok(match address.is_relative() {
-            true => FixupKind::Relative32,
-            false if address.is_32_bit() || matches!(fit.row.mnemonic, "leal" | "leaw") => {
-                FixupKind::Absolute32
-            }
-            false => FixupKind::X86Absolute32Signed,
+        return Ok(if address.is_relative() {
+            FixupKind::Relative32
+        } else if address.is_32_bit() || fit.truncates_address() {
+            FixupKind::Absolute32
+        } else {
+            FixupKind::X86Absolute32Signed
         });
     };
-    // Loads, tests, arithmetic into a register, calls and jumps.
-    let is_rewritable = match *form.opcode.as_slice() {
+    let may_relax = !keeps_got_loads && address.is_relative() && is_relaxable(&fit.row.form);
+    Ok(match operator.kind(4)? {
+        FixupKind::X86GotPcRel if may_relax && has_rex => FixupKind::X86GotPcRelRelaxableRex,
+        FixupKind::X86GotPcRel if may_relax => FixupKind::X86GotPcRelRelaxable,
+        kind => kind,
+    })
+}
+
+/// Whether linkers can rewrite the instruction to do without the GOT. They know calls, jumps, loads,
+/// tests, and arithmetic into a register.
+fn is_relaxable(form: &Form) -> bool {
+    let is_known = match *form.opcode.as_slice() {
         [0xff] => matches!(form.digit, 2 | 4),
         [code] => matches!(code, 0x8b | 0x85) || code & !0x38 == 0x03,
         _ => false,
     };
-    Ok(
-        match (
-            operator.kind(4)?,
-            relaxation.filter(|_| {
-                is_rewritable && address.is_relative() && form.prefixes.as_slice().is_empty()
-            }),
-        ) {
-            (FixupKind::X86GotPcRel, Some(true)) => FixupKind::X86GotPcRelRelaxableRex,
-            (FixupKind::X86GotPcRel, Some(false)) => FixupKind::X86GotPcRelRelaxable,
-            (kind, _) => kind,
-        },
-    )
+    is_known && form.prefixes.as_slice().is_empty()
 }
 
 fn immediate_kind(fit: &Fit, value: Expression, bytes: u8) -> Result<FixupKind> {
@@ -269,16 +273,10 @@ fn emit_branch(
     let short = form(Reach::Short)?;
     let long = form(Reach::Long)?;
     if short.kind != long.kind {
-        assembler.emit_branch(
-            target,
-            if instruction.displacement == Some(Displacement::Long) {
-                long
-            } else {
-                short
-            },
-            long,
-        );
+        let is_forced_long = instruction.displacement == Some(Displacement::Long);
+        assembler.emit_branch(target, if is_forced_long { long } else { short }, long);
     } else {
+        // The instruction has only one form, so there is nothing to relax.
         let size = long.kind.size();
         let is_direct = target.operator.is_none() && !assembler.may_be_interposed(target);
         let kind = if is_direct {

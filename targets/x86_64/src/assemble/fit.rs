@@ -1,17 +1,18 @@
 //! Finds the row that takes an instruction's operands, and turns them into that row's machine
 //! operands.
 
-use rcc_assembler::Expression;
+use rcc_assembler::{Cursor, Expression};
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Reference, Register};
 use rcc_codegen::target::{Encoding, Reach};
 use smallvec::SmallVec;
 
+use super::decorations::allows;
 use super::mnemonic::Mnemonic;
-use super::operand::{self, Address, Class, Displacement, Instruction, Named, Written};
+use super::operand::{Address, Displacement, Instruction, Written};
+use super::register::{self, Class, Named};
 use crate::emit::encode;
-use crate::emit::vex::{Decorations, Rounding, element_bytes};
-use crate::instructions::Bank;
-use crate::instructions::{self, DESCRIPTIONS, Field, Kind, OPCODE, Row, Scheme};
+use crate::emit::vex::element_bytes;
+use crate::instructions::{self, Bank, DESCRIPTIONS, Field, Kind, OPCODE, Row, Scheme};
 use crate::registers::{FIRST_HIGH_BYTE, vector};
 
 /// Stands for a value that is not known yet. It is too large for any short form.
@@ -26,11 +27,12 @@ const SYMBOLIC: Operand = Operand::Address {
     addend: 0,
 };
 
+/// A row that takes an instruction, with what the encoder and the fixups need.
 pub struct Fit {
     pub row: &'static Row,
     pub operands: SmallVec<[Operand; 12]>,
     pub address: Option<Address>,
-    /// One that needs a prefix.
+    /// A segment that needs a prefix.
     pub segment: Option<u8>,
     /// Whether the encoding has four bytes that await the displacement.
     pub has_open_displacement: bool,
@@ -38,14 +40,15 @@ pub struct Fit {
     pub has_forced_displacement: bool,
     /// An immediate that is not known yet, or that is too large and will be truncated.
     pub immediate: Option<Expression>,
+    /// Where a branch goes.
     pub target: Option<Expression>,
     pub has_high_byte: bool,
     /// The size of the memory operand, or of a string instruction's element.
     memory_bytes: u8,
 }
 
-/// Of the rows that fit, the one with the shortest encoding; but EVEX only where nothing else will
-/// do.
+/// Chooses, of the rows that fit, the one with the shortest encoding. It takes EVEX only where
+/// nothing else will do.
 #[inline]
 pub fn choose(
     mnemonic: &Mnemonic,
@@ -95,53 +98,6 @@ fn machine_register(register: Named) -> Operand {
     })
 }
 
-/// Whether the row allows what was written in braces.
-fn allows(row: &Row, instruction: &Instruction) -> bool {
-    let form = &row.form;
-    let decorations = instruction.decorations;
-    if form.scheme != Scheme::Evex {
-        return decorations == Decorations::default();
-    }
-    let is_gather = row
-        .fields
-        .iter()
-        .any(|field| matches!(field.kind, Kind::Gathered(..)));
-    let is_narrow = |field: &Field| {
-        matches!(
-            field.kind,
-            Kind::VectorOrMemory(16, ..16) | Kind::IntegerOrMemory(..)
-        )
-    };
-    let is_scalar = row.fields.iter().any(is_narrow) && !form.broadcasts;
-    let is_in_registers = !instruction
-        .operands
-        .iter()
-        .any(|operand| matches!(operand, Written::Memory(_)));
-    let writes_vector = matches!(
-        instruction.operands.first(),
-        Some(Written::Register(Named {
-            class: Class::Vector(_),
-            ..
-        }))
-    );
-    let controls = |rounding| {
-        if rounding == Rounding::Quiet {
-            form.may_be_quiet
-        } else {
-            form.rounds
-        }
-    };
-    (if decorations.mask == 0 {
-        !is_gather && !decorations.zeroes
-    } else {
-        !form.is_unmasked
-    }) && (!decorations.zeroes || writes_vector && !is_gather)
-        && (!decorations.broadcasts || form.broadcasts && !is_in_registers)
-        && decorations.rounding.is_none_or(|rounding| {
-            controls(rounding) && is_in_registers && (form.length == 2 || is_scalar)
-        })
-}
-
 impl Fit {
     #[inline]
     fn new(
@@ -151,22 +107,11 @@ impl Fit {
         is_intel: bool,
     ) -> Option<Self> {
         let row = instructions::row(opcode);
-        let mut fields = row
-            .fields
-            .iter()
-            .filter(|field| field.kind != Kind::Condition);
-        let is_plausible = instruction.operands.iter().all(|written| {
-            fields
-                .next()
-                .is_some_and(|field| may_be(field.kind, written))
-        });
-        if !is_plausible
-            || fields.next().is_some()
-            || instruction
-                .scheme
-                .map_or(row.form.needs_hint, |scheme| scheme != row.form.scheme)
-            || !allows(row, instruction)
-        {
+        let has_right_scheme = match instruction.scheme {
+            Some(scheme) => scheme == row.form.scheme,
+            None => !row.form.needs_hint,
+        };
+        if !is_plausible(row, instruction) || !has_right_scheme || !allows(row, instruction) {
             return None;
         }
         let operands = SmallVec::from_elem(
@@ -200,9 +145,11 @@ impl Fit {
         fit.suits_operation(instruction).then_some(fit)
     }
 
+    /// The checks of the few operations whose operands do not say everything.
     fn suits_operation(&mut self, instruction: &Instruction) -> bool {
         let form = &self.row.form;
         match form.opcode.as_slice() {
+            // This is the push of an immediate.
             [0x68] => instruction
                 .immediate_bytes
                 .is_none_or(|bytes| (bytes == 2) == (self.row.mnemonic == "pushw")),
@@ -210,6 +157,7 @@ impl Fit {
             [0x90] if self.row.mnemonic == "xchgl" => {
                 self.operands[0] != Operand::used(Register(0))
             }
+            // These are the string instructions. An even opcode works on bytes.
             &[code @ (0x6c..=0x6f | 0xa4..=0xaf)] if self.row.fields.is_empty() => {
                 let wide = if form.is_wide {
                     8
@@ -235,72 +183,38 @@ impl Fit {
     ) -> Option<()> {
         let position = usize::from(field.position);
         match (field.kind, written) {
-            (Kind::Fixed(name), Written::Register(register)) => {
-                return (operand::register(&mut rcc_assembler::Cursor::new(
-                    &name.as_bytes()[1..],
-                ))? == register)
-                    .then_some(());
+            (Kind::Fixed(name), Written::Register(written)) => {
+                let fixed = register::take(&mut Cursor::new(&name.as_bytes()[1..]))?;
+                return (fixed == written).then_some(());
             }
             (Kind::Fixed(name), Written::Immediate(value)) => {
                 return (name.strip_prefix('$')?.parse().ok() == value.constant()).then_some(());
             }
             (kind, Written::Register(register)) => {
-                let is_reachable = register.number < 16 || self.row.form.scheme == Scheme::Evex;
-                self.has_high_byte |= register.class == Class::HighByte;
-                self.operands[position] = Some(machine_register(register))
-                    .filter(|_| is_reachable && holds(kind, register.class))?;
-            }
-            (
-                Kind::Label,
-                Written::Memory(Address {
-                    displacement: target,
-                    is_bare: true,
-                    ..
-                })
-                | Written::Immediate(target),
-            ) => {
-                let is_target = is_intel || matches!(written, Written::Memory(_));
-                self.operands[position] = SYMBOLIC;
-                self.target = Some(is_target.then_some(target)?);
-            }
-            (Kind::Immediate(bytes), Written::Immediate(value)) => {
-                let is_extended = bytes == 4
-                    && (self.row.form.is_wide
-                        || self.row.fields.len() == 1 && field.place != OPCODE);
-                let excess = value.constant().map_or(0, |known| known >> (8 * bytes - 1));
-                let needs_eight = value
-                    .operator
-                    .is_some_and(|operator| operator.kinds[0].is_none());
-                let is_too_large = !matches!((excess, is_extended), (0 | -1, _) | (1, false));
-                if is_too_large && !has_operand_size(self.row, bytes) || needs_eight && bytes < 8 {
+                if !self.can_name(register) || !holds(kind, register.class) {
                     return None;
                 }
-                let known = value.constant().filter(|_| !is_too_large);
-                // An operation of fewer than 32 bits also takes a negative number that is written
-                // with 32.
-                let known = known.or(value
-                    .constant()
-                    .and_then(negative_32_bits)
-                    .filter(|it| it >> (8 * bytes - 1) == -1));
-                self.immediate = known.is_none().then_some(value);
-                self.operands[position] = Operand::Immediate(known.unwrap_or(UNKNOWN));
+                self.has_high_byte |= register.class == Class::HighByte;
+                self.operands[position] = machine_register(register);
             }
-            (
-                Kind::Absolute,
-                Written::Memory(
-                    address @ Address {
-                        base,
-                        index,
-                        displacement,
-                        ..
-                    },
-                ),
-            ) => {
-                self.immediate = displacement.constant().is_none().then_some(displacement);
-                self.operands[position] =
-                    Operand::Immediate(displacement.constant().unwrap_or(UNKNOWN));
+            (Kind::Label, Written::Memory(address)) if address.is_bare => {
+                self.operands[position] = SYMBOLIC;
+                self.target = Some(address.displacement);
+            }
+            (Kind::Label, Written::Immediate(target)) if is_intel => {
+                self.operands[position] = SYMBOLIC;
+                self.target = Some(target);
+            }
+            (Kind::Immediate(bytes), Written::Immediate(value)) => {
+                self.take_immediate(field, bytes, value)?
+            }
+            (Kind::Absolute, Written::Memory(address)) => {
+                if address.base.is_some() || address.index.is_some() {
+                    return None;
+                }
+                let value = address.displacement;
+                self.put_immediate(position, value, value.constant());
                 self.segment = address.overriding_segment();
-                return (base.is_none() && index.is_none()).then_some(());
             }
             (kind, Written::Memory(address)) => {
                 self.take_address(kind, position, address, instruction)?
@@ -308,6 +222,45 @@ impl Fit {
             _ => return None,
         }
         Some(())
+    }
+
+    #[inline]
+    fn take_immediate(&mut self, field: &Field, bytes: u8, value: Expression) -> Option<()> {
+        let row = self.row;
+        let is_push = row.fields.len() == 1 && field.place != OPCODE;
+        let is_sign_extended = bytes == 4 && (row.form.is_wide || is_push);
+        // These are the field's sign bit and all the bits above it.
+        let top_bits = |number: i64| number >> (8 * bytes - 1);
+        let is_too_large = match value.constant().map_or(0, top_bits) {
+            0 | -1 => false,
+            1 => is_sign_extended,
+            _ => true,
+        };
+        let needs_eight = value
+            .operator
+            .is_some_and(|operator| operator.kinds[0].is_none());
+        if is_too_large && !has_operand_size(row, bytes) || needs_eight && bytes < 8 {
+            return None;
+        }
+        let known = if is_too_large {
+            // An operation of fewer than 32 bits also takes a negative number that is written
+            // with 32.
+            value
+                .constant()
+                .and_then(negative_32_bits)
+                .filter(|&number| top_bits(number) == -1)
+        } else {
+            value.constant()
+        };
+        self.put_immediate(field.position.into(), value, known);
+        Some(())
+    }
+
+    /// `known` is the number to encode, if there is one by now.
+    #[inline]
+    fn put_immediate(&mut self, position: usize, value: Expression, known: Option<i64>) {
+        self.immediate = known.is_none().then_some(value);
+        self.operands[position] = Operand::Immediate(known.unwrap_or(UNKNOWN));
     }
 
     #[inline]
@@ -319,84 +272,108 @@ impl Fit {
         instruction: &Instruction,
     ) -> Option<()> {
         let (bytes, index_class) = match kind {
-            Kind::IndirectMemory if instruction.is_indirect || !address.is_bare => (8, None),
+            Kind::IndirectMemory if instruction.is_indirect || !address.is_bare => {
+                (instructions::INDIRECT_BYTES, None)
+            }
             Kind::Memory(bytes)
             | Kind::IntegerOrMemory(_, bytes)
             | Kind::VectorOrMemory(_, bytes) => (bytes, None),
             Kind::Gathered(index_bytes, bytes) => (bytes, Some(Class::Vector(index_bytes))),
             _ => return None,
         };
-        let element = element_bytes(&self.row.form);
-        let accessed = if instruction.decorations.broadcasts {
-            element
-        } else {
-            bytes
-        };
-        let vector_index = address
-            .index
-            .filter(|index| matches!(index.class, Class::Vector(_)));
-        let is_fitting = address.is_encodable(matches!(self.row.mnemonic, "leal" | "leaw"))
-            && vector_index.map(|index| index.class) == index_class
-            && vector_index
-                .is_none_or(|index| index.number < 16 || self.row.form.scheme == Scheme::Evex)
-            && address
-                .bytes
-                .or(instruction.immediate_bytes)
-                .is_none_or(|stated| {
-                    stated == accessed
-                        || index_class.is_some()
-                        || bytes == 0 && self.row.mnemonic != "movq"
-                })
-            && instruction
-                .broadcast_count
-                .is_none_or(|count| count == bytes / element);
-        let [base, index] = [
-            address.base.filter(|_| !address.is_relative()),
-            address.index,
-        ]
-        .map(|part| part.map_or(Operand::None, machine_register));
-        let displacement = match address.displacement.constant() {
-            _ if address.is_relative() => SYMBOLIC,
-            Some(0)
-                if instruction.displacement == Some(Displacement::Short)
-                    && address.base.is_some() =>
-            {
-                self.has_forced_displacement = true;
-                Operand::Immediate(FORCED_BYTE)
-            }
-            Some(known)
-                if instruction.displacement != Some(Displacement::Long)
-                    && matches!(known >> 31, -1..=1) =>
-            {
-                Operand::Immediate((known as i32).into())
-            }
-            _ if address
-                .displacement
-                .operator
-                .is_some_and(|operator| operator.name == "TLSCALL") =>
-            {
-                Operand::Immediate(0)
-            }
-            _ => Operand::Immediate(UNKNOWN),
-        };
-        self.operands[position..position + 4].copy_from_slice(&[
+        if !self.takes_registers(&address, index_class)
+            || !self.takes_size(&address, bytes, index_class.is_some(), instruction)
+        {
+            return None;
+        }
+        let part = |register: Option<Named>| register.map_or(Operand::None, machine_register);
+        let base = part(address.base.filter(|_| !address.is_relative()));
+        let scale = Operand::Immediate(address.scale.into());
+        let displacement = self.displacement(&address, instruction.displacement);
+        self.operands[position..][..4].copy_from_slice(&[
             base,
-            index,
-            Operand::Immediate(address.scale.into()),
+            part(address.index),
+            scale,
             displacement,
         ]);
         self.has_open_displacement = matches!(displacement, SYMBOLIC | Operand::Immediate(UNKNOWN));
         self.address = Some(address);
         self.segment = address.overriding_segment();
         self.memory_bytes = bytes;
-        is_fitting.then_some(())
+        Some(())
+    }
+
+    /// `index_class` is the class of the vector index that the row needs, if it needs one.
+    #[inline]
+    fn takes_registers(&self, address: &Address, index_class: Option<Class>) -> bool {
+        let vector_index = address
+            .index
+            .filter(|index| matches!(index.class, Class::Vector(_)));
+        address.is_encodable(self.truncates_address())
+            && vector_index.map(|index| index.class) == index_class
+            && vector_index.is_none_or(|index| self.can_name(index))
+    }
+
+    /// Whether what the text says of the size of a memory operand agrees with the row's `bytes`.
+    #[inline]
+    fn takes_size(
+        &self,
+        address: &Address,
+        bytes: u8,
+        is_gather: bool,
+        instruction: &Instruction,
+    ) -> bool {
+        let element = element_bytes(&self.row.form);
+        let accessed = if instruction.decorations.broadcasts {
+            element
+        } else {
+            bytes
+        };
+        let takes_any_size = || is_gather || bytes == 0 && self.row.mnemonic != "movq";
+        let stated = address.bytes.or(instruction.immediate_bytes);
+        stated.is_none_or(|stated| stated == accessed || takes_any_size())
+            && instruction
+                .broadcast_count
+                .is_none_or(|count| count == bytes / element)
+    }
+
+    /// The operand that makes the encoder choose the right size of displacement.
+    #[inline]
+    fn displacement(&mut self, address: &Address, wanted: Option<Displacement>) -> Operand {
+        let operator = address.displacement.operator;
+        Operand::Immediate(match address.displacement.constant() {
+            _ if address.is_relative() => return SYMBOLIC,
+            Some(0) if wanted == Some(Displacement::Short) && address.base.is_some() => {
+                self.has_forced_displacement = true;
+                FORCED_BYTE
+            }
+            Some(known) if wanted != Some(Displacement::Long) && matches!(known >> 31, -1..=1) => {
+                (known as i32).into()
+            }
+            // This operator only marks the instruction.
+            _ if operator.is_some_and(|operator| operator.name == "TLSCALL") => 0,
+            _ => UNKNOWN,
+        })
+    }
+
+    /// Only EVEX can name the vector registers from 16 on.
+    fn can_name(&self, register: Named) -> bool {
+        register.number < 16 || self.row.form.scheme == Scheme::Evex
+    }
+
+    /// Whether only the lower half of an address matters.
+    pub fn truncates_address(&self) -> bool {
+        matches!(self.row.mnemonic, "leal" | "leaw")
     }
 }
 
 /// Whether the row operates on integers of `bytes`, so that a larger immediate is truncated and not
 /// refused.
 fn has_operand_size(row: &Row, bytes: u8) -> bool {
-    let has_size = |kind| matches!(kind, Kind::Integer(size) | Kind::IntegerOrMemory(size, _) | Kind::Memory(size) if size == bytes);
+    let has_size = |kind| match kind {
+        Kind::Integer(size) | Kind::IntegerOrMemory(size, _) | Kind::Memory(size) => size == bytes,
+        _ => false,
+    };
     let has_vector = row
         .fields
         .iter()
@@ -408,7 +385,21 @@ fn negative_32_bits(value: i64) -> Option<i64> {
     u32::try_from(value).ok().map(|bits| (bits as i32).into())
 }
 
-/// A quick test that rules out most rows.
+/// A quick test of the number and the sorts of the operands, which rules out most rows.
+#[inline]
+fn is_plausible(row: &Row, instruction: &Instruction) -> bool {
+    let mut fields = row
+        .fields
+        .iter()
+        .filter(|field| field.kind != Kind::Condition);
+    let mut operands = instruction.operands.iter();
+    operands.all(|written| {
+        fields
+            .next()
+            .is_some_and(|field| may_be(field.kind, written))
+    }) && fields.next().is_none()
+}
+
 #[inline]
 fn may_be(kind: Kind, written: &Written) -> bool {
     match written {
@@ -423,6 +414,7 @@ fn may_be(kind: Kind, written: &Written) -> bool {
     }
 }
 
+/// Whether a field of this kind takes a register of this class.
 #[inline]
 fn holds(kind: Kind, class: Class) -> bool {
     match kind {

@@ -3,11 +3,9 @@
 //! Rows have AT&T's names with their size suffixes. A name without one stands for all sizes, and
 //! the operands choose.
 
-use rcc_assembler::Result;
 use rcc_codegen::machine::MachineOpcode;
 
-use super::operand::{Address, Class, Instruction, Named, Written};
-use super::prefixes::{ADDRESS_SIZE, SEGMENTS, WAIT};
+use super::prefixes::{ADDRESS_SIZE, WAIT};
 use crate::instructions::{BY_MNEMONIC, CONDITION_NAMES, Kind, Row, row};
 
 /// Other names, in either syntax, each with the names that it stands for.
@@ -51,6 +49,7 @@ const ALIASES: &[(&str, &str)] = &[
     ("fxrstorq", "fxrstor64"),
 ];
 
+/// Other names of conditions, each with its code.
 const CONDITION_ALIASES: [(&str, u8); 14] = [
     ("c", 2),
     ("nae", 2),
@@ -96,17 +95,29 @@ const WAITING: [&str; 6] = ["fstcw", "fstsw", "fstenv", "fsave", "finit", "fclex
 /// Instructions whose destination is the same for several sizes of source, which `x`, `y` or `z`
 /// after the name tells.
 const NARROWING: &str = "vcvtpd2dq vcvtpd2ps vcvtpd2udq vcvttpd2dq vcvttpd2udq vcvtqq2ps vcvtuqq2ps vfpclasspd vfpclassps";
-const SHIFTS: [&str; 7] = ["rol", "ror", "rcl", "rcr", "shl", "shr", "sar"];
-const STRING_OPERATIONS: [&str; 7] = ["movs", "cmps", "stos", "lods", "scas", "ins", "outs"];
+/// The suffixes that state a size, each with that size in bytes.
+const SIZE_SUFFIXES: [(char, u8); 7] = [
+    ('b', 1),
+    ('w', 2),
+    ('l', 4),
+    ('q', 8),
+    ('x', 16),
+    ('y', 32),
+    ('z', 64),
+];
 
+/// What a mnemonic means.
 #[derive(Debug, Default)]
 pub struct Mnemonic {
     pub rows: Vec<MachineOpcode>,
     /// Rows that are tried only if none of the others fits.
     pub last_resorts: Vec<MachineOpcode>,
+    /// The condition code that the name spells.
     pub condition: u8,
-    immediate: Option<i64>,
-    prefix: Option<u8>,
+    /// A last operand that the name spells.
+    pub immediate: Option<i64>,
+    /// A prefix that the name implies.
+    pub prefix: Option<u8>,
 }
 
 fn rows_named(name: &str) -> &'static [MachineOpcode] {
@@ -128,7 +139,6 @@ fn rows_for(name: &str) -> Vec<MachineOpcode> {
         [b'f', ..] => &["s", "l", "t", "ll"],
         _ => &["l", "q", "w", "b"],
     };
-    let is_vector = |kind| matches!(kind, Kind::Vector(_) | Kind::VectorOrMemory(..));
     let takes_suffix =
         |opcode: &&MachineOpcode| name.contains("cvt") || !has_field(row(**opcode), is_vector);
     rows.extend(
@@ -137,44 +147,50 @@ fn rows_for(name: &str) -> Vec<MachineOpcode> {
             .flat_map(|suffix| rows_named(&format!("{name}{suffix}")))
             .filter(takes_suffix),
     );
-    let sizes = [
-        ('b', 1),
-        ('w', 2),
-        ('l', 4),
-        ('q', 8),
-        ('x', 16),
-        ('y', 32),
-        ('z', 64),
-    ];
-    if let Some((stem, bytes)) = sizes
-        .iter()
-        .find_map(|&(suffix, bytes)| Some((name.strip_suffix(suffix)?, bytes)))
-        .filter(|_| rows.is_empty())
+    let split = |&(suffix, bytes)| Some((name.strip_suffix::<char>(suffix)?, bytes));
+    if rows.is_empty()
+        && let Some((stem, bytes)) = SIZE_SUFFIXES.iter().find_map(split)
     {
-        let is_implied = |kind| matches!(kind, Kind::Integer(size) | Kind::IntegerOrMemory(size, _) | Kind::Memory(size) if size == bytes);
-        let fits = |opcode: &&MachineOpcode| match row(**opcode) {
-            row if bytes >= 16 => {
-                let sources = [
-                    Kind::Vector(bytes),
-                    Kind::Memory(bytes),
-                    Kind::VectorOrMemory(bytes, bytes),
-                ];
-                let source = row
-                    .fields
-                    .iter()
-                    .rfind(|field| !matches!(field.kind, Kind::Immediate(_)));
-                let has_suffix = NARROWING.split(' ').any(|known| known == stem)
-                    && (bytes < 64 || stem.contains("class"));
-                has_suffix && source.is_some_and(|it| sources.contains(&it.kind))
-            }
-            row if has_field(row, is_vector) => {
-                has_field(row, |kind| is_implied(kind) && kind != Kind::Memory(bytes))
-            }
-            row => has_field(row, is_implied) || bytes == 8 && stem == "leave",
-        };
-        rows.extend(rows_named(stem).iter().filter(fits));
+        let candidates = rows_named(stem).iter();
+        rows.extend(candidates.filter(|&&opcode| implies_size(row(opcode), bytes)));
     }
     rows
+}
+
+fn is_vector(kind: Kind) -> bool {
+    matches!(kind, Kind::Vector(_) | Kind::VectorOrMemory(..))
+}
+
+/// Whether the row's mnemonic may be written with a needless suffix for this size.
+fn implies_size(row: &Row, bytes: u8) -> bool {
+    if bytes >= 16 {
+        return has_narrowed_source(row, bytes);
+    }
+    let has_register = has_field(
+        row,
+        |kind| matches!(kind, Kind::Integer(size) | Kind::IntegerOrMemory(size, _) if size == bytes),
+    );
+    let has_memory = has_field(row, |kind| kind == Kind::Memory(bytes));
+    has_register
+        || has_memory && !has_field(row, is_vector)
+        || bytes == 8 && row.mnemonic == "leave"
+}
+
+/// Whether the row is one of `NARROWING`, with a source of this size.
+fn has_narrowed_source(row: &Row, bytes: u8) -> bool {
+    let sources = [
+        Kind::Vector(bytes),
+        Kind::Memory(bytes),
+        Kind::VectorOrMemory(bytes, bytes),
+    ];
+    let source = row
+        .fields
+        .iter()
+        .rfind(|field| !matches!(field.kind, Kind::Immediate(_)));
+    // A conversion of 64 bytes has a destination of its own, and so needs no suffix.
+    let takes_suffix = NARROWING.split(' ').any(|known| known == row.mnemonic)
+        && (bytes < 64 || row.mnemonic.contains("class"));
+    takes_suffix && source.is_some_and(|field| sources.contains(&field.kind))
 }
 
 fn condition_named(name: &str) -> Option<u8> {
@@ -219,11 +235,8 @@ impl Mnemonic {
             None if is_intel && (name.starts_with("fsub") || name.starts_with("fdiv")) => {
                 Self::intel_float(name)
             }
-            None => named(
-                &name
-                    .strip_prefix("sal")
-                    .map_or(name.into(), |suffix| format!("shl{suffix}")),
-            ),
+            None if let Some(suffix) = name.strip_prefix("sal") => named(&format!("shl{suffix}")),
+            None => named(name),
         };
         Some(found)
             .filter(|found| !found.rows.is_empty())
@@ -253,6 +266,7 @@ impl Mnemonic {
         }
     }
 
+    /// Takes a name with a condition, such as `jne` or `cmovneq`.
     fn conditional(name: &str) -> Option<Self> {
         let (stem, rest) = ["j", "set", "cmov"]
             .iter()
@@ -272,161 +286,31 @@ impl Mnemonic {
         .filter(|found| !found.rows.is_empty())
     }
 
+    /// Takes a name of `SPELT_IMMEDIATES`.
+    ///
+    /// `cmpltps a, b  =>  cmpps a, b, 1`
     fn with_immediate(name: &str) -> Option<Self> {
-        SPELT_IMMEDIATES
-            .iter()
-            .find_map(|(start, spellings, stem)| {
-                let rest = name.strip_prefix(start)?;
-                (0..)
-                    .zip(spellings.split_whitespace())
-                    .find_map(|(value, spelling)| {
-                        let rows = rows_named(&format!("{stem}{}", rest.strip_prefix(spelling)?));
-                        let has_immediate = rows.first().is_some_and(|&first| {
-                            has_field(row(first), |kind| matches!(kind, Kind::Vector(_)))
-                        });
-                        has_immediate.then(|| Self {
-                            rows: rows.to_vec(),
-                            immediate: Some(value),
-                            ..Self::default()
-                        })
-                    })
-            })
-    }
-
-    /// Supplies what this name lets the writer leave out, and drops what it lets the writer add.
-    #[inline]
-    pub fn complete(&self, instruction: &mut Instruction) -> Result<()> {
-        let name = row(self.rows[0]).mnemonic;
-        let operands = &mut instruction.operands;
-        operands.extend(self.immediate.map(|value| Written::Immediate(value.into())));
-        instruction.prefixes.extend(self.prefix);
-        match operands[..] {
-            [_] if name.len() == 4 && SHIFTS.contains(&&name[..3]) => {
-                operands.push(Written::Immediate(1.into()))
-            }
-            [_, _] if name.starts_with("shld") || name.starts_with("shrd") => {
-                operands.push(Written::Register(Named {
-                    class: Class::Integer(1),
-                    number: 1,
-                }))
-            }
-            [Written::Register(_), Written::Register(_), ..]
-                if name.starts_with("mwait") || name.starts_with("monitor") =>
-            {
-                // They can only be the registers that these always use.
-                operands.clear()
-            }
-            [register @ Written::Register(_), Written::Immediate(_)]
-                if name.starts_with("imul") =>
-            {
-                operands.insert(0, register)
-            }
-            [_] if let ("in" | "out", suffix @ ("b" | "w" | "l")) =
-                name.split_at(name.len() - 1) =>
-            {
-                if self.rows.iter().any(|&other| row(other).mnemonic != name) {
-                    return Err("the size of the transfer is not given".into());
-                }
-                let accumulator = Written::Register(Named {
-                    class: Class::Integer(suffix_bytes(suffix)),
-                    number: 0,
-                });
-                operands.insert(usize::from(name.starts_with("out")), accumulator);
-            }
-            [
-                Written::Register(Named {
-                    class: class @ Class::Integer(bytes),
-                    number: 0,
-                }),
-                divisor,
-            ] if name.trim_start_matches('i').starts_with("div")
-                && name.len() <= 5
-                && !name.ends_with(['s', 'd']) =>
-            {
-                if matches!(divisor, Written::Register(other) if other.class != class && other.class != Class::HighByte)
-                {
-                    return Err("the sizes of the operands differ".into());
-                }
-                operands.remove(0);
-                instruction.immediate_bytes = Some(bytes);
-            }
-            // Only its suffix or the size of its operand makes a push of an immediate one of 16
-            // bits.
-            [Written::Immediate(_)] if name == "pushq" => {
-                instruction.immediate_bytes = instruction.immediate_bytes.or(Some(8))
-            }
-            // With a size, even a number is the address of a pointer.
-            [Written::Immediate(displacement)]
-                if instruction.immediate_bytes.is_some() && matches!(name, "jmp" | "callq") =>
-            {
-                operands[0] = Written::Memory(Address {
-                    displacement,
-                    scale: 1,
-                    ..Address::default()
-                });
-            }
-            // This is an extension, and no string instruction.
-            [Written::Register(_), _] if name.starts_with("movs") => {}
-            [_, ..]
-                if row(self.rows[0]).fields.is_empty()
-                    && STRING_OPERATIONS.contains(&&name[..name.len() - 1]) =>
-            {
-                return drop_string_operands(instruction);
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-}
-
-fn suffix_bytes(suffix: &str) -> u8 {
-    match suffix {
-        "b" => 1,
-        "w" => 2,
-        _ => 4,
-    }
-}
-
-/// A string instruction may spell out the operands that it always has; they tell only its size.
-fn drop_string_operands(instruction: &mut Instruction) -> Result<()> {
-    const PORT: u8 = 2;
-    const SOURCE: u8 = 6;
-    const DESTINATION: u8 = 7;
-    const EXTRA_SEGMENT: u8 = 0;
-    for operand in std::mem::take(&mut instruction.operands) {
-        let size = match operand {
-            Written::Register(register)
-                if let (Class::Integer(bytes), 0) = (register.class, register.number) =>
-            {
-                Some(bytes)
-            }
-            Written::Register(Named {
-                class: Class::Integer(2),
-                number: PORT,
-            }) => None,
-            Written::Memory(
-                address @ Address {
-                    base:
-                        Some(Named {
-                            class: Class::Integer(8),
-                            number,
-                        }),
-                    index: None,
-                    ..
-                },
-            ) if number == SOURCE
-                || number == DESTINATION
-                    && matches!(address.segment, None | Some(EXTRA_SEGMENT)) =>
-            {
-                let segment = address.overriding_segment().filter(|_| number == SOURCE);
-                instruction
-                    .prefixes
-                    .extend(segment.map(|segment| SEGMENTS[usize::from(segment)]));
-                address.bytes
-            }
-            _ => return Err("these operands of a string instruction are not supported".into()),
+        let has_vector = |&opcode: &MachineOpcode| {
+            has_field(row(opcode), |kind| matches!(kind, Kind::Vector(_)))
         };
-        instruction.string_bytes = size.or(instruction.string_bytes);
+        for (start, spellings, stem) in SPELT_IMMEDIATES {
+            let Some(rest) = name.strip_prefix(start) else {
+                continue;
+            };
+            for (spelling, value) in spellings.split_whitespace().zip(0..) {
+                let Some(ending) = rest.strip_prefix(spelling) else {
+                    continue;
+                };
+                let rows = rows_named(&format!("{stem}{ending}"));
+                if rows.first().is_some_and(has_vector) {
+                    return Some(Self {
+                        rows: rows.to_vec(),
+                        immediate: Some(value),
+                        ..Self::default()
+                    });
+                }
+            }
+        }
+        None
     }
-    Ok(())
 }

@@ -2,67 +2,32 @@
 //! them, encode it.
 
 mod att;
+mod decorations;
 mod emit;
 mod fit;
+mod implied;
 mod intel;
 mod mnemonic;
 mod operand;
+mod operators;
 mod prefixes;
+mod register;
 
-use rcc_assembler::{Assembler, Cursor, Dialect, Operator, Result, Syntax, lossy};
+use rcc_assembler::{Assembler, Cursor, Dialect, Result, Syntax, lossy};
 use rcc_codegen::machine::Register;
 use rcc_codegen::target::Encoding;
 use rcc_objwriter::FixupKind;
 use rustc_hash::FxHashMap;
 
-pub use self::intel::is_keyword as is_intel_keyword;
 use self::mnemonic::Mnemonic;
-use self::operand::{Class, Instruction};
+use self::operand::Instruction;
+use self::register::Class;
 use crate::emit::FORMAT;
 use crate::emit::padding::write_no_operations;
 use crate::instructions::Bank;
 use crate::registers::dwarf_number;
 
-const fn elf(code: u16, size: u8) -> Option<FixupKind> {
-    Some(FixupKind::Elf { code, size })
-}
-
-const fn operator(
-    name: &'static str,
-    four_bytes: Option<FixupKind>,
-    eight_bytes: Option<FixupKind>,
-) -> Operator {
-    Operator {
-        name,
-        kinds: [four_bytes, eight_bytes],
-        needs_table: true,
-        is_size: false,
-    }
-}
-
-const OPERATORS: &[Operator] = &[
-    Operator {
-        needs_table: false,
-        ..operator("PLT", Some(FixupKind::X86Plt32), None)
-    },
-    operator("GOTPCREL", Some(FixupKind::X86GotPcRel), elf(28, 8)),
-    operator("GOT", elf(3, 4), elf(27, 8)),
-    operator("GOTOFF", None, elf(25, 8)),
-    operator("GOTPLT", None, elf(30, 8)),
-    operator("PLTOFF", None, elf(31, 8)),
-    Operator {
-        needs_table: false,
-        is_size: true,
-        ..operator("SIZE", elf(32, 4), elf(33, 8))
-    },
-    operator("TLSGD", Some(FixupKind::X86TlsGeneralDynamic), None),
-    operator("TLSLD", elf(20, 4), None),
-    operator("DTPOFF", elf(21, 4), elf(17, 8)),
-    operator("GOTTPOFF", Some(FixupKind::X86GotTpOffset), None),
-    operator("TPOFF", Some(FixupKind::X86TpOffset32), elf(18, 8)),
-    operator("TLSDESC", elf(34, 4), None),
-    operator("TLSCALL", elf(35, 0), None),
-];
+pub use self::intel::is_keyword as is_intel_keyword;
 
 static DIALECT: Dialect = Dialect {
     architecture: FORMAT.architecture,
@@ -76,20 +41,11 @@ static DIALECT: Dialect = Dialect {
     ]),
     has_hash_comments: true,
     register_prefix: Some(b'%'),
-    is_register: |word| operand::register_named(word).is_some(),
+    is_register: |word| register::named(word).is_some(),
     aligns_by_logarithm: false,
     word_bytes: 2,
-    operators: OPERATORS,
-    relocations: &[
-        ("R_X86_64_NONE", 0),
-        ("R_X86_64_64", 1),
-        ("R_X86_64_PC32", 2),
-        ("R_X86_64_PLT32", 4),
-        ("R_X86_64_GOTPCREL", 9),
-        ("R_X86_64_32", 10),
-        ("R_X86_64_32S", 11),
-        ("R_X86_64_PC64", 24),
-    ],
+    operators: operators::OPERATORS,
+    relocations: operators::RELOCATIONS,
 };
 
 /// Options of GNU as that choose among outputs which all behave alike.
@@ -101,6 +57,11 @@ const HARMLESS_OPTIONS: [&str; 6] = [
     "-mno-shared",
     "-moperand-check=",
 ];
+
+// The numbers in DWARF at which some runs of registers start.
+const DWARF_XMM0: u16 = 17;
+const DWARF_ES: u16 = 50;
+const DWARF_XMM16: u16 = 67;
 
 const NO_32_BITS: &str = "only 64-bit code is supported";
 
@@ -153,6 +114,7 @@ impl Syntax for X86Syntax {
         let mut name = name;
         let mut lowered;
         let mnemonics = &mut self.mnemonics[usize::from(self.is_intel)];
+        // Prefixes and hints may come first. Each spelling of a mnemonic is looked up only once.
         let mnemonic = loop {
             if let Some(known) = mnemonics.get(name) {
                 break known;
@@ -217,17 +179,14 @@ impl Syntax for X86Syntax {
     }
 
     fn dwarf_register(&self, name: &[u8]) -> Option<u16> {
-        let register = operand::register_named(name)?;
+        let register = register::named(name)?;
         let number = u16::from(register.number);
         match register.class {
             Class::Integer(8) => Some(dwarf_number(Register(number.into()))),
             Class::InstructionPointer => Some(FORMAT.unwind.return_address),
-            Class::Vector(_) => Some(if number < 16 {
-                17 + number
-            } else {
-                51 + number
-            }),
-            Class::Special(Bank::Segment) => Some(50 + number),
+            Class::Vector(_) if number < 16 => Some(DWARF_XMM0 + number),
+            Class::Vector(_) => Some(DWARF_XMM16 + number - 16),
+            Class::Special(Bank::Segment) => Some(DWARF_ES + number),
             _ => None,
         }
     }

@@ -5,8 +5,8 @@ use super::fields::{Fields, REX_B, REX_R, REX_X, Rm};
 use crate::instructions::{Form, Scheme};
 use crate::registers::number;
 
-const VEX_SHORT: u8 = 0xc5;
-const VEX_LONG: u8 = 0xc4;
+pub const VEX_SHORT: u8 = 0xc5;
+pub const VEX_LONG: u8 = 0xc4;
 const EVEX: u8 = 0x62;
 
 /// The number of the opcode map that a lone `0F` escapes to.

@@ -1,17 +1,20 @@
 //! Whether items fit the fields of a row. Every range is checked here, so the encoder sees only
 //! what it can hold.
 
+mod constants;
+
 use std::ops::Range;
 
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Reference, Register};
 
 use super::items::Item;
-use super::words::{NamedRegister, Word};
+use super::words::NamedRegister;
 use super::{Fixup, Rows};
-use crate::instructions::condition;
-use crate::instructions::immediates::{self, Extend, Shift};
+use crate::instructions::immediates::{self, Extend};
 use crate::instructions::{Field, Kind, row};
 use crate::registers::{SP, ZR, after, number};
+
+pub use self::constants::keyword;
 
 /// A load of a lane of four vectors has this many machine operands, and no row has more.
 const MAX_OPERANDS: usize = 10;
@@ -20,11 +23,14 @@ const MAX_OPERANDS: usize = 10;
 pub struct Fitted<'i> {
     pub operands: [Operand; MAX_OPERANDS],
     pub fixup: Fixup,
+    /// The items that are yet to be read.
     rest: &'i [Item],
     /// The position of the next operand.
     position: usize,
 }
 
+/// Finds the first row that the items fit. The error names the item at which the row that came
+/// furthest gave up.
 pub fn first_fit(rows: Rows, items: &[Item]) -> Result<(MachineOpcode, Fitted<'_>), String> {
     let mut fitted = Fitted {
         operands: [Operand::None; _],
@@ -83,29 +89,12 @@ fn operand_number(items: &[Item]) -> usize {
     items.iter().filter(starts_operand).count()
 }
 
-/// The value of `word` in a field of this kind.
-pub fn keyword(kind: Kind, word: &Word) -> Option<i64> {
-    match kind {
-        Kind::Condition => condition::by_name(word.text()),
-        Kind::OppositeCondition => {
-            condition::by_name(word.text()).filter(|&code| code <= condition::LE)
-        }
-        Kind::Named(names) => names.value(word.text()),
-        Kind::Fixed(text) => (text.as_bytes() == word.text()).then_some(0),
-        _ => None,
-    }
-}
-
 fn require(holds: bool) -> Option<()> {
     holds.then_some(())
 }
 
-/// Whether `value`, signed or not, is a value of a register of this many bits.
-fn fits_register(value: i64, bits: u8) -> bool {
-    bits == 64 || matches!(value >> 32, 0 | -1)
-}
-
 impl Fitted<'_> {
+    /// Takes the next item, if `convert` accepts it.
     #[inline]
     fn take<T>(&mut self, convert: impl FnOnce(&Item) -> Option<T>) -> Option<T> {
         let (first, rest) = self.rest.split_first()?;
@@ -119,12 +108,9 @@ impl Fitted<'_> {
     }
 
     fn number(&mut self) -> Option<i64> {
-        self.take(|item| {
-            if let Item::Number(value) = *item {
-                Some(value)
-            } else {
-                None
-            }
+        self.take(|item| match *item {
+            Item::Number(value) => Some(value),
+            _ => None,
         })
     }
 
@@ -133,32 +119,23 @@ impl Fitted<'_> {
     }
 
     fn lane(&mut self, count: i64) -> Option<i64> {
-        self.take(|item| {
-            if let Item::Lane(index @ 0..) = *item {
-                (index < count).then_some(index)
-            } else {
-                None
-            }
+        self.take(|item| match *item {
+            Item::Lane(index @ 0..) => (index < count).then_some(index),
+            _ => None,
         })
     }
 
     fn modifier(&mut self) -> Option<(&'static str, Option<i64>)> {
-        self.take(|item| {
-            if let Item::Modifier(name, amount) = *item {
-                Some((name, amount))
-            } else {
-                None
-            }
+        self.take(|item| match *item {
+            Item::Modifier(name, amount) => Some((name, amount)),
+            _ => None,
         })
     }
 
     fn shift(&mut self, wanted: &str) -> Option<i64> {
-        self.take(|item| {
-            if let Item::Modifier(name, amount) = *item {
-                amount.filter(|_| name == wanted)
-            } else {
-                None
-            }
+        self.take(|item| match *item {
+            Item::Modifier(name, amount) => amount.filter(|_| name == wanted),
+            _ => None,
         })
     }
 
@@ -167,12 +144,9 @@ impl Fitted<'_> {
     }
 
     fn base(&mut self) -> Option<Register> {
-        self.take(|item| {
-            if let Item::Base(register) = *item {
-                Some(register)
-            } else {
-                None
-            }
+        self.take(|item| match *item {
+            Item::Base(register) => Some(register),
+            _ => None,
         })
     }
 
@@ -188,6 +162,7 @@ impl Fitted<'_> {
         })
     }
 
+    /// Reads the items of one field, and sets its machine operands.
     #[inline]
     fn field(&mut self, field: &Field) -> Option<()> {
         self.position = field.position.into();
@@ -203,14 +178,7 @@ impl Fitted<'_> {
                 self.register(b'x', "", SP)
                     .filter(|&register| register != ZR)?,
             ),
-            Kind::Pair(letter) => {
-                let letter = letter.as_bytes()[0];
-                let first = self
-                    .register(letter, "", SP)
-                    .filter(|&first| number(first).is_multiple_of(2))?;
-                require(self.register(letter, "", SP)? == after(first))
-                    .map(|()| Operand::used(first))?
-            }
+            Kind::Pair(letter) => Operand::used(self.pair(letter.as_bytes()[0])?),
             Kind::List(wanted, length) => self.take(|item| match *item {
                 Item::List {
                     first,
@@ -227,6 +195,15 @@ impl Fitted<'_> {
         Some(())
     }
 
+    /// Takes an even register and the next, and gives the first.
+    fn pair(&mut self, letter: u8) -> Option<Register> {
+        let first = self.register(letter, "", SP)?;
+        require(number(first).is_multiple_of(2))?;
+        require(self.register(letter, "", SP)? == after(first))?;
+        Some(first)
+    }
+
+    /// A base register that may have no offset but zero.
     fn bracketed(&mut self, closing: &str) -> Option<Register> {
         let base = self.base()?;
         if !closing.is_empty() {
@@ -256,6 +233,7 @@ impl Fitted<'_> {
         })
     }
 
+    /// Sets the base and the index of a memory operand, and gives its last part.
     fn memory(&mut self, size: u8) -> Option<Operand> {
         let base = self.base()?;
         let (index, last) = match *self.rest.first()? {
@@ -295,150 +273,9 @@ impl Fitted<'_> {
         };
         Some(option << 3 | i64::from(is_scaled))
     }
-
-    /// A constant of `add`, with any shift applied.
-    fn addend(&mut self) -> Option<i64> {
-        let value = self.number()?;
-        match self.shift("lsl") {
-            None => Some(value),
-            Some(amount @ (0 | 12))
-                if value.unsigned_abs() < 0x1000 && (value, amount) != (0, 12) =>
-            {
-                Some(value << amount)
-            }
-            Some(_) => None,
-        }
-    }
-
-    fn extend(&mut self, plain: Option<i64>) -> Option<i64> {
-        let (option, amount) = match self.modifier() {
-            None => (plain?, 0),
-            Some(("lsl", amount)) => (plain?, amount?),
-            Some((name, amount)) => (extension(name)?, amount.unwrap_or(0)),
-        };
-        (0..=4).contains(&amount).then_some(option << 3 | amount)
-    }
-
-    fn float(&mut self) -> Option<i64> {
-        let value = self.take(|item| match *item {
-            Item::Float(value) => Some(value),
-            Item::Number(value) => Some(value as f64),
-            _ => None,
-        });
-        Some(value?.to_bits() as i64)
-    }
-
-    fn keyword(&mut self, kind: Kind) -> Option<i64> {
-        self.take(|item| {
-            if let Item::Keyword(word) = item {
-                keyword(kind, word)
-            } else {
-                None
-            }
-        })
-    }
-
-    fn fixed(&mut self, text: &'static str) -> Option<()> {
-        match text.split_once('#') {
-            None => self.keyword(Kind::Fixed(text)).map(drop),
-            Some(("", "0.0")) => require(self.float()? == 0),
-            Some(("", digits)) => require(digits.parse() == Ok(self.number()?)),
-            Some((name, digits)) => require(digits.parse() == Ok(self.shift(name.trim_end())?)),
-        }
-    }
-
-    fn constant(&mut self, kind: Kind) -> Option<i64> {
-        let is_logical = |value, bits| {
-            fits_register(value, bits) && immediates::logical(value, bits.into()).is_some()
-        };
-        match kind {
-            Kind::Lane(bits) => self.lane(1 << bits),
-            Kind::TopLane => self.lane(2).filter(|&index| index == 1),
-            Kind::ListLane(size) => self.lane(16 >> size),
-            Kind::FactorLane(size) => {
-                // The index of a halfword takes the top bit of the register's field.
-                let vector = self.operands[self.position - 1].register()?;
-                self.lane(16 >> size)
-                    .filter(|_| size > 1 || number(vector) < 16)
-            }
-            Kind::Unsigned(bits) => self.number_in(0..1 << bits),
-            Kind::RightShift(bits) => self.number_in(1..(1 << bits) + 1),
-            Kind::LeftShift(bits) => self.number_in(0..bits.into()),
-            Kind::HighBit => self.number_in(32..64),
-            Kind::Byte => self.number_in(-128..256).map(|value| value & 0xff),
-            Kind::ByteMask => self
-                .number()
-                .filter(|&value| immediates::byte_mask(value).is_some()),
-            Kind::Float => self
-                .float()
-                .filter(|&value| immediates::float(value).is_some()),
-            Kind::Addend => self
-                .addend()
-                .filter(|&value| immediates::addend(value).is_some()),
-            Kind::NegatedAddend => self
-                .addend()
-                .filter(|&value| immediates::addend(value.wrapping_neg()).is_some()),
-            Kind::Logical(bits) => self.number().filter(|&value| is_logical(value, bits)),
-            Kind::InvertedLogical(bits) => self.number().filter(|&value| is_logical(!value, bits)),
-            Kind::Halfword { bits, is_inverted } => self.number().filter(|&value| {
-                fits_register(value, bits)
-                    && immediates::halfword(value, bits, is_inverted).is_some()
-            }),
-            Kind::Extracted(bits) | Kind::Deposited(bits) => {
-                let start = self.number_in(0..bits.into())?;
-                self.put(Operand::Immediate(start));
-                self.number_in(1..i64::from(bits) - start + 1)
-            }
-            Kind::Shift(bits) => {
-                let (name, amount) = self.modifier()?;
-                let direction = Shift::NAMES[..Shift::Rotate as usize]
-                    .iter()
-                    .position(|&known| known == name)? as i64;
-                amount
-                    .filter(|amount| (0..bits.into()).contains(amount))
-                    .map(|amount| direction << 6 | amount)
-            }
-            Kind::Rotation(bits) => self
-                .shift("ror")
-                .filter(|amount| (0..1 << bits).contains(amount)),
-            Kind::Extend => self
-                .extend(None)
-                .filter(|extend| extend >> 3 & 3 != Extend::Nothing as i64),
-            Kind::AnyExtend(plain) => self.extend(Some(plain as i64)),
-            Kind::Position { step, bits } => {
-                let amount = self.shift("lsl").unwrap_or(0);
-                let step = i64::from(step);
-                (amount % step == 0 && (0..step << bits).contains(&amount)).then_some(amount)
-            }
-            Kind::Condition | Kind::OppositeCondition => self.keyword(kind),
-            Kind::Named(names) => self
-                .keyword(kind)
-                .or_else(|| self.number_in(0..names.numbers())),
-            Kind::ConditionSuffix => self.take(|item| {
-                if let Item::Suffix(code) = *item {
-                    Some(code)
-                } else {
-                    None
-                }
-            }),
-            Kind::Fixed(text) => self.fixed(text).map(|()| 0),
-            Kind::Offset {
-                bits,
-                size,
-                closing,
-            } => {
-                let offset = self.number().or((closing == "]").then_some(0))?;
-                require(
-                    offset & ((1 << size) - 1) == 0
-                        && matches!(offset >> (size + bits - 1), 0 | -1),
-                )?;
-                (closing.is_empty() || self.closing(closing).is_some()).then_some(offset)
-            }
-            _ => unreachable!("{kind:?} is not a constant"),
-        }
-    }
 }
 
+/// The number that stands for an extension.
 fn extension(name: &str) -> Option<i64> {
     Extend::FULL_NAMES
         .iter()

@@ -1,48 +1,22 @@
-//! Operands in Intel syntax. An operand is an expression of the common grammar, in which registers,
-//! brackets, sizes, segments and `offset` may occur too. Registers count as zero in the expression,
-//! and are collected beside it.
+//! Evaluates the parts of an operand in Intel syntax. Registers count as zero in the expression, and
+//! are collected beside it.
 
 use rcc_assembler::{Assembler, Cursor, Expression, INTEL_SIZES, Infix, Prefix, Result, Semantics};
 
-use super::operand::{self, Address, Class, Instruction, Named, Written};
+use crate::assemble::register::{self, Class, Named};
 use crate::instructions::Bank;
 
-const UNSUPPORTED_REGISTERS: [&str; 3] = ["eip", "eiz", "riz"];
-const MISUSED_REGISTER: &str = "invalid use of a register";
-const STACK_POINTER: u8 = 4;
+pub const UNSUPPORTED_REGISTERS: [&str; 3] = ["eip", "eiz", "riz"];
+pub const MISUSED_REGISTER: &str = "invalid use of a register";
 
-/// Whether a word in lower case cannot name a symbol.
-pub fn is_keyword(word: &[u8]) -> bool {
-    const OPERATORS: &str =
-        "and eq far flat ge gt le lt mod ne near not offset or ptr shl short shr xor xword";
-    let sizes = INTEL_SIZES.iter().map(|(name, _)| *name);
-    let mut keywords = sizes
-        .chain(OPERATORS.split(' '))
-        .chain(UNSUPPORTED_REGISTERS);
-    operand::register_named(word).is_some() || keywords.any(|keyword| keyword.as_bytes() == word)
-}
-
-pub fn operands<'a>(
-    assembler: &mut Assembler<'a>,
+/// Takes a register, with or without `%`, if one is next.
+pub fn take_register<'a>(
+    assembler: &Assembler<'a>,
     cursor: &mut Cursor<'a>,
-    instruction: &mut Instruction,
-) -> Result<()> {
-    let mut has_more = !cursor.is_at_end();
-    while has_more {
-        if !operand::decorations(cursor, instruction)? {
-            let written = operand(assembler, cursor, instruction)?;
-            instruction.operands.push(written);
-            operand::decorations(cursor, instruction)?;
-        }
-        has_more = cursor.eat(b',');
-    }
-    Ok(())
-}
-
-fn register<'a>(assembler: &Assembler<'a>, cursor: &mut Cursor<'a>) -> Result<Option<Named>> {
+) -> Result<Option<Named>> {
     let mut ahead = *cursor;
     ahead.eat(b'%');
-    if let Some(register) = operand::register(&mut ahead) {
+    if let Some(register) = register::take(&mut ahead) {
         *cursor = ahead;
         return Ok(Some(register));
     }
@@ -51,99 +25,21 @@ fn register<'a>(assembler: &Assembler<'a>, cursor: &mut Cursor<'a>) -> Result<Op
         .find(|name| ahead.eat_word(name))
     {
         Some(name) => Err(format!("the register `{name}' is not supported")),
-        None => operand::aliased_register(assembler, cursor),
+        None => register::take_alias(assembler, cursor),
     }
 }
 
-fn operand<'a>(
-    assembler: &mut Assembler<'a>,
-    cursor: &mut Cursor<'a>,
-    instruction: &mut Instruction,
-) -> Result<Written> {
-    let mut ahead = *cursor;
-    if let Some(register) = register(assembler, &mut ahead)?
-        && matches!(ahead.peek(), None | Some(b',' | b'{'))
-    {
-        *cursor = ahead;
-        return Ok(Written::Register(register));
-    }
-    let text = cursor.rest;
-    let mut marks = Marks::default();
-    let term = assembler.expression_with(&mut marks, cursor)?;
-    instruction.decorations.broadcasts |= marks.broadcasts;
-    if let [
-        Some(Scaled {
-            register,
-            scale: None,
-        }),
-        None,
-    ] = term.registers
-        && !marks.has_brackets
-    {
-        return Ok(Written::Register(register));
-    }
-    let has_registers = term.registers[0].is_some();
-    if has_registers && !marks.has_brackets {
-        return Err(MISUSED_REGISTER.into());
-    }
-    let is_bracketed = !marks.has_offset
-        && text[..text.len() - cursor.rest.len()]
-            .trim_ascii_end()
-            .ends_with(b"]");
-    let is_explicit = has_registers || is_bracketed || marks.segment.is_some();
-    if !is_explicit && !term.names_memory(assembler, false) {
-        instruction.immediate_bytes = marks.bytes;
-        return Ok(Written::Immediate(term.value));
-    }
-    let mut displacement = assembler.simplify(term.value);
-    if (has_registers || term.is_enclosed && displacement.addend != 0)
-        && assembler.is_computed(displacement)
-    {
-        // It remains a sum, with a constant or with the registers' zeros, so no relocation can name
-        // it.
-        displacement = assembler.postpone(Infix::Add, displacement, 0.into());
-    }
-    let mut address = Address {
-        segment: marks.segment,
-        scale: 1,
-        displacement,
-        bytes: marks.bytes,
-        is_bare: !is_explicit && marks.bytes.is_none(),
-        ..Address::default()
-    };
-    term.registers
-        .into_iter()
-        .flatten()
-        .try_for_each(|scaled| add_register(&mut address, scaled))?;
-    Ok(Written::Memory(address))
-}
-
-fn add_register(address: &mut Address, Scaled { register, scale }: Scaled) -> Result<()> {
-    let is_index = scale.is_some() || matches!(register.class, Class::Vector(_));
-    match (address.base, address.index) {
-        (None, _) if !is_index => address.base = Some(register),
-        (base, None) if !is_index && register.number == STACK_POINTER => {
-            (address.base, address.index) = (Some(register), base);
-        }
-        (_, None) => {
-            address.index = Some(register);
-            address.scale = scale.unwrap_or(1).try_into().unwrap_or(0);
-        }
-        _ => return Err("too many registers in an address".into()),
-    }
-    Ok(())
-}
-
+/// A register in an address, and the factor that was written with it.
 #[derive(Clone, Copy)]
-struct Scaled {
-    register: Named,
-    scale: Option<i64>,
+pub struct Scaled {
+    pub register: Named,
+    pub scale: Option<i64>,
 }
 
 /// Whether the symbols of a term make the operand one in memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Nature {
-    /// The expression tells.
+    /// That is left to a look at the expression.
     Unexamined,
     Memory,
     Number,
@@ -151,13 +47,13 @@ enum Nature {
 
 /// The value of a part of an operand.
 #[derive(Clone, Copy)]
-struct Term {
-    value: Expression,
-    registers: [Option<Scaled>; 2],
+pub struct Term {
+    pub value: Expression,
+    pub registers: [Option<Scaled>; 2],
     nature: Nature,
     /// It stands behind a keyword or in brackets, through which GNU as folds nothing but the
     /// addition of a constant.
-    is_enclosed: bool,
+    pub is_enclosed: bool,
 }
 
 impl From<Expression> for Term {
@@ -172,7 +68,7 @@ impl From<Expression> for Term {
 }
 
 impl Term {
-    fn names_memory(&self, assembler: &Assembler, is_operand: bool) -> bool {
+    pub fn names_memory(&self, assembler: &Assembler, is_operand: bool) -> bool {
         match self.nature {
             Nature::Unexamined => {
                 self.value.constant().is_none() && assembler.names_memory(self.value, is_operand)
@@ -227,12 +123,12 @@ impl Term {
 
 /// What holds for the whole operand, wherever it is written.
 #[derive(Default)]
-struct Marks {
-    bytes: Option<u8>,
-    broadcasts: bool,
-    segment: Option<u8>,
-    has_brackets: bool,
-    has_offset: bool,
+pub struct Marks {
+    pub bytes: Option<u8>,
+    pub broadcasts: bool,
+    pub segment: Option<u8>,
+    pub has_brackets: bool,
+    pub has_offset: bool,
 }
 
 impl Marks {
@@ -275,7 +171,7 @@ impl<'a> Semantics<'a> for Marks {
         {
             return Ok(None);
         }
-        match register(assembler, cursor)? {
+        match take_register(assembler, cursor)? {
             Some(Named {
                 class: Class::Special(Bank::Segment),
                 number,
@@ -367,6 +263,7 @@ impl<'a> Semantics<'a> for Marks {
             _ => return Err(MISUSED_REGISTER.into()),
         };
         let is_sum = matches!(infix, Infix::Add | Infix::Subtract);
+        // The result takes its nature from this term.
         let model = if registers[0].is_some() || left.is_plain() && right.is_plain() {
             Expression::default().into()
         } else if is_sum && right.is_plain_constant() {

@@ -1,0 +1,135 @@
+//! The names of registers, whichever the syntax.
+
+use rcc_assembler::{Assembler, Cursor, Result, lossy};
+
+use crate::instructions::Bank;
+use crate::registers::SEGMENT_NAMES;
+
+// The numbers of the integer registers that some instructions imply or forbid.
+pub const ACCUMULATOR: u8 = 0;
+pub const COUNTER: u8 = 1;
+pub const PORT: u8 = 2;
+pub const STACK_POINTER: u8 = 4;
+pub const FRAME_POINTER: u8 = 5;
+pub const SOURCE: u8 = 6;
+pub const DESTINATION: u8 = 7;
+
+/// No register has a longer name than `xmm31`.
+const LONGEST_NAME: usize = 5;
+
+/// The kind of a register. Sizes are in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Integer(u8),
+    /// `ah`, `ch`, `dh` or `bh`.
+    HighByte,
+    InstructionPointer,
+    Vector(u8),
+    Special(Bank),
+}
+
+/// A register as the text names it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Named {
+    pub class: Class,
+    pub number: u8,
+}
+
+impl Named {
+    pub const fn integer(number: u8, bytes: u8) -> Self {
+        Self {
+            class: Class::Integer(bytes),
+            number,
+        }
+    }
+}
+
+/// The register of a class of `count` whose number these digits spell.
+fn numbered(digits: &[u8], class: Class, count: u8) -> Option<Named> {
+    let number = match *digits {
+        [units @ b'0'..=b'9'] => units - b'0',
+        [tens @ b'1'..=b'3', units @ b'0'..=b'9'] => 10 * (tens - b'0') + units - b'0',
+        _ => return None,
+    };
+    (number < count).then_some(Named { class, number })
+}
+
+/// `name` is in lower case.
+#[inline]
+pub fn named(name: &[u8]) -> Option<Named> {
+    const WORDS: [[u8; 2]; 8] = [
+        *b"ax", *b"cx", *b"dx", *b"bx", *b"sp", *b"bp", *b"si", *b"di",
+    ];
+    let word = |letters: [u8; 2], class| {
+        Some(Named {
+            class,
+            number: WORDS.iter().position(|known| *known == letters)? as u8,
+        })
+    };
+    let extended = |digits, bytes| {
+        numbered(digits, Class::Integer(bytes), 16).filter(|register| register.number >= 8)
+    };
+    match *name {
+        [b'r', b'0'..=b'9', .., suffix @ (b'b' | b'w' | b'd')] => extended(
+            &name[1..name.len() - 1],
+            1 << b"bwd".iter().position(|&known| known == suffix)?,
+        ),
+        [b'r', b'0'..=b'9', ..] => extended(&name[1..], 8),
+        [b'r', b'i', b'p'] => Some(Named {
+            class: Class::InstructionPointer,
+            number: 0,
+        }),
+        [b'r', first, second] => word([first, second], Class::Integer(8)),
+        [b'e', first, second] => word([first, second], Class::Integer(4)),
+        [size @ b'x'..=b'z', b'm', b'm', ref digits @ ..] => {
+            numbered(digits, Class::Vector(16 << (size - b'x')), 32)
+        }
+        [b'm', b'm', ref digits @ ..] => numbered(digits, Class::Special(Bank::Mmx), 8),
+        [b'k', ref digits @ ..] => numbered(digits, Class::Special(Bank::Mask), 8),
+        [b'c', b'r', ref digits @ ..] => numbered(digits, Class::Special(Bank::Control), 9),
+        [b'd', b'r' | b'b', ref digits @ ..] => numbered(digits, Class::Special(Bank::Debug), 8),
+        [b's', b't'] => Some(Named {
+            class: Class::Special(Bank::Float),
+            number: 0,
+        }),
+        [letter, b'l'] => word([letter, b'x'], Class::Integer(1)),
+        [letter, b'h'] => word([letter, b'x'], Class::HighByte),
+        [first, second @ (b'p' | b'i'), b'l'] => word([first, second], Class::Integer(1)),
+        [_, b's'] => {
+            let number = SEGMENT_NAMES
+                .iter()
+                .position(|known| known.as_bytes() == name)? as u8;
+            Some(Named {
+                class: Class::Special(Bank::Segment),
+                number,
+            })
+        }
+        [first, second] => word([first, second], Class::Integer(2)),
+        _ => None,
+    }
+}
+
+/// Takes a register's name, in either case, if one is next.
+#[inline]
+pub fn take(cursor: &mut Cursor) -> Option<Named> {
+    let mut ahead = *cursor;
+    let word = ahead.word();
+    let mut register = match named(word) {
+        None if word.len() <= LONGEST_NAME => named(&word.to_ascii_lowercase())?,
+        found => found?,
+    };
+    if register.class == Class::Special(Bank::Float) && ahead.eat(b'(') {
+        register = numbered(ahead.word(), register.class, 8).filter(|_| ahead.eat(b')'))?;
+    }
+    *cursor = ahead;
+    Some(register)
+}
+
+/// Takes a name that was assigned a register, if one is next.
+#[inline]
+pub fn take_alias<'a>(assembler: &Assembler<'a>, cursor: &mut Cursor<'a>) -> Result<Option<Named>> {
+    let parse = |name| {
+        take(&mut Cursor::new(name)).ok_or_else(|| format!("bad register name `%{}'", lossy(name)))
+    };
+    assembler.aliased_register(cursor).map(parse).transpose()
+}

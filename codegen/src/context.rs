@@ -20,7 +20,7 @@ pub enum RelocationModel {
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// False at `-O0`.
+    /// This is false at `-O0`.
     pub optimize: bool,
     pub relocation_model: RelocationModel,
     pub dialect: Dialect,
@@ -31,13 +31,13 @@ pub struct Options {
     pub tls_size: u8,
     /// Every function gets an entry in `.debug_frame`.
     pub force_debug_frame: bool,
-    /// In place of the module's.
+    /// The version of DWARF to write, in place of the module's.
     pub dwarf_version: Option<u16>,
     /// Debug information gets `.debug_aranges`.
     pub address_ranges: bool,
-    /// If debug entries go to `.dwo` sections: the file in which debuggers will look for them.
+    /// The file in which debuggers will look for the debug entries, if those are split off.
     pub split_dwarf_file: Option<Vec<u8>>,
-    /// Verifies machine IR after each pass, and checks the register allocation.
+    /// Whether the code is verified after each pass, and the register allocation is checked.
     pub verify_machine_code: bool,
     pub time_passes: bool,
 }
@@ -47,10 +47,10 @@ pub struct Options {
 pub struct Context<'a> {
     pub module: &'a Module,
     pub options: &'a Options,
-    /// Set up for this function's CPU and features.
+    /// The target, set up for this function's CPU and features.
     pub target: &'a dyn Target,
     pub attributes: &'a Attributes,
-    /// For the names of variables in listings.
+    /// Listings take the names of variables from here.
     pub metadata: Option<&'a dyn MetadataSource>,
 }
 
@@ -63,17 +63,14 @@ impl Context<'_> {
         self.attributes.hardening.or(&self.module.hardening)
     }
 
+    /// The calling convention of a signature, or an error if the target lacks it.
     #[inline]
     pub fn convention(&self, signature: &Signature) -> Result<&'static CallingConvention, Error> {
         if signature.convention == Convention::C {
             return Ok(self.target.convention());
         }
-        match self
-            .target
-            .other_conventions()
-            .iter()
-            .find(|(kind, _)| *kind == signature.convention)
-        {
+        let mut others = self.target.other_conventions().iter();
+        match others.find(|(kind, _)| *kind == signature.convention) {
             Some((_, found)) if !signature.is_variadic || !found.va_list.is_empty() => Ok(found),
             found => {
                 let name = signature.convention.name();

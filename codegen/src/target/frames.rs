@@ -5,6 +5,7 @@ use rcc_ir::Hardening;
 use super::{CallingConvention, CodeBuilder};
 use crate::machine::{Instruction, MachineFunction, Register, RegisterSet};
 
+/// The alignment of the stack pointer at a call, in the ABIs of all targets.
 pub const STACK_ALIGNMENT: u32 = 16;
 
 /// What a function needs of its frame.
@@ -33,10 +34,10 @@ pub struct FrameShape {
 /// Where a target puts things, as distances below the stack pointer's value at the call.
 #[derive(Clone, Copy, Debug)]
 pub struct FramePlan {
-    /// Of the stack pointer, after the prologue.
+    /// The depth of the stack pointer after the prologue.
     pub stack_depth: i64,
     pub frame_pointer_depth: i64,
-    /// Of the start of the body.
+    /// The depth at which the body starts.
     pub body_depth: i64,
 }
 
@@ -48,8 +49,8 @@ pub trait Frames {
     /// Adds what must precede calls and returns, once registers are allocated.
     fn prepare_exits(&self, _function: &mut MachineFunction, _convention: &CallingConvention) {}
 
-    /// If slots lie below the frame pointer, and it makes the better base: the largest offset with
-    /// a short encoding.
+    /// The largest offset below the frame pointer that has a short encoding, if slots lie there
+    /// and that register makes the better base.
     fn reach_below_frame_pointer(&self) -> Option<i64> {
         None
     }
@@ -58,7 +59,7 @@ pub trait Frames {
 
     fn prologue(&self, code: &mut CodeBuilder, shape: &FrameShape, plan: &FramePlan);
 
-    /// Goes before a return or a tail call.
+    /// Emits the code that goes before a return or a tail call.
     fn epilogue(&self, code: &mut CodeBuilder, shape: &FrameShape, plan: &FramePlan);
 
     /// Moves the stack pointer up by `bytes`, outside the frame. A return address on the stack goes
@@ -77,7 +78,7 @@ pub trait Frames {
     /// Keeps finished code clear of the processor faults that the features name.
     fn work_around_errata(&self, _function: &mut MachineFunction) {}
 
-    /// The shortest instruction that does nothing.
+    /// Emits the shortest instruction that does nothing.
     fn pad(&self, code: &mut CodeBuilder);
 
     /// Puts `base + offset` for the `Slot` operand at `position`, and appends whatever must then
@@ -91,6 +92,6 @@ pub trait Frames {
         offset: i64,
     );
 
-    /// The target's own last pass, over finished code. It does not run at `-O0`.
+    /// Makes the target's own rewrites of finished code. This does not run at `-O0`.
     fn peephole(&self, function: &mut MachineFunction, attributes: &rcc_ir::Attributes);
 }

@@ -6,6 +6,7 @@ use super::{Actions, CallingConvention, LegalBuilder};
 use crate::machine::MachineFunction;
 
 pub trait Lowering {
+    /// What the legalizer must do for each operation and type.
     fn actions(&self) -> &Actions;
 
     /// Rewrites a node whose action is `Custom` and whose types are legal. `None` asks for the
@@ -15,12 +16,13 @@ pub trait Lowering {
     /// The enabled features, as the bits that instruction rows name.
     fn features(&self) -> u64;
 
-    /// That of C.
+    /// The calling convention of C.
     fn convention(&self) -> &'static CallingConvention;
 
+    /// The further calling conventions that the target supports.
     fn other_conventions(&self) -> &'static [(rcc_ir::Convention, &'static CallingConvention)];
 
-    /// Those that the features take from the allocator.
+    /// The registers that the features take from the allocator.
     fn reserved_registers(&self) -> crate::machine::RegisterSet {
         crate::machine::RegisterSet::EMPTY
     }

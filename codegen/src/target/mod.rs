@@ -30,8 +30,10 @@ pub use vendor::*;
 
 /// A target, set up for one CPU and feature set.
 pub trait Target: Lowering + Machine + Frames + Encoder + Send + Sync {
+    /// What the target knows about inline assembly.
     fn assembly_rules(&self) -> &'static AssemblyRules;
 
+    /// What becomes of the target's own intrinsics.
     fn vendor_table(&self) -> &'static VendorTable;
 
     /// Whether assembly text would read a symbol of this name as something else.

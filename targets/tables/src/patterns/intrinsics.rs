@@ -4,10 +4,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
+use super::Checked;
+use super::expansion::{expansion, type_expression};
 use super::nodes::{self, Fragments};
 use super::rule::{self, Rule, Test};
 use super::syntax::{Body, Intrinsic, Term, Tree};
-use super::{Pool, Table};
+use super::table::{Pool, Table};
 use crate::rows::Rows;
 use crate::source::{Error, Line};
 
@@ -16,7 +18,7 @@ use crate::source::{Error, Line};
 struct Form<'a> {
     signature: String,
     behaviour: Option<&'static str>,
-    /// Those that all its rules need.
+    /// The features that all its rules need.
     features: Option<BTreeSet<String>>,
     rules: Vec<(Rule, &'a Line)>,
     expansion: Option<String>,
@@ -24,12 +26,11 @@ struct Form<'a> {
 
 #[derive(Default)]
 pub struct Intrinsics<'a> {
-    /// By name and types.
+    /// The keys are the name of an intrinsic and the types of a form.
     forms: BTreeMap<(String, String), Form<'a>>,
+    /// The starts of refused names, each with the feature that they need.
     refused: Vec<(String, String)>,
 }
-
-type Checked<T> = Result<T, String>;
 
 impl<'a> Intrinsics<'a> {
     pub fn refuse(&mut self, start: String, feature: String) {
@@ -142,7 +143,7 @@ impl<'a> Intrinsics<'a> {
 }
 
 impl<'a> Form<'a> {
-    /// Returns the features among them.
+    /// Applies the attributes of a line, and returns the features among them.
     fn read_attributes(&mut self, attributes: &[Term]) -> Checked<BTreeSet<String>> {
         let mut features = BTreeSet::new();
         for Term { name, arguments } in attributes {
@@ -163,12 +164,9 @@ impl<'a> Form<'a> {
     }
 
     fn add_rule(&mut self, rule: Rule, line: &'a Line) {
-        let feature = |test: &Test| {
-            if let Test::Feature(name) = test {
-                Some(name.clone())
-            } else {
-                None
-            }
+        let feature = |test: &Test| match test {
+            Test::Feature(name) => Some(name.clone()),
+            _ => None,
         };
         let needed: BTreeSet<String> = rule.tests.iter().filter_map(feature).collect();
         self.features = Some(
@@ -191,125 +189,14 @@ fn take_role(parameter: &mut Tree) -> String {
         .position(|guard| ["immediate", "scale", "width", "offset"].contains(&&*guard.name));
     match position.map(|position| parameter.guards.remove(position)) {
         Some(Term { name, arguments }) => {
-            let bounds = arguments.map(|bounds| {
-                bounds
-                    .into_iter()
-                    .map(|bound| bound.name)
-                    .collect::<Vec<_>>()
-            });
-            name[..1].to_uppercase()
-                + &name[1..]
-                + &bounds.map_or(String::new(), |it| format!("({})", it.join(", ")))
+            let variant = name[..1].to_uppercase() + &name[1..];
+            let Some(bounds) = arguments else {
+                return variant;
+            };
+            let bounds: Vec<_> = bounds.into_iter().map(|bound| bound.name).collect();
+            format!("{variant}({})", bounds.join(", "))
         }
         None if parameter.ty.as_deref() == Some("ptr") => "Pointer".into(),
         None => "Value".into(),
-    }
-}
-
-/// The Rust expression for a type such as `i8`, `v4f16` or `ptr`, legal or not.
-fn type_expression(name: &str) -> Checked<String> {
-    if name == "ptr" {
-        return type_expression("i64");
-    }
-    let (lanes, element) = name.split_at(name.find(['i', 'f', 'b']).unwrap_or(0));
-    let scalar = match element
-        .split_at_checked(1)
-        .map(|(kind, bits)| (kind, bits.parse::<u32>()))
-    {
-        Some(("i", Ok(bits))) => format!("Type::integer({bits})"),
-        Some(("f", Ok(bits))) => format!("Type::float({bits})"),
-        _ if element == "bf16" => "Type::BF16".to_owned(),
-        _ => return Err(format!("`{name}` is not a type")),
-    };
-    Ok(lanes
-        .strip_prefix('v')
-        .map_or(scalar.clone(), |count| format!("{scalar}.vector({count})")))
-}
-
-/// A closure on the builder `l`, the first result's type `ty` and the arguments `a`.
-fn expansion(tree: &Tree, parameters: &[Tree]) -> Checked<String> {
-    let mut expansion = Expansion {
-        parameters,
-        text: String::new(),
-        count: 0,
-    };
-    let result = expansion.value(tree, Some("ty"))?;
-    Ok(format!(
-        "|l, ty, a| {{ {}{result}.into_values() }}",
-        expansion.text
-    ))
-}
-
-struct Expansion<'a> {
-    parameters: &'a [Tree],
-    text: String,
-    count: usize,
-}
-
-impl Expansion<'_> {
-    /// A Rust expression that does not borrow the builder.
-    fn value(&mut self, tree: &Tree, root_type: Option<&str>) -> Checked<String> {
-        let stated = tree
-            .ty
-            .as_deref()
-            .map(type_expression)
-            .transpose()?
-            .or(root_type.map(str::to_owned));
-        let Some(head) = &tree.head else {
-            return self.leaf(tree, stated);
-        };
-        let mut operands = tree
-            .children
-            .iter()
-            .map(|child| self.value(child, None))
-            .collect::<Checked<Vec<_>>>()?;
-        if head == "results" {
-            return Ok(format!("[{}]", operands.join(", ")));
-        }
-        if head.starts_with(char::is_lowercase) {
-            return Ok(self.bind(format!(
-                "{head}(l, {}, {})",
-                stated.as_deref().unwrap_or("ty"),
-                operands.join(", ")
-            )));
-        }
-        let first = operands
-            .first()
-            .cloned()
-            .ok_or(format!("`{head}` needs operands"))?;
-        for (operand, child) in operands.iter_mut().zip(&tree.children) {
-            if child.constant.is_some() && child.ty.is_none() {
-                *operand = self.bind(format!("l.constant(l.ty({first}), {operand})"));
-            }
-        }
-        let ty = stated.unwrap_or(format!("l.ty({first})"));
-        Ok(self.bind(format!(
-            "l.emit(Node::new(Opcode::{head}, {ty}, [{}]))",
-            operands.join(", ")
-        )))
-    }
-
-    fn leaf(&mut self, leaf: &Tree, ty: Option<String>) -> Checked<String> {
-        let Some(name) = &leaf.variable else {
-            let number = leaf.constant.unwrap_or_default();
-            return Ok(ty.map_or(number.to_string(), |ty| {
-                self.bind(format!("l.constant({ty}, {number})"))
-            }));
-        };
-        match self
-            .parameters
-            .iter()
-            .position(|parameter| parameter.variable == leaf.variable)
-        {
-            Some(position) => Ok(format!("a[{position}]")),
-            None if name.starts_with(char::is_uppercase) => Ok(name.clone()),
-            None => Err(format!("`{name}` is not a parameter")),
-        }
-    }
-
-    fn bind(&mut self, expression: String) -> String {
-        self.count += 1;
-        let _ = write!(self.text, "let v{} = {expression}; ", self.count);
-        format!("v{}", self.count)
     }
 }

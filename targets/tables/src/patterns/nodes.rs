@@ -74,6 +74,7 @@ pub fn with_operand_variants(tree: &Tree, fragments: &Fragments) -> Result<Vec<T
     Ok(all)
 }
 
+/// The body of a fragment, with `arguments` in place of its parameters.
 fn substitute(tree: &Tree, parameters: &[String], arguments: &[Tree]) -> Tree {
     match parameters
         .iter()

@@ -43,6 +43,7 @@ pub struct Intrinsic {
     pub body: Body,
 }
 
+/// One line of a pattern file.
 pub enum Item {
     Intrinsic(Intrinsic),
     Refusal {
@@ -185,6 +186,7 @@ impl Parser<'_> {
         Ok(items)
     }
 
+    /// Reads a list between brackets, if the opening one is next.
     fn enclosed<T>(
         &mut self,
         open: &str,
@@ -210,18 +212,19 @@ impl Parser<'_> {
 
     fn statement(&mut self) -> Parsed<Statement> {
         let term = self.term()?;
-        Ok(match self.eat("=") {
-            true => Statement {
-                destination: Some(term.name),
-                term: self.term()?,
-            },
-            false => Statement {
+        if !self.eat("=") {
+            return Ok(Statement {
                 destination: None,
                 term,
-            },
+            });
+        }
+        Ok(Statement {
+            destination: Some(term.name),
+            term: self.term()?,
         })
     }
 
+    /// Reads `variable@Head*.type[guards](children)`, of which all but one word is optional.
     fn tree(&mut self) -> Parsed<Tree> {
         let mut tree = Tree::default();
         let mut name = self.word()?;
@@ -236,7 +239,10 @@ impl Parser<'_> {
         };
         tree.guards = self.enclosed("[", "]", Self::term)?.unwrap_or_default();
         match (self.enclosed("(", ")", Self::tree)?, number(&name)) {
-            (Some(children), _) => (tree.head, tree.children) = (Some(name), children),
+            (Some(children), _) => {
+                tree.head = Some(name);
+                tree.children = children;
+            }
             (None, Some(constant)) => tree.constant = Some(constant),
             (None, None) => tree.variable = Some(name),
         }

@@ -43,6 +43,6 @@ pub use opcode::{Opcode, Shape};
 pub use print::{list, print, print_node};
 pub use signature::*;
 pub use types::{Kind, Type, low_bits};
-pub use uses::Uses;
+pub use uses::{UseCounts, Uses};
 pub use vendor::*;
 pub use verify::{Phase, Verifier, Violation};

@@ -1,13 +1,45 @@
-//! The users of each value.
+//! The uses of each value: how many there are, or which nodes make them.
 //!
-//! Nodes name only their operands. A pass that must go the other way computes this table when it
-//! first needs it, in time linear in the function's size.
+//! Nodes name only their operands. A pass that must go the other way computes one of these tables when
+//! it first needs it, in time linear in the function's size. Both keep their buffers between functions,
+//! and know of no uses for a value that is newer than they are.
 
 use crate::{Function, IndexVec, Span, Value};
 
-/// Keeps its buffers between functions.
+#[derive(Clone, Debug, Default)]
+pub struct UseCounts {
+    /// Empty until it is computed.
+    counts: IndexVec<Value, u32>,
+}
+
+impl UseCounts {
+    /// Forgets the function that this describes.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.counts.clear();
+    }
+
+    /// Describes `function`, unless that has been done since the last `clear`.
+    pub fn ensure(&mut self, function: &Function) -> &Self {
+        if self.counts.is_empty() {
+            self.counts.reset(function.nodes.len(), 0);
+            for_each_use(function, |_, used| self.counts[used] += 1);
+        }
+        self
+    }
+
+    #[inline]
+    pub fn of(&self, value: Value) -> usize {
+        self.counts
+            .raw
+            .get(value.0 as usize)
+            .map_or(0, |&count| count as usize)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Uses {
+    counts: UseCounts,
     /// Empty until it is computed.
     spans: IndexVec<Value, Span>,
     users: Vec<Value>,
@@ -17,6 +49,7 @@ impl Uses {
     /// Forgets the function that this describes.
     #[inline]
     pub fn clear(&mut self) {
+        self.counts.clear();
         self.spans.clear();
     }
 
@@ -29,12 +62,9 @@ impl Uses {
     }
 
     fn compute(&mut self, function: &Function) {
-        self.spans.reset(function.nodes.len(), Span::default());
-        for_each_use(function, |_, used| self.spans[used].end += 1);
         let mut start = 0;
-        for span in &mut self.spans.raw {
-            let count = span.end;
-            *span = Span { start, end: start };
+        for &count in &self.counts.ensure(function).counts.raw {
+            self.spans.push(Span { start, end: start });
             start += count;
         }
         self.users.resize(start as usize, Value(0));
@@ -45,9 +75,8 @@ impl Uses {
         });
     }
 
-    /// The nodes that use `value`, once for each use. The user of an edge's argument is the
-    /// terminator. Those of one block are together, and in order. A value that is newer than the
-    /// table has none.
+    /// The nodes that use `value`, once for each use. The user of an edge's argument is the terminator.
+    /// The users in one block are together, and in order.
     #[inline]
     pub fn of(&self, value: Value) -> &[Value] {
         let span = self.spans.raw.get(value.0 as usize);

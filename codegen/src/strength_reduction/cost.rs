@@ -1,6 +1,6 @@
 //! Estimates what a loop spends on its addresses and its exit test.
 
-use rcc_ir::{Function, Opcode, Uses, Value};
+use rcc_ir::{Function, Opcode, UseCounts, Value};
 
 use super::recurrences::{Access, Members, Recurrences, Variable};
 use crate::target::Addressing;
@@ -38,15 +38,15 @@ impl Cost {
 }
 
 /// The recurrences that the loop needs whatever the plan, because something else uses them.
-pub fn escaping(found: &Recurrences, uses: &Uses) -> Members {
+pub fn escaping(found: &Recurrences, uses: &UseCounts) -> Members {
     let mut members = Members::NONE;
     for recurrence in found.all.iter().filter(|it| !it.step.is_zero()) {
-        if uses.of(recurrence.value).len() > recurrence.known_uses {
+        if uses.of(recurrence.value) > recurrence.known_uses {
             members |= recurrence.needs;
         }
     }
     if let Some(exit) = found.exit
-        && uses.of(exit.compare).len() > 1
+        && uses.of(exit.compare) > 1
     {
         members |= found.all[exit.counter].needs;
     }

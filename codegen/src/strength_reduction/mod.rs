@@ -20,7 +20,7 @@ mod recurrences;
 mod rewrite;
 mod sum;
 
-use rcc_ir::{Builder, ControlFlow, Editor, Function, Uses};
+use rcc_ir::{Builder, ControlFlow, Editor, Function, UseCounts};
 
 use self::loops::Loop;
 use self::recurrences::Recurrences;
@@ -30,7 +30,7 @@ use crate::Context;
 pub struct StrengthReducer {
     flow: ControlFlow,
     /// The uses as they were before the pass.
-    uses: Uses,
+    uses: UseCounts,
     recurrences: Recurrences,
     editor: Editor,
 }

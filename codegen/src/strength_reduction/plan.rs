@@ -1,6 +1,6 @@
 //! Decides how a loop reaches its addresses and counts its trips.
 
-use rcc_ir::{Function, Uses};
+use rcc_ir::{Function, UseCounts};
 use smallvec::{SmallVec, smallvec};
 
 use super::cost::{self, Cost};
@@ -108,7 +108,7 @@ impl Stream {
 pub fn choose(
     function: &Function,
     found: &Recurrences,
-    uses: &Uses,
+    uses: &UseCounts,
     context: &Context,
 ) -> Option<Plan> {
     let planner = Planner {

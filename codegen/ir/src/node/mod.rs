@@ -110,7 +110,7 @@ pub struct Node {
     pub detail: u16,
     /// The type of the result.
     pub ty: Type,
-    pub words: [Value; 3],
+    words: [Value; 3],
 }
 
 const _: () = assert!(size_of::<Node>() == 20);

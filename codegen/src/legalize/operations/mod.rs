@@ -85,11 +85,7 @@ impl Legalizer<'_> {
             .iter_mut()
             .for_each(|operand| *operand = convert(self, *operand, ty));
         let converted = self.with_operands(node, &operands);
-        let result = self.emit(Node {
-            ty,
-            flags: Default::default(),
-            ..converted
-        });
+        let result = self.emit(converted.with_type(ty).with_flags(Flags::empty()));
         convert(self, result, node.ty)
     }
 

@@ -1,6 +1,6 @@
 //! Vectors of `i1`, held as vectors of wider lanes that are 0 or -1.
 
-use rcc_ir::{Builder, Condition, Extension, Inserter, Node, Opcode, Type, Value, Values};
+use rcc_ir::{Builder, Condition, Extension, Flags, Inserter, Node, Opcode, Type, Value, Values};
 
 use crate::legalize::Legalizer;
 use crate::target::default_mask_type;
@@ -74,11 +74,10 @@ impl Legalizer<'_> {
         let width = self.mask_width(masks);
         let held = masks.map(|mask| self.mask(mask, width));
         let node = self.with_operands(node, &held);
-        self.emit(Node {
-            ty: node.ty.with_element(Type::integer(width)),
-            flags: Default::default(),
-            ..node
-        })
+        self.emit(
+            node.with_type(node.ty.with_element(Type::integer(width)))
+                .with_flags(Flags::empty()),
+        )
     }
 
     fn convert_mask(&mut self, node: Node) -> Option<Value> {

@@ -41,7 +41,7 @@ impl Builder<'_> {
         let nodes = &self.function.nodes;
         let first = nodes[lanes[0]];
         if first.opcode == Opcode::Constant && lanes.iter().all(|&lane| nodes[lane] == first) {
-            return self.push(Node { ty, ..first });
+            return self.push(first.with_type(ty));
         }
         let is_literal = |&lane: &Value| {
             matches!(

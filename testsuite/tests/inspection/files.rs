@@ -1,7 +1,9 @@
 //! Writing machine IR and reading it back.
 
 use std::fs;
+use std::path::PathBuf;
 
+use rcc_testsuite::Platform;
 use rcc_testsuite::{
     PLATFORMS, Scratch, assert_resumes_alike, bitcode_of, rcc, stored_machine_ir, suite_path,
 };
@@ -25,6 +27,27 @@ fn stored_files_still_run() {
             let printed = platform.program(&program).run();
             assert_eq!(printed, expected, "{}", file.display());
         }
+    }
+}
+
+/// A new version of the format needs stored files, so that later releases go on opening it.
+#[test]
+fn the_current_version_has_stored_files() {
+    let scratch = Scratch::default();
+    scratch.write("empty.ll", "");
+    let written = rcc_in(&scratch, "empty.ll -stop-after=isel -o -").run();
+    let header = written.lines().next().unwrap();
+    let stored = stored_machine_ir("");
+    for platform in PLATFORMS {
+        let is_current = |(own, file): &(Platform, PathBuf)| {
+            own.name == platform.name
+                && fs::read_to_string(file).unwrap().lines().next() == Some(header)
+        };
+        assert!(
+            stored.iter().any(is_current),
+            "no stored file for {} starts with `{header}`",
+            platform.name
+        );
     }
 }
 

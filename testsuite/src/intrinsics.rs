@@ -5,10 +5,10 @@
 //! pointer leads further into `%out`, so what an intrinsic stores is compared too. The `intrinsics`
 //! suite's `runner.c` has the sizes.
 
-use rcc_ir::VendorSignature;
 use std::fmt::Write;
 
 use rcc_codegen::select::Patterns;
+use rcc_ir::VendorSignature;
 use rcc_ir::{Kind, Type, VendorBehaviour, VendorIntrinsics, VendorRole};
 
 const STRIDE: usize = 32;
@@ -119,8 +119,8 @@ pub fn generate(patterns: &Patterns) -> String {
     )
 }
 
-/// How many bits of the result count, if LLVM leaves the others open, as it does for sums across
-/// narrow lanes.
+/// How many bits of the result are defined, if LLVM leaves the others undefined, as it does for
+/// sums across narrow lanes.
 fn defined_bits(name: &str, signature: &VendorSignature) -> Option<u32> {
     let is_across = name.starts_with("aarch64.neon.s") && name.ends_with('v');
     let bits = is_across

@@ -76,7 +76,8 @@ pub fn c_flags(source: &Path) -> Vec<String> {
 
 /// The words of a test program's line that starts with `// LABEL:`.
 pub fn flags_in(source: &Path, label: &str) -> Vec<String> {
-    let (text, opening) = (fs::read_to_string(source).unwrap(), format!("// {label}:"));
+    let text = fs::read_to_string(source).unwrap();
+    let opening = format!("// {label}:");
     let flags = text
         .lines()
         .find_map(|line| line.strip_prefix(&opening))
@@ -116,7 +117,7 @@ pub fn rcc() -> Tool {
     Tool::limited(rcc_path())
 }
 
-/// Holds what is slow to make, from one run to the next.
+/// The folder that keeps what is slow to make, from one run to the next.
 pub fn cache() -> &'static Path {
     static PATH: LazyLock<PathBuf> = LazyLock::new(|| {
         let workspace = MetadataCommand::new()

@@ -19,7 +19,7 @@ pub struct Library {
     package: Option<(&'static str, &'static str)>,
     /// The folders of the crate that hold the C files. Headers are sought in the first.
     folders: &'static [&'static str],
-    /// How the names of unwanted C files start.
+    /// C files whose names start with one of these are left out.
     excluded: &'static [&'static str],
     flags: &'static [&'static str],
 }
@@ -146,7 +146,7 @@ impl Library {
         module
     }
 
-    /// Its C files and the driver, and the flags that they need.
+    /// Returns the library's C files with the driver, and the flags that they need.
     pub fn sources(&self) -> (Vec<PathBuf>, Vec<String>) {
         static SOURCES: LazyLock<Metadata> = LazyLock::new(fetch);
         let locate = |folder| {

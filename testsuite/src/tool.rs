@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use wait4::Wait4;
 
-/// In seconds. Generous, since it is only there to end a program that hangs.
+/// The time limit in seconds. It is generous, since it is only there to end a program that hangs.
 pub const TIME_LIMIT: u32 = 90;
 
 #[must_use]
@@ -18,7 +18,7 @@ pub struct Tool {
 }
 
 pub struct Finished {
-    /// Nothing if a signal ended it.
+    /// The exit status, or `None` if a signal ended the program.
     pub code: Option<i32>,
     pub stdout: Vec<u8>,
     pub stderr: String,
@@ -30,12 +30,12 @@ pub struct Finished {
 impl Tool {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let mut command = Command::new(program);
-        // LLVM's work must never pass for rcc's.
+        // A fallback to LLVM would hide a failure of rcc.
         command.stdin(Stdio::null()).env("RCC_FALLBACK", "0");
         Self { command }
     }
 
-    /// For a program that might never end.
+    /// Like `new`, with a time limit, for a program that might never end.
     pub fn limited(program: impl AsRef<OsStr>) -> Self {
         Self::within(program, TIME_LIMIT)
     }
@@ -138,8 +138,8 @@ impl Tool {
         finished
     }
 
-    /// The same, for a benchmark. A child inherits the peak memory of its parent, so that is reset
-    /// first.
+    /// Like `finish`, for a benchmark. A child inherits the peak memory of its parent, so that is
+    /// reset first.
     #[track_caller]
     pub fn measure(self) -> Finished {
         const RESET_PEAK: &str = "5";
@@ -153,7 +153,7 @@ impl Tool {
         String::from_utf8_lossy(&self.finish().stdout).into_owned()
     }
 
-    /// Runs the program, which must succeed without a word.
+    /// Runs the program, which must succeed and print nothing.
     #[track_caller]
     pub fn run_silently(self) {
         let command = format!("{:?}", self.command);

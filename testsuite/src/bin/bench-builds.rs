@@ -10,12 +10,11 @@ use rcc_testsuite::{Finished, LIBRARIES, Scratch, Tool, build_rcc, suite_path};
 
 const CLEAN_BUILDS: usize = 3;
 const EDITS: usize = 15;
-/// Only LLVM's assembler has this directive, so rcc refuses the part of the crate that the edits
-/// change.
+/// Only LLVM's assembler has this directive, so rcc refuses the codegen unit that the edits change.
 const REFUSED_FUNCTION: &str =
     r#"#[unsafe(no_mangle)] fn odd() { unsafe { std::arch::asm!(".cv_file 1 \"a\"") } }"#;
 
-/// Pairs of builds, the first of each with rcc. Taking turns spreads any other load over both.
+/// Runs pairs of builds, the first of each with rcc. Taking turns spreads any other load over both.
 type Measure = fn(rcc: &Path) -> Vec<[Finished; 2]>;
 
 const ROWS: [(&str, Measure); 6] = [
@@ -113,9 +112,9 @@ fn after_edits(rcc: &Path, falls_back: bool) -> Vec<[Finished; 2]> {
         falls_back,
         ..Search::new(rcc)
     });
-    projects
-        .iter()
-        .for_each(|project| drop(project.build("dev", "one")));
+    for project in projects.iter() {
+        project.build("dev", "one");
+    }
     let edit = |number| {
         projects
             .each_ref()

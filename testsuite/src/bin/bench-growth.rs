@@ -7,10 +7,10 @@ use rcc_testsuite::growth::{Data, FLAGS, INITIALIZERS, SHAPES, Shape};
 use rcc_testsuite::{Finished, LLC, PLATFORMS, Platform, Scratch, Tool, bitcode_of, build_rcc};
 
 const LEVELS: [&str; 2] = ["-O0", "-O2"];
-/// From a tenth of the size to all of it.
-const MOST_GROWTH: f64 = 15.0;
-/// Peak memory beyond the mapped input, over the size of the object.
-const MOST_COPIES: f64 = 3.0;
+/// How many times time or memory may grow when the input grows ten times.
+const MAX_GROWTH: f64 = 15.0;
+/// How many times the size of the object the peak memory may be, not counting the mapped input.
+const MAX_COPIES: f64 = 3.0;
 const DATA: &str = "data";
 const TINY: &str = "\
 @text = constant [6 x i8] c\"hello\\00\"
@@ -25,7 +25,7 @@ exit:
   ret i32 0
 }";
 
-/// The least of several runs of the whole process.
+/// The lowest figures of several runs of the whole process.
 struct Cost {
     wall_milliseconds: f64,
     cpu_milliseconds: f64,
@@ -60,7 +60,7 @@ fn main() {
     std::process::exit((!(grows_slowly && copies_little)).into());
 }
 
-/// Returns whether all keep the bound.
+/// Prints the growth of each shape, and returns whether all stay within the bound.
 fn print_shapes(rcc: &Path, shapes: &[&Shape]) -> bool {
     println!(
         "CPU time and peak memory at the full size, each with its growth from a tenth of that"
@@ -74,11 +74,11 @@ fn print_shapes(rcc: &Path, shapes: &[&Shape]) -> bool {
         .iter()
         .flat_map(|shape| PLATFORMS.map(|platform| print_growth(rcc, shape, platform)));
     let most = rows.fold(0.0, f64::max);
-    println!("The most growth is {most:.1} times, and the bound is {MOST_GROWTH}.\n");
-    most <= MOST_GROWTH
+    println!("The most growth is {most:.1} times, and the bound is {MAX_GROWTH}.\n");
+    most <= MAX_GROWTH
 }
 
-/// Returns whether all keep the bound.
+/// Prints the memory for each initialiser, and returns whether all stay within the bound.
 fn print_initializers(rcc: &Path) -> bool {
     println!(
         "Peak memory beyond the mapped input, over the size of the object: from text and from bitcode"
@@ -87,11 +87,11 @@ fn print_initializers(rcc: &Path) -> bool {
         .iter()
         .map(|data| print_copies(rcc, data))
         .fold(0.0, f64::max);
-    println!("The most is {most:.2} times, and the bound is {MOST_COPIES}.");
-    most <= MOST_COPIES
+    println!("The most is {most:.2} times, and the bound is {MAX_COPIES}.");
+    most <= MAX_COPIES
 }
 
-/// Returns the most in the row.
+/// Prints one row, and returns its highest figure.
 fn print_copies(rcc: &Path, data: &Data) -> f64 {
     const DATA_BYTES: usize = 64_000_000;
     let scratch = Scratch::default();
@@ -135,7 +135,7 @@ fn print_tiny(rcc: &Path) {
     println!();
 }
 
-/// Returns the most growth in the row.
+/// Prints one row, and returns its highest growth.
 fn print_growth(rcc: &Path, shape: &Shape, platform: Platform) -> f64 {
     const RUNS: usize = 7;
     let folders = [(); 2].map(|()| Scratch::default());

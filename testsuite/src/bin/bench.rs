@@ -18,7 +18,7 @@ const COLUMNS: usize = 5;
 type Figures = [Option<f64>; COLUMNS];
 
 struct Table {
-    /// For the front end. The first is the level, which the back end gets too.
+    /// The flags for the front end. The first is the level, which the back end gets too.
     flags: &'static [&'static str],
     /// The only platform that has these flags.
     only: Option<&'static str>,
@@ -27,37 +27,43 @@ struct Table {
     measure: fn(&Case, &Path, &Path) -> [Option<f64>; 2],
 }
 
-const OF_CODE: [&str; COLUMNS] = [
+const CODE_COLUMNS: [&str; COLUMNS] = [
     "compile wall ms",
     "compile CPU ms",
     "peak MB",
     "run CPU ms",
     "code KB",
 ];
-const OF_DEBUG: [&str; COLUMNS] = [OF_CODE[0], OF_CODE[1], OF_CODE[2], "coverage %", "debug KB"];
+const DEBUG_COLUMNS: [&str; COLUMNS] = [
+    CODE_COLUMNS[0],
+    CODE_COLUMNS[1],
+    CODE_COLUMNS[2],
+    "coverage %",
+    "debug KB",
+];
 const TABLES: [Table; 4] = [
     Table {
         flags: &["-O2"],
         only: None,
-        columns: OF_CODE,
+        columns: CODE_COLUMNS,
         measure: Case::measure_code,
     },
     Table {
         flags: &["-O3", "-march=x86-64-v3"],
         only: Some("x86_64"),
-        columns: OF_CODE,
+        columns: CODE_COLUMNS,
         measure: Case::measure_code,
     },
     Table {
         flags: &["-O0"],
         only: None,
-        columns: OF_CODE,
+        columns: CODE_COLUMNS,
         measure: Case::measure_code,
     },
     Table {
         flags: &["-O2", "-g"],
         only: None,
-        columns: OF_DEBUG,
+        columns: DEBUG_COLUMNS,
         measure: Case::measure_debug,
     },
 ];
@@ -97,9 +103,9 @@ fn main() {
         let cases: Vec<_> = cases
             .filter(|case| table.only.is_none_or(|name| name == case.platform.name))
             .collect();
-        cases
-            .par_iter()
-            .for_each(|case| drop(case.library.module(case.platform, table.flags)));
+        cases.par_iter().for_each(|case| {
+            case.library.module(case.platform, table.flags);
+        });
         print_table(table, &cases, &rcc);
     }
 }
@@ -159,7 +165,7 @@ fn cpu_milliseconds(run: &Finished) -> f64 {
 }
 
 impl Case {
-    /// Also gives what the program prints.
+    /// Returns the figures, and what the program prints.
     fn measure(&self, compiler: &Path) -> (Figures, String) {
         let Self {
             library,
@@ -167,10 +173,8 @@ impl Case {
             table,
         } = *self;
         let scratch = Scratch::default();
-        let (module, object) = (
-            library.module(platform, table.flags),
-            scratch.path("module.o"),
-        );
+        let module = library.module(platform, table.flags);
+        let object = scratch.path("module.o");
         let flags = [table.flags[0], "-relocation-model=pic", "-filetype=obj"];
         let compilations = repeat(|| Tool::new(compiler).args(flags).arg(&module).output(&object));
         let program = platform.link(&[&object], &[]);
@@ -217,7 +221,7 @@ impl Case {
     }
 }
 
-/// The size of the sections that count.
+/// The total size of the sections that `counts` accepts.
 fn kilobytes(object: &Path, counts: impl Fn(&SectionHeader, &str) -> bool) -> f64 {
     let bytes = fs::read(object).unwrap();
     let elf = Elf::parse(&bytes).unwrap();

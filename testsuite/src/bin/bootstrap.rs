@@ -21,7 +21,7 @@ fn main() {
             "--target-dir",
         ])
         .arg(&folder)
-        // GNU ld cannot read bitcode, so LLVM's back end can have no part in what it links.
+        // GNU ld cannot read bitcode, so this makes sure that LLVM's back end compiles nothing.
         .variable(
             "RUSTFLAGS",
             "-Clink-arg=-fuse-ld=bfd -Clink-arg=-fno-use-linker-plugin",

@@ -80,10 +80,9 @@ fn main() -> ExitCode {
     println!("starting from seed {first}");
     let mut seed = first;
     while seed == first || (start.elapsed().as_secs() < seconds && campaigns.iter().any(is_open)) {
-        campaigns
-            .iter_mut()
-            .filter(|campaign| is_open(campaign))
-            .for_each(|it| it.try_seed(&arguments, seed));
+        for it in campaigns.iter_mut().filter(|campaign| is_open(campaign)) {
+            it.try_seed(&arguments, seed);
+        }
         seed += 1;
     }
     for Campaign {
@@ -151,14 +150,15 @@ impl Campaign {
             let peer_path = folder.join("peer.c");
             fs::create_dir_all(&folder).unwrap();
             fs::write(&module_path, module).unwrap();
-            peer.iter()
-                .for_each(|source| fs::write(&peer_path, source).unwrap());
+            for source in peer.iter() {
+                fs::write(&peer_path, source).unwrap();
+            }
             println!(
                 "{} {level} {setting}\n    {}",
                 module_path.display(),
                 problem.lines().next().unwrap_or_default()
             );
-            // Assembly text comes shrunk already.
+            // The assembly fuzzer has shrunk its failures already.
             if arguments.shrink != 0
                 && module_path
                     .extension()

@@ -9,8 +9,8 @@ use rcc_testsuite::{
     PLATFORMS, Platform, Scratch, Tool, bitcode_of, files_in, flags_in, rcc, suite_path,
 };
 
-/// libFuzzer gets less done with each byte more.
-const MOST_BYTES: usize = 12_000;
+/// Larger seeds are left out, since they slow libFuzzer down.
+const MAX_SEED_BYTES: usize = 12_000;
 const PARTS_OF_A_PROGRAM: usize = 4;
 const STOPS: [&str; 5] = [
     "isel",
@@ -31,9 +31,9 @@ fn main() {
     let mut corpora = ["text", "bitcode", "machine_ir", "assembly"]
         .map(|target| Corpus::new(folder.join(target)));
     let [text, bitcode, machine_ir, assembly] = &mut corpora;
-    files_in(&suite_path("assembly"))
-        .iter()
-        .for_each(|path| assembly.add(fs::read(path).unwrap()));
+    for path in files_in(&suite_path("assembly")).iter() {
+        assembly.add(fs::read(path).unwrap());
+    }
     let mut sources = files_in(&suite_path("programs"));
     sources.retain(|path| {
         path.extension()
@@ -67,7 +67,7 @@ fn main() {
     }
 }
 
-/// Modules in text that each define some of a program's symbols.
+/// Splits a program into modules in text, each of which defines some of its symbols.
 fn parts(source: &Path, platform: Platform, debug: &str, scratch: &Scratch) -> Vec<PathBuf> {
     let flags = ["cflags", platform.name]
         .into_iter()
@@ -87,10 +87,8 @@ fn parts(source: &Path, platform: Platform, debug: &str, scratch: &Scratch) -> V
         return vec![scratch.path("whole.ll")];
     }
     let as_text = |index| {
-        let (part, text) = (
-            scratch.path(&format!("part{index}")),
-            scratch.path(&format!("part{index}.ll")),
-        );
+        let part = scratch.path(&format!("part{index}"));
+        let text = part.with_extension("ll");
         let strip = Tool::new("opt-22")
             .args(["-S", "-passes=strip-dead-prototypes"])
             .stdin(&part)
@@ -119,7 +117,7 @@ impl Corpus {
         };
         self.words
             .extend(words.filter(is_keyword).map(String::from));
-        if input.len() <= MOST_BYTES {
+        if input.len() <= MAX_SEED_BYTES {
             self.count += 1;
             fs::write(self.folder.join(format!("seed-{}", self.count)), input).unwrap();
         }

@@ -1,15 +1,15 @@
 //! Runs a batch of generated functions, built by rcc and by llc, and cuts each that differs down to
 //! its fewest steps.
 //!
-//! LLVM is often wrong about rare types. So before rcc is blamed, its other builds work out the
-//! results too.
+//! LLVM is often wrong about rare types. So before rcc is blamed, the results are compared with
+//! LLVM's other builds too.
 
 use std::collections::HashMap;
 
 use fastrand::Rng;
 
-use super::ir::{self, Inputs, Recipe};
-use super::memory::{Answer, remember};
+use super::cache::{Answer, remember};
+use super::ir::{self, FunctionSpec, Inputs};
 use super::setting::Program;
 use super::{Failure, LEVELS, Report, Setting};
 use crate::{PLATFORMS, Scratch, Tool};
@@ -18,15 +18,16 @@ const OPT: &str = "opt-22";
 pub(super) const RUNNER: &str = include_str!("runner.c");
 const BATCH: usize = 100;
 
-/// For each function's name, the hash of its results, or what a tool said instead of compiling it.
+/// For each function's name, the hash of its results, or the error of the tool that failed on it.
 type Outcomes = HashMap<String, Result<String, String>>;
 
 #[derive(Clone, Copy)]
 enum Build {
     Rcc(&'static str),
     Llc(Setting),
+    /// A build in which LLVM's optimiser can see the inputs, and so folds the results.
     Folded,
-    /// llc's build of just what rcc gets, which the optimiser may have changed for the worse.
+    /// llc's build of exactly the module that rcc gets, which the optimiser may have miscompiled.
     LlcInPlaceOfRcc,
 }
 
@@ -48,14 +49,14 @@ enum Verdict {
 }
 
 pub fn check(setting: Setting, random: &mut Rng) -> Report {
-    let (batch, recipes) = plan(setting, random);
+    let (batch, specs) = plan(setting, random);
     let mut report = Report::default();
-    for (verdict, recipe) in batch.verdicts(&recipes).into_iter().zip(recipes) {
+    for (verdict, spec) in batch.verdicts(&specs).into_iter().zip(specs) {
         report.checked += usize::from(!matches!(verdict, Verdict::Unknown));
-        if let Some(failure) = batch.failure(recipe, verdict) {
+        if let Some(failure) = batch.failure(spec, verdict) {
             report
                 .failures
-                .push(batch.shortest(recipe).unwrap_or(failure));
+                .push(batch.shortest(spec).unwrap_or(failure));
         }
     }
     assert!(
@@ -68,11 +69,11 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
 
 /// The module that a trial gives to rcc.
 pub fn generated_functions(setting: Setting) -> Vec<u8> {
-    let (batch, recipes) = plan(setting, &mut Rng::with_seed(setting.seed));
-    batch.module(&recipes, Build::Rcc("-O2")).unwrap()
+    let (batch, specs) = plan(setting, &mut Rng::with_seed(setting.seed));
+    batch.module(&specs, Build::Rcc("-O2")).unwrap()
 }
 
-fn plan(setting: Setting, random: &mut Rng) -> (Batch, Vec<Recipe>) {
+fn plan(setting: Setting, random: &mut Rng) -> (Batch, Vec<FunctionSpec>) {
     let has_x87 = random.u32(..6) == 0 && setting.is_x86();
     let reference = if has_x87 { setting } else { setting.on_host() };
     let batch = Batch {
@@ -84,31 +85,29 @@ fn plan(setting: Setting, random: &mut Rng) -> (Batch, Vec<Recipe>) {
     (
         batch,
         (0..BATCH)
-            .map(|_| Recipe::random(random, has_x87))
+            .map(|_| FunctionSpec::random(random, has_x87))
             .collect(),
     )
 }
 
 impl Batch {
-    fn failure(&self, recipe: Recipe, verdict: Verdict) -> Option<Failure> {
+    fn failure(&self, spec: FunctionSpec, verdict: Verdict) -> Option<Failure> {
         let Verdict::Wrong(level, problem) = verdict else {
             return None;
         };
-        let module = self
-            .module(&[recipe], Build::Rcc(level))
-            .unwrap_or_default();
+        let module = self.module(&[spec], Build::Rcc(level)).unwrap_or_default();
         Some(Failure {
             level,
             problem,
-            name: format!("{}.ll", recipe.name()),
+            name: format!("{}.ll", spec.name()),
             module,
             peer: Some(RUNNER.into()),
         })
     }
 
-    fn shortest(&self, recipe: Recipe) -> Option<Failure> {
-        let prefixes: Vec<Recipe> = (1..recipe.steps)
-            .map(|steps| Recipe { steps, ..recipe })
+    fn shortest(&self, spec: FunctionSpec) -> Option<Failure> {
+        let prefixes: Vec<FunctionSpec> = (1..spec.steps)
+            .map(|steps| FunctionSpec { steps, ..spec })
             .collect();
         let mut verdicts = prefixes
             .chunks(8)
@@ -116,29 +115,29 @@ impl Batch {
         verdicts.find_map(|(&prefix, verdict)| self.failure(prefix, verdict))
     }
 
-    fn verdicts(&self, recipes: &[Recipe]) -> Vec<Verdict> {
-        let actual = LEVELS.map(|level| self.outcomes(recipes, Build::Rcc(level)));
-        let expected = self.outcomes(recipes, Build::Llc(self.reference));
+    fn verdicts(&self, specs: &[FunctionSpec]) -> Vec<Verdict> {
+        let actual = LEVELS.map(|level| self.outcomes(specs, Build::Rcc(level)));
+        let expected = self.outcomes(specs, Build::Llc(self.reference));
         let verdict =
-            |&recipe: &Recipe| {
-                let name = recipe.name();
+            |&spec: &FunctionSpec| {
+                let name = spec.name();
                 let mut verdicts = LEVELS.into_iter().zip(&actual).map(|(level, outcomes)| {
                     match &outcomes[&name] {
-                        Err(_) if !self.is_valid(recipe) => Verdict::Unknown,
+                        Err(_) if !self.is_valid(spec) => Verdict::Unknown,
                         Err(message) => Verdict::Wrong(level, message.clone()),
                         ours if *ours == expected[&name] => Verdict::Right,
-                        Ok(ours) => self.appeal(recipe, level, ours),
+                        Ok(ours) => self.second_opinion(spec, level, ours),
                     }
                 });
                 verdicts
                     .find(|verdict| !matches!(verdict, Verdict::Right))
                     .unwrap_or(Verdict::Right)
             };
-        recipes.iter().map(verdict).collect()
+        specs.iter().map(verdict).collect()
     }
 
     /// Looks for another of LLVM's builds that agrees with rcc's.
-    fn appeal(&self, recipe: Recipe, level: &'static str, ours: &str) -> Verdict {
+    fn second_opinion(&self, spec: FunctionSpec, level: &'static str, ours: &str) -> Verdict {
         let mut others = Vec::new();
         let alike = self.is_optimized.then_some(Build::LlcInPlaceOfRcc);
         let targets = PLATFORMS.map(|platform| {
@@ -148,7 +147,7 @@ impl Batch {
             })
         });
         for build in [Build::Folded].into_iter().chain(alike).chain(targets) {
-            match self.outcomes(&[recipe], build).remove(&recipe.name()) {
+            match self.outcomes(&[spec], build).remove(&spec.name()) {
                 Some(Ok(theirs)) if theirs == ours => return Verdict::Right,
                 Some(Ok(theirs)) => others.push(theirs),
                 _ => {}
@@ -161,29 +160,29 @@ impl Batch {
     }
 
     /// LLVM's optimiser can crash, or write what LLVM cannot read.
-    fn is_valid(&self, recipe: Recipe) -> bool {
+    fn is_valid(&self, spec: FunctionSpec) -> bool {
         let read = |module: Vec<u8>| optimize(self.setting, "-passes=verify", &module);
         !self.is_optimized
             || self
-                .module(&[recipe], Build::Rcc("-O2"))
+                .module(&[spec], Build::Rcc("-O2"))
                 .and_then(read)
                 .is_ok()
     }
 
     /// If a tool fails, finds the functions that make it fail.
-    fn outcomes(&self, recipes: &[Recipe], build: Build) -> Outcomes {
-        let message = match self.run(recipes, build) {
+    fn outcomes(&self, specs: &[FunctionSpec], build: Build) -> Outcomes {
+        let message = match self.run(specs, build) {
             Ok(outcomes) => return outcomes,
             Err(message) => message,
         };
-        if let [recipe] = recipes {
-            return Outcomes::from([(recipe.name(), Err(message))]);
+        if let [spec] = specs {
+            return Outcomes::from([(spec.name(), Err(message))]);
         }
-        let (named, others): (Vec<_>, Vec<_>) = recipes
+        let (named, others): (Vec<_>, Vec<_>) = specs
             .iter()
-            .partition(|recipe| message.contains(&recipe.name()));
+            .partition(|spec| message.contains(&spec.name()));
         let halves = if named.is_empty() || others.is_empty() {
-            recipes.split_at(recipes.len() / 2)
+            specs.split_at(specs.len() / 2)
         } else {
             (&*named, &*others)
         };
@@ -193,9 +192,9 @@ impl Batch {
             .collect()
     }
 
-    fn run(&self, recipes: &[Recipe], build: Build) -> Result<Outcomes, String> {
+    fn run(&self, specs: &[FunctionSpec], build: Build) -> Result<Outcomes, String> {
         let program = Program {
-            module: &self.module(recipes, build)?,
+            module: &self.module(specs, build)?,
             peer: Some(RUNNER),
             milliseconds: 90_000,
         };
@@ -212,10 +211,10 @@ impl Batch {
             .collect())
     }
 
-    fn module(&self, recipes: &[Recipe], build: Build) -> Answer {
+    fn module(&self, specs: &[FunctionSpec], build: Build) -> Answer {
         let is_for_rcc = matches!(build, Build::Rcc(_) | Build::LlcInPlaceOfRcc);
         let assembly_target = is_for_rcc.then_some(self.setting.platform.name);
-        let text = |inputs| ir::module(recipes, inputs, assembly_target).into_bytes();
+        let text = |inputs| ir::module(specs, inputs, assembly_target).into_bytes();
         match build {
             Build::Folded => {
                 let passes = "-passes=always-inline,function(lower-atomic),default<O3>";

@@ -1,9 +1,9 @@
 //! Differential tests on random programs. A kind and a seed fix a trial completely.
 
 mod assembly;
+mod cache;
 mod functions;
 mod ir;
-mod memory;
 mod mutations;
 mod outside;
 mod passes;
@@ -14,8 +14,8 @@ mod signatures;
 use fastrand::Rng;
 
 pub use self::assembly::describe_object;
+pub use self::cache::remember_in;
 pub use self::functions::generated_functions;
-pub use self::memory::remember_in;
 pub use self::setting::Setting;
 
 /// Enough to meet every relocation model, and the three levels of x86-64.
@@ -63,7 +63,7 @@ pub const FUZZERS: &[Fuzzer] = &[
 /// The result of one trial.
 #[derive(Default)]
 pub struct Report {
-    /// How many programs, functions or signatures got a verdict.
+    /// How many programs, functions or signatures were checked.
     pub checked: usize,
     pub failures: Vec<Failure>,
 }

@@ -5,7 +5,7 @@ use std::fs;
 
 use fastrand::Rng;
 
-use super::ir::{self, Inputs, Recipe};
+use super::ir::{self, FunctionSpec, Inputs};
 use super::{Failure, LEVELS, Report, Setting, pick};
 use crate::{Scratch, bitcode_of, c_flags, files_in, suite_path};
 
@@ -62,7 +62,7 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
     let trial = |index| {
         let mut function = || {
             ir::module(
-                &[Recipe {
+                &[FunctionSpec {
                     seed: random.u64(..),
                     steps: 3,
                     has_x87: true,
@@ -161,8 +161,9 @@ fn damage(mut bytes: Vec<u8>, random: &mut Rng) -> Vec<u8> {
     if random.u32(..10) == 0 {
         bytes.truncate(place);
     } else {
-        (0..pick(random, &[1, 1, 2, 8]))
-            .for_each(|_| bytes[place + random.usize(..4)] ^= 1 << random.u32(..8));
+        for _ in 0..pick(random, &[1, 1, 2, 8]) {
+            bytes[place + random.usize(..4)] ^= 1 << random.u32(..8);
+        }
     }
     bytes
 }

@@ -2,13 +2,13 @@
 
 use fastrand::Rng;
 
-use super::memory::remember;
+use super::cache::remember;
 use super::setting::{Program, TIMED_OUT};
 use super::{Failure, LEVELS, Report, Setting, pick};
 use crate::{Scratch, Tool};
 
 /// Nearly every Csmith program that ends at all does so at once.
-const PATIENCE_MILLISECONDS: u32 = 300;
+const TIME_LIMIT_MILLISECONDS: u32 = 300;
 const STRESS_MODULES: usize = 10;
 
 /// Csmith writes C programs that have no undefined behaviour and print a checksum, the same on
@@ -58,7 +58,7 @@ pub fn csmith(setting: Setting, random: &mut Rng) -> Report {
     let program = Program {
         module: &native,
         peer: None,
-        milliseconds: PATIENCE_MILLISECONDS,
+        milliseconds: TIME_LIMIT_MILLISECONDS,
     };
     let checksum = match setting.on_host().run_by_llc("-O0", program) {
         Err(message) if message.starts_with(TIMED_OUT) => return Report::default(),

@@ -9,19 +9,19 @@ use std::fs;
 
 use fastrand::Rng;
 
+use super::cache::{Answer, remember};
 use super::functions::RUNNER;
-use super::ir::{self, Inputs, Recipe};
-use super::memory::{Answer, remember};
+use super::ir::{self, FunctionSpec, Inputs};
 use super::setting::Program;
 use super::{Failure, LEVELS, Report, Setting, pick};
 use crate::{LIBRARIES, LLC, Scratch, Tool, files_in, flags_in, suite_path};
 
 const SEQUENCES_PER_MODULE: usize = 12;
-const MOST_PASSES: usize = 5;
+const MAX_PASSES: usize = 5;
 const FUNCTIONS_PER_MODULE: usize = 4;
 /// Larger C files of the libraries would take most of the time.
-const MOST_SOURCE_BYTES: u64 = 24_000;
-/// These give the IR that clang would hand to its optimiser.
+const MAX_SOURCE_BYTES: u64 = 24_000;
+/// With these flags, clang writes the IR that it would hand to its optimiser.
 const UNOPTIMIZED: [&str; 4] = ["-c", "-O2", "-Xclang", "-disable-llvm-passes"];
 
 #[rustfmt::skip]
@@ -69,7 +69,7 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
         let Ok(module) = optimize(setting, &passes, form, &original.module) else {
             continue;
         };
-        let Some(outcome) = judge(setting, &original, &module, level_to_run) else {
+        let Some(outcome) = check_module(setting, &original, &module, level_to_run) else {
             continue;
         };
         report.checked += 1;
@@ -96,7 +96,7 @@ fn sequence(random: &mut Rng) -> String {
         passes.push("function(sroa)".into());
     }
     passes.extend(
-        (0..random.usize(1..=MOST_PASSES)).map(|_| match random.u32(..5) {
+        (0..random.usize(1..=MAX_PASSES)).map(|_| match random.u32(..5) {
             0 => pick(random, MODULE_PASSES).to_owned(),
             _ => format!("function({})", pick(random, FUNCTION_PASSES)),
         }),
@@ -118,8 +118,9 @@ fn optimize(setting: Setting, passes: &str, form: &str, module: &[u8]) -> Answer
     })
 }
 
-/// Gives no verdict if llc fails on the module too, or if the passes have changed what it does.
-fn judge(
+/// Checks rcc on a module. Returns `None` if llc fails on it too, or if the passes have changed
+/// what it does.
+fn check_module(
     setting: Setting,
     original: &Original,
     module: &[u8],
@@ -185,14 +186,15 @@ fn runnable(setting: Setting, module: Vec<u8>, peer: Option<String>) -> Original
 }
 
 fn generated_functions(setting: Setting, random: &mut Rng) -> Original {
-    let recipes: Vec<_> = (0..FUNCTIONS_PER_MODULE)
-        .map(|_| Recipe::random(random, false))
+    let specs: Vec<_> = (0..FUNCTIONS_PER_MODULE)
+        .map(|_| FunctionSpec::random(random, false))
         .collect();
-    let module = ir::module(&recipes, Inputs::Hidden, Some(setting.platform.name));
+    let module = ir::module(&specs, Inputs::Hidden, Some(setting.platform.name));
     runnable(setting, module.into_bytes(), Some(RUNNER.into()))
 }
 
-/// One in C or C++. Coroutines need passes of their own before any code can be made.
+/// Picks a test program in C or C++. Coroutines are left out, since they need passes of their own
+/// before code can be generated.
 fn test_program(setting: Setting, random: &mut Rng) -> Original {
     let mut sources = files_in(&suite_path("programs"));
     sources.retain(|path| {
@@ -213,7 +215,7 @@ fn test_program(setting: Setting, random: &mut Rng) -> Original {
 
 fn library_file(setting: Setting, random: &mut Rng) -> Original {
     let (mut files, flags) = LIBRARIES[random.usize(..LIBRARIES.len())].sources();
-    files.retain(|file| file.metadata().unwrap().len() <= MOST_SOURCE_BYTES);
+    files.retain(|file| file.metadata().unwrap().len() <= MAX_SOURCE_BYTES);
     let module = front_end(setting, &files[random.usize(..files.len())], flags, random);
     Original {
         module,

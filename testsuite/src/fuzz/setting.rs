@@ -3,14 +3,14 @@
 use std::fmt;
 use std::path::Path;
 
-use super::memory::{Answer, remember};
+use super::cache::{Answer, remember};
 use super::{Failure, LEVELS};
 use crate::{LLC, Platform, Scratch, Tool};
 
 /// How `Tool::outcome` reports that `timeout` ended a program.
 pub const TIMED_OUT: &str = "ended with Some(124)";
 
-/// The seed picks the processor and the relocation model.
+/// The target of a trial, and its seed, which picks the processor and the relocation model.
 #[derive(Clone, Copy)]
 pub struct Setting {
     pub platform: Platform,
@@ -84,7 +84,7 @@ impl Setting {
         remember(("clang", self.platform.name, flags, source), compile).unwrap()
     }
 
-    /// What rcc's build prints. Assembly text goes through GNU as.
+    /// Returns what rcc's build prints. Assembly text goes through GNU as.
     pub(super) fn run_by_rcc(self, level: &str, is_text: bool, program: Program) -> Answer {
         match is_text {
             true => self.build_and_run(self.rcc(level).arg("-filetype=asm"), "out.s", program),
@@ -92,8 +92,8 @@ impl Setting {
         }
     }
 
-    /// What llc's build prints: with the baseline processor and the main selector, where llc is
-    /// best tested.
+    /// Returns what llc's build prints. It uses the baseline processor and SelectionDAG, where llc
+    /// is best tested.
     pub(super) fn run_by_llc(self, level: &str, program: Program) -> Answer {
         remember(("llc", self.platform.name, level, program), || {
             let llc = Tool::within(LLC, 60)

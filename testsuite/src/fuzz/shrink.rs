@@ -13,7 +13,7 @@ use crate::{Scratch, Tool, rcc_path};
 
 const WRONG_CODE: &str = "wrong code";
 
-/// These make poison, or change what the other side of a call expects.
+/// These passes of llvm-reduce introduce poison, or change what the other side of a call expects.
 const UNSOUND_PASSES: &str = "operands-poison,operands-nan,operands-to-args,instructions-to-return,\
     arguments-to-return,arguments,attributes,global-initializers,global-objects,global-values,target-features-attr";
 
@@ -58,8 +58,8 @@ pub fn symptom(
     (differs && setting.run_by_llc("-O2", program) == Ok(expected)).then(|| WRONG_CODE.into())
 }
 
-/// `judge` is a command that succeeds if the module named last has the symptom in the variable
-/// `SYMPTOM`. Returns the smallest module that was found in time.
+/// Runs llvm-reduce, and returns the smallest module that it found in time. `judge` is a command
+/// that succeeds if the module named last has the symptom in the variable `SYMPTOM`.
 pub fn reduce(module: &Path, symptom: &str, judge: &[String], seconds: u32) -> Option<PathBuf> {
     let scratch = Scratch::default();
     let reduced = module.with_extension("reduced.ll");

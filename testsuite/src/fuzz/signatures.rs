@@ -24,7 +24,7 @@ VECTOR(v4i16, short, 8); VECTOR(v2f32, float, 8);
 #endif
 ";
 
-/// Those that a variadic call would promote come first.
+/// The first `PROMOTED` of these are the types that a variadic call would promote.
 const SCALARS: &[&str] = &[
     "_Bool",
     "signed char",
@@ -55,7 +55,7 @@ const VECTORS: &[(&str, usize)] = &[
 #[derive(Clone)]
 struct Type {
     name: String,
-    /// The way from a value to each of its scalars, such as `.m1[2]`.
+    /// The path from a value to each of its scalars, such as `.m1[2]`.
     leaves: Vec<String>,
 }
 
@@ -110,13 +110,13 @@ impl Generator<'_> {
                     });
             let length = pick(self.random, &[1, 1, 1, 1, 2, 3]);
             members += &format!(" {} m{member}[{length}];", ty.name);
-            (0..length).for_each(|index| {
+            for index in 0..length {
                 leaves.extend(
                     ty.leaves
                         .iter()
                         .map(|leaf| format!(".m{member}[{index}]{leaf}")),
                 )
-            });
+            }
         }
         let name = format!("struct s{}", self.source.len());
         let alignment = if !self.is_variadic && self.random.u32(..6) == 0 {
@@ -148,7 +148,8 @@ impl Generator<'_> {
         (ty, name)
     }
 
-    /// A callee, a function that passes its arguments on to the other side's callee, and a caller.
+    /// Writes a callee, a function that passes its arguments on to the other side's callee, and a
+    /// caller.
     fn function(&mut self, name: &str) {
         let named = pick(self.random, &[1, 3, 7, 12, 20]);
         let unnamed = pick(self.random, &[0, 0, 4, 14]);
@@ -223,7 +224,9 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
         setup: String::new(),
         is_variadic: false,
     };
-    (0..FUNCTIONS).for_each(|index| generator.function(&format!("f{index}")));
+    for index in 0..FUNCTIONS {
+        generator.function(&format!("f{index}"));
+    }
     let text = format!(
         "{}#ifndef __clang__\nint main(void) {{\n{}  puts(\"done\");\n}}\n#endif\n",
         generator.source, generator.setup

@@ -2,7 +2,7 @@
 //! `testsuite/tests/growth/` can run.
 //!
 //! `@f` reads values from the cells of `%in` and writes them to those of `%out`. The number at
-//! `%key` picks its way.
+//! `%key` decides which branches it takes.
 
 use std::fmt::Write;
 
@@ -14,7 +14,7 @@ const DECLARATIONS: &str =
     "declare i32 @__gcc_personality_v0(...)\ndeclare i64 @source()\ndeclare void @list(i64, ...)";
 const EXCEPTION: &str = "{ptr, i32}";
 
-/// Values take turns at each kind of register.
+/// The type of value `n`. The types cycle through the kinds of register.
 fn type_of(n: usize) -> &'static str {
     ["i64", "double", "i64", "<4 x i32>"][n % 4]
 }
@@ -37,7 +37,9 @@ fn store_value(out: &mut String, n: usize, place: &str) {
 }
 
 fn store_values_and_return(out: &mut String, size: usize) {
-    (0..size).for_each(|n| store_value(out, n, "to"));
+    for n in 0..size {
+        store_value(out, n, "to");
+    }
     put!(out, "ret void\n}}");
 }
 
@@ -93,12 +95,16 @@ pub fn live_around_a_cycle(out: &mut String, size: usize) {
         "br i1 %skips, label %middle, label %top\ntop:\n%trips = phi i64 [0, %entry], [%next, %join{}]",
         size - 1
     );
-    (0..size).for_each(|n| store_value(out, n, "to"));
+    for n in 0..size {
+        store_value(out, n, "to");
+    }
     put!(
         out,
         "br label %middle\nmiddle:\n%done = phi i64 [0, %entry], [%trips, %top]"
     );
-    (0..size).for_each(|n| put!(out, "%w{n} = call i64 @source()"));
+    for n in 0..size {
+        put!(out, "%w{n} = call i64 @source()");
+    }
     for n in 0..size {
         branch_on_key(out, n);
         put!(
@@ -116,7 +122,9 @@ pub fn live_around_a_cycle(out: &mut String, size: usize) {
 pub fn live_across_calls(out: &mut String, size: usize) {
     begin(out);
     load_values(out, size);
-    (0..size).for_each(|n| put!(out, "call void @effect(i64 {n})"));
+    for n in 0..size {
+        put!(out, "call void @effect(i64 {n})");
+    }
     store_values_and_return(out, size);
 }
 
@@ -125,13 +133,13 @@ pub fn live_across_invokes(out: &mut String, size: usize) {
     begin(out);
     load_values(out, size);
     put!(out, "br label %try0");
-    (0..size).for_each(|n| {
+    for n in 0..size {
         put!(
             out,
             "try{n}:\n%r{n} = invoke i64 @source() to label %try{} unwind label %pad",
             n + 1
         )
-    });
+    }
     put!(
         out,
         "pad:\n%place = phi i64 {}",
@@ -141,7 +149,9 @@ pub fn live_across_invokes(out: &mut String, size: usize) {
         out,
         "%caught = landingpad {EXCEPTION} cleanup\ncall void @effect(i64 %place)"
     );
-    (0..size).for_each(|n| store_value(out, n, "saved"));
+    for n in 0..size {
+        store_value(out, n, "saved");
+    }
     put!(out, "resume {EXCEPTION} %caught\ntry{size}:");
     store_values_and_return(out, size);
 }
@@ -301,8 +311,8 @@ pub fn cleanups(out: &mut String, size: usize) {
         }
     }
     put!(out, "try{size}:");
-    (0..size)
-        .rev()
-        .for_each(|n| put!(out, "call void @effect(i64 %o{n})"));
+    for n in (0..size).rev() {
+        put!(out, "call void @effect(i64 %o{n})");
+    }
     put!(out, "ret void\n}}");
 }

@@ -12,7 +12,7 @@ pub struct Data {
 }
 
 enum Form {
-    /// So many variables share the elements.
+    /// Strings, divided among this many variables.
     Strings(usize),
     /// The type of an element, and the text of one.
     Array(&'static str, fn(usize) -> String),
@@ -83,7 +83,9 @@ impl Data {
             }
             Form::Array(ty, element) => {
                 write!(out, "@array = global [{count} x {ty}] [{ty} {}", element(0)).unwrap();
-                (1..count).for_each(|n| write!(out, ", {ty} {}", element(n)).unwrap());
+                for n in 1..count {
+                    write!(out, ", {ty} {}", element(n)).unwrap();
+                }
                 put!(out, "]");
             }
         }

@@ -62,7 +62,8 @@ blake3 = "=1.8.9"
 ring = "=0.17.14"
 "#;
 
-/// The long input takes BLAKE3's widest vector code; feeding it in small pieces takes none.
+/// BLAKE3 uses its widest vector code for the long input, and none when that is fed in small
+/// pieces.
 const MAIN: &str = r#"
 use ring::aead::{Aad, CHACHA20_POLY1305, AES_128_GCM, LessSafeKey, Nonce, UnboundKey};
 fn main() {
@@ -120,7 +121,7 @@ fn blake3_and_ring_compute_known_digests_and_their_sources_agree() {
             && fs::metadata(path).unwrap().len() > 20_000
     });
     assert!(sources.len() > 10, "the build must have gone through rcc");
-    sources
-        .iter()
-        .for_each(|source| crate::comparison::assert_agrees(Platform::host(), source, &[]));
+    for source in sources.iter() {
+        crate::comparison::assert_agrees(Platform::host(), source, &[]);
+    }
 }

@@ -89,12 +89,12 @@ fn what_cannot_be_encoded_is_an_error() {
         ".long 1 / zero; zero = 0",
         ".code32",
     ];
-    lines.iter().for_each(|line| {
+    for line in lines.iter() {
         assert!(
             refusal(X86, line, &[]).starts_with("bad.s:1: Error: "),
             "{line}"
         )
-    });
+    }
     assert!(refusal(X86, "nop", &["--32"]).contains("only 64-bit code"));
     assert!(
         refusal(X86, ".warning \"careful\"", &["--fatal-warnings"])

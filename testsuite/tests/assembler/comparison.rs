@@ -9,7 +9,7 @@ use rcc_testsuite::{
 
 use crate::assembler;
 
-/// Sections whose encoding is the assembler's own choice; they are compared decoded.
+/// Each assembler encodes these sections in its own way, so they are compared after decoding.
 const GENERATED: [&str; 4] = [
     ".eh_frame",
     ".debug_frame",
@@ -111,9 +111,9 @@ fn written_sources_agree() {
         let own = PLATFORMS
             .into_iter()
             .find(|platform| name.starts_with(platform.name));
-        own.map_or(PLATFORMS.into(), |platform| vec![platform])
-            .into_iter()
-            .for_each(|platform| assert_agrees(platform, source, &[]));
+        for platform in own.map_or(PLATFORMS.into(), |platform| vec![platform]) {
+            assert_agrees(platform, source, &[]);
+        }
     }
 }
 

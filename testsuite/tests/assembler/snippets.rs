@@ -59,7 +59,7 @@ fn snippets_give_their_bytes() {
     }
 }
 
-/// GMP has this. GNU as answers with a file of 4 GiB, so there is no comparing.
+/// GMP has this. GNU as answers with a file of 4 GiB, so the two are not compared.
 #[test]
 fn an_empty_section_takes_any_alignment() {
     assert_eq!(

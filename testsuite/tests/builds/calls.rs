@@ -1,4 +1,4 @@
-//! Calls of `rcc cc` that must leave the same files, and print the same words, as those of clang.
+//! Commands of `rcc cc` that must leave the same files, and print the same messages, as clang does.
 
 use rayon::prelude::*;
 
@@ -12,8 +12,12 @@ const SHOW: &str = "find . ! -type d | sort; find . -name '*.d' -o -name '*.gcno
 fn assert_like_clang(scripts: &[&str]) {
     scripts.par_iter().for_each(|script| {
         let project = Project::copy_of("make");
-        project.scratch.write("empty.s", ".section .note.GNU-stack,\"\",%progbits\n");
-        project.scratch.write("unused.c", "int main(void) { int unused; }\n");
+        project
+            .scratch
+            .write("empty.s", ".section .note.GNU-stack,\"\",%progbits\n");
+        project
+            .scratch
+            .write("unused.c", "int main(void) { int unused; }\n");
         let [ours, theirs] = ["rcc cc clang", "clang"].map(|compiler| {
             let setup =
                 "rm -rf work; mkdir -p work/sub; cp *.[chs] work; cd work; cp primes.h sub; cp primes.c sub/text";

@@ -209,7 +209,7 @@ fn the_usual_call_starts_clang_once() {
         let script = format!(
             "strace -f -qq -e trace=execve -o calls rcc cc clang {call}; grep -c 'clang.*= 0' calls"
         );
-        // One of the two is rcc's own start.
+        // One of the two processes is rcc itself.
         assert_eq!(project.shell(&script).run(), "2\n", "{call}");
     }
 }

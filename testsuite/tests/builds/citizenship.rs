@@ -1,4 +1,4 @@
-//! Living beside other tools: links, the jobserver, ccache, distcc, terminals and shells.
+//! Working with other tools: links, the jobserver, ccache, distcc, terminals and shells.
 
 use std::fs;
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
@@ -34,13 +34,13 @@ fn links_act_as_their_names_say_and_replace_nothing_else() {
 /// A folder with `count` modules, each a copy of the example.
 fn many_modules(count: usize) -> Project {
     let project = Project::with_example();
-    (0..count).for_each(|number| {
+    for number in 0..count {
         drop(
             project
                 .scratch
                 .write(&format!("{number}.in"), project.read("hello.ll")),
         )
-    });
+    }
     project
 }
 

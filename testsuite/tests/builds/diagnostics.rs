@@ -60,7 +60,9 @@ fn they_are_worded_and_controlled_as_clangs_are() {
     ];
     calls.par_iter().for_each(|call| {
         let project = Project::empty();
-        SOURCES.iter().for_each(|(name, text)| drop(project.scratch.write(name, text)));
+        for (name, text) in SOURCES.iter() {
+            project.scratch.write(name, text);
+        }
         let [strict, lenient, theirs] = ["rcc cc", "env -u RCC_FALLBACK rcc cc", ""].map(|launcher| {
             let compile = format!("{launcher} clang -c -O2 -Wframe-larger-than=1024 {call} -Qunused-arguments 2>said");
             project.shell(&format!("rm -f *.[os]; {compile} || echo failed; {SHOW}")).run()
@@ -73,9 +75,9 @@ fn they_are_worded_and_controlled_as_clangs_are() {
 #[test]
 fn the_object_is_ours_even_if_clang_words_the_warning() {
     let project = Project::empty();
-    SOURCES
-        .iter()
-        .for_each(|(name, text)| drop(project.scratch.write(name, text)));
+    for (name, text) in SOURCES.iter() {
+        project.scratch.write(name, text);
+    }
     assert!(
         project
             .shell("rcc cc clang -c warns.c")

@@ -1,4 +1,4 @@
-//! What rcc refuses, LLVM compiles, unless `RCC_FALLBACK` is 0.
+//! LLVM compiles whatever rcc refuses, unless `RCC_FALLBACK` is 0.
 
 use crate::Project;
 

@@ -8,8 +8,8 @@ use rcc_testsuite::{PLATFORMS, Platform};
 use crate::{Debuggee, debug, verify};
 
 const PROGRAM: &str = "pressure.c";
-/// Of all values at all probes: what must be shown.
-const LEAST_SHARE: f64 = 0.5;
+/// The debugger must show at least this share of all values at all probes.
+const MIN_SHARE: f64 = 0.5;
 const OPTIMISED_OUT: &str = "<optimized out>";
 
 /// Prints the variables of the caller at each call of `probe`. They are all assigned by then.
@@ -118,7 +118,7 @@ fn values_are_true_or_optimised_out_in_every_format() {
             }
             let share = compare(&probe(platform, &program), &truth, &what);
             assert!(
-                share >= LEAST_SHARE,
+                share >= MIN_SHARE,
                 "{what} shows only {share} of the values"
             );
         }
@@ -146,7 +146,7 @@ fn values_survive_inline_assembly() {
                 &probe(platform, &debuggee.by_rcc("rcc.o", flags)),
                 &truth,
                 "assembled"
-            ) >= LEAST_SHARE
+            ) >= MIN_SHARE
         );
     }
 }

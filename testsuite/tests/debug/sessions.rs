@@ -1,5 +1,5 @@
-//! Sessions that a program's comments lay down: `// gdb:` gives a command, and `// shows:` part of
-//! what it must print.
+//! Debugger sessions that are scripted in a program's comments: `// gdb:` gives a command, and
+//! `// shows:` a part of what it must print.
 
 use std::path::Path;
 
@@ -14,8 +14,8 @@ fn comments(name: &str, label: &str) -> Vec<String> {
         .collect()
 }
 
-/// Addresses differ between builds, and whether a line starts at one says nothing of variables. The
-/// hidden length of an array may be listed anywhere.
+/// Removes what may differ between two correct builds: addresses, whether a line starts at one, and
+/// where the hidden length of an array is listed.
 fn without_addresses(transcript: &str) -> String {
     let mut parts = transcript.split("0x");
     let first = parts.next().unwrap_or_default().to_owned();

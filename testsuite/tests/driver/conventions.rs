@@ -56,7 +56,8 @@ fn modules(platform: Platform) -> [String; 2] {
     callers += "@verdict = private constant [13 x i8] c\"gives %d %d\\0A\\00\"\n";
     callers += "declare i32 @printf(ptr, ...)\ndeclare i32 @memcmp(ptr, ptr, i64)\n";
     let mut main = String::new();
-    let (mut outer, mut inner) = Default::default();
+    let mut outer = Default::default();
+    let mut inner = Default::default();
     for (name, ty) in [("word", "i64"), ("vector", "<2 x i64>")] {
         writeln!(
             callers,

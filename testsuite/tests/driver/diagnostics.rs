@@ -98,7 +98,7 @@ fn every_processor_that_clang_offers_is_known() {
             .arg("--print-supported-cpus")
             .attempt()
             .stderr;
-        // On x86-64 only the complaint leaves out the 32-bit processors.
+        // On x86-64, only the list in clang's error message leaves out the 32-bit processors.
         let names: Vec<_> = match said.split_once("values are: ") {
             Some((_, names)) => names.lines().next().unwrap().split(", ").collect(),
             None => listed

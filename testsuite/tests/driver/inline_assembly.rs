@@ -246,8 +246,8 @@ fn a_statement_cannot_unwind_to_a_landing_pad() {
     assert!(refusal(X86_64, module).contains("may unwind is not supported"));
 }
 
-/// These files were written by the first release, in which a memory operand was an address in a
-/// register.
+/// The files of version 1 come from the first release, in which a memory operand was an address in
+/// a register.
 #[test]
 fn stored_machine_ir_keeps_the_meaning_of_its_operands() {
     for (platform, stored) in stored_machine_ir("inline-assembly") {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool};
 
-/// What libm has an operation under, and its number of operands.
+/// The name of each intrinsic, that of its routine in libm, and its number of operands.
 #[rustfmt::skip]
 const FLOAT_RESULTS: &[(&str, &str, usize)] = &[
     ("sqrt", "sqrt", 1), ("fabs", "fabs", 1), ("floor", "floor", 1), ("ceil", "ceil", 1), ("trunc", "trunc", 1),

@@ -6,7 +6,7 @@ use std::os::unix::fs::symlink;
 use rcc_testsuite::Tool;
 use rcc_testsuite::{Finished, Scratch, bitcode_of, files_in, rcc_path};
 
-/// Their objects are larger than a pipe's buffer.
+/// A module whose object is larger than a pipe's buffer.
 const MODULE: &str = "@a = global { i8, [200000 x i8] } { i8 1, [200000 x i8] zeroinitializer }\n";
 const INPUTS: [(&str, &str); 3] = [
     ("in.ll", MODULE),
@@ -16,9 +16,9 @@ const INPUTS: [(&str, &str); 3] = [
 
 fn folder() -> Scratch {
     let scratch = Scratch::default();
-    INPUTS
-        .iter()
-        .for_each(|(name, text)| drop(scratch.write(name, text)));
+    for (name, text) in INPUTS.iter() {
+        scratch.write(name, text);
+    }
     scratch.write("old.o", "as it was");
     symlink("old.o", scratch.path("link.o")).unwrap();
     scratch
@@ -31,8 +31,8 @@ fn shell(scratch: &Scratch, script: &str) -> Finished {
     shell.variable("RCC", rcc_path()).attempt()
 }
 
-/// A limit on the size of files strikes in the middle of writing: as a kill, or if that is ignored,
-/// as a full disk does.
+/// A limit on the size of files interrupts the write. It kills rcc or, if its signal is ignored,
+/// acts like a full disk.
 #[test]
 fn a_write_that_is_cut_short_harms_nothing() {
     for call in [

@@ -56,7 +56,7 @@ fn without_a_line_table_the_module_is_quoted() {
     );
 }
 
-/// Linux's assertions at build time rest on this, at every level.
+/// Linux's build-time assertions rely on this, at every optimisation level.
 #[test]
 fn a_call_that_can_never_run_draws_nothing() {
     let source = "void bad(void) __attribute__((error(\"no\"))); void f(int n) { if (__builtin_constant_p(n)) bad(); }";

@@ -1,4 +1,4 @@
-//! Text as other writers than LLVM 22 lay it out and spell it.
+//! Text as tools other than LLVM 22 lay it out and spell it.
 
 use std::fs;
 

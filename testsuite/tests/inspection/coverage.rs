@@ -10,7 +10,7 @@ use rcc_testsuite::{
     PLATFORMS, Platform, Scratch, files_in, intrinsics, module_of_program, rcc, suite_path,
 };
 
-const LEAST_PERCENTAGE: usize = 95;
+const MIN_PERCENTAGE: usize = 95;
 
 /// Each group of modules, with the options that its suite gives it.
 fn inputs(
@@ -75,7 +75,7 @@ fn check(platform: Platform, definition: &Definition) {
     }
     let missed = missed.unwrap();
     assert!(
-        100 * (total - missed.len()) >= LEAST_PERCENTAGE * total,
+        100 * (total - missed.len()) >= MIN_PERCENTAGE * total,
         "of {total} patterns, none reach {missed:#?}"
     );
 }

@@ -2,7 +2,8 @@
 
 use crate::Passed;
 
-/// `code` defines %2, which only the rare one of two ways uses.
+/// Runs the pass on a function in which `code` defines %2, and only the rare side of a branch uses
+/// it.
 fn sink_for_one_way(code: &str) -> Passed {
     let body = format!(
         "

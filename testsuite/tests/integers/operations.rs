@@ -3,7 +3,7 @@
 
 use num_bigint::BigInt;
 
-/// An operand, read both ways.
+/// An operand, read both as unsigned and as signed.
 #[derive(Clone, PartialEq)]
 pub struct Number {
     pub unsigned: BigInt,
@@ -41,7 +41,7 @@ impl Width {
             .filter(|&amount| amount < self.bits)
     }
 
-    fn turn(&self, amount: &Number) -> u32 {
+    fn rotation(&self, amount: &Number) -> u32 {
         u32::try_from(&amount.unsigned % self.bits).unwrap()
     }
 
@@ -94,20 +94,20 @@ pub enum Form {
     Intrinsic,
     /// The result is complemented if it overflowed.
     Overflow,
-    /// Gives an `i8`.
+    /// A three-way comparison, which gives an `i8`.
     Order,
-    /// `(a, a, b)`.
+    /// A funnel shift of `(a, a, b)`.
     Rotation,
-    /// `(a, ~a, b)`.
+    /// A funnel shift of `(a, ~a, b)`.
     Funnel,
     Unary,
     /// With `i1 false` as a further argument.
     UnaryWithFlag,
-    /// To 192 bits.
+    /// An extension to 192 bits.
     Extension,
 }
 
-/// Nothing where the result is undefined.
+/// Computes the right result, or `None` if it is undefined.
 type Meaning = fn(&Width, &Number, &Number) -> Option<BigInt>;
 
 pub const OPERATIONS: &[(&str, Form, Meaning)] = {
@@ -231,16 +231,16 @@ pub const OPERATIONS: &[(&str, Form, Meaning)] = {
             Some((a.signed.cmp(&b.signed) as i8).into())
         }),
         ("fshl", Rotation, |w, a, b| {
-            Some(w.join(&a.unsigned, &a.unsigned) >> (w.bits - w.turn(b)))
+            Some(w.join(&a.unsigned, &a.unsigned) >> (w.bits - w.rotation(b)))
         }),
         ("fshr", Rotation, |w, a, b| {
-            Some(w.join(&a.unsigned, &a.unsigned) >> w.turn(b))
+            Some(w.join(&a.unsigned, &a.unsigned) >> w.rotation(b))
         }),
         ("fshl", Funnel, |w, a, b| {
-            Some(w.join(&a.unsigned, &(&w.all_ones - &a.unsigned)) >> (w.bits - w.turn(b)))
+            Some(w.join(&a.unsigned, &(&w.all_ones - &a.unsigned)) >> (w.bits - w.rotation(b)))
         }),
         ("fshr", Funnel, |w, a, b| {
-            Some(w.join(&a.unsigned, &(&w.all_ones - &a.unsigned)) >> w.turn(b))
+            Some(w.join(&a.unsigned, &(&w.all_ones - &a.unsigned)) >> w.rotation(b))
         }),
         ("ctpop", Unary, |_, a, _| {
             Some(a.unsigned.magnitude().count_ones().into())

@@ -7,8 +7,9 @@ use crate::{Sample, check, combinations, text_section};
 const SP: u32 = 31;
 const ZR: u32 = Register::untracked(0).0;
 
-/// Rows whose text means another row for most operands, and aliases that llvm-mc reads otherwise
-/// than GNU as does. `gnu_spellings_mean_what_their_plain_forms_do` checks the latter.
+/// These get samples of their own. They are rows whose text means another row for most operands,
+/// and aliases that llvm-mc and GNU as read differently.
+/// `gnu_spellings_mean_what_their_plain_forms_do` checks the aliases.
 const SAMPLED_APART: [MachineOpcode; 6] = [
     MOVSP,
     A_mov_wsp,

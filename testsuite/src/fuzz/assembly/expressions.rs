@@ -108,7 +108,8 @@ impl Generator {
         format!("{before}{operator}{after}")
     }
 
-    /// Operators meet without parentheses, so that their precedence matters.
+    /// Writes a numeric expression. Operators often meet without parentheses, which tests their
+    /// precedence.
     pub fn number(&mut self, depth: u32, known: Known) -> String {
         match if depth == 0 { 0 } else { self.random.u8(..10) } {
             0..3 => self.leaf(known),
@@ -194,8 +195,8 @@ impl Generator {
         }
     }
 
-    /// A name for a number. Names are defined in terms of those with lower numbers, so none depends
-    /// on itself.
+    /// Picks a name that stands for a number. Each is defined only in terms of earlier ones, so
+    /// none depends on itself.
     fn constant(&mut self, known: Known) -> String {
         let index = self.random.usize(..CONSTANTS);
         match known {
@@ -219,7 +220,8 @@ impl Generator {
         }
     }
 
-    /// A number of modest size in one of the shapes that people write, with no mask around it.
+    /// Writes a number of modest size, in one of the shapes that people write, with no mask around
+    /// it.
     fn small(&mut self) -> String {
         let constant = self.constant(Known::AtEnd);
         let literal = self.literal();

@@ -47,7 +47,7 @@ const BODY_TOKENS: [&str; 16] = [
 
 impl Generator {
     pub fn define_macros(&mut self) {
-        // With each on one line, it can go in one step of shrinking.
+        // Each definition goes on one line, so that one step of shrinking can remove it.
         self.text.push_str(
             &DEFINITIONS
                 .replace('\n', "; ")

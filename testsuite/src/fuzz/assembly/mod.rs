@@ -1,6 +1,7 @@
 //! Random files of the assembler's language. Whenever GNU as accepts one, rcc must give the same
 //! object.
 
+mod directives;
 mod expressions;
 mod instructions;
 mod macros;
@@ -21,7 +22,7 @@ use self::statements::Generator;
 use super::{Failure, Report, Setting};
 use crate::{Platform, Scratch};
 
-/// In each syntax.
+/// The number of files that a trial checks in each syntax.
 const FILES_IN_TRIAL: usize = 100;
 /// GNU as can loop for ever on a size that depends on itself.
 const TIME_LIMIT: Duration = Duration::from_millis(200);
@@ -46,7 +47,7 @@ impl Syntax {
 
 /// Only the files that GNU as accepts count, and on x86-64 a file in each syntax counts as one.
 pub fn check(setting: Setting, random: &mut Rng) -> Report {
-    let judge = Judge {
+    let assemblers = Assemblers {
         platform: setting.platform,
         scratch: Scratch::default(),
     };
@@ -61,7 +62,7 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
         let mut refused = 0;
         while accepted < FILES_IN_TRIAL {
             let source = Generator::new(syntax, random.fork()).file();
-            let Some(theirs) = judge.by_gnu_as(&source) else {
+            let Some(theirs) = assemblers.by_gnu_as(&source) else {
                 refused += 1;
                 assert!(
                     refused < FILES_IN_TRIAL,
@@ -70,8 +71,8 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
                 continue;
             };
             accepted += 1;
-            if judge.difference(&source, &theirs).is_some() {
-                let (source, problem) = judge.shrink(source);
+            if assemblers.difference(&source, &theirs).is_some() {
+                let (source, problem) = assemblers.shrink(source);
                 let name = format!("{}-{accepted}.s", syntax.name());
                 failures.push(Failure {
                     level: "as",
@@ -89,15 +90,16 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
     }
 }
 
-struct Judge {
+struct Assemblers {
     platform: Platform,
     scratch: Scratch,
 }
 
-impl Judge {
+impl Assemblers {
     fn by_gnu_as(&self, source: &str) -> Option<Vec<u8>> {
         let object = self.scratch.path("theirs.o");
-        // `Tool::within` would double the number of processes, which are most of the cost.
+        // This does not use `Tool::within`, which would double the number of processes. Those are
+        // most of the cost.
         let mut command = Command::new(format!("{}-linux-gnu-as", self.platform.name));
         command
             .arg(self.scratch.write("source.s", source))
@@ -141,7 +143,7 @@ impl Judge {
             .ok_or_else(|| format!("rcc refuses it: {}", error.expect("there is a reason").text))
     }
 
-    /// The first way in which rcc's object differs from that of GNU as.
+    /// Describes the first difference between rcc's object and that of GNU as.
     fn difference(&self, source: &str, theirs: &[u8]) -> Option<String> {
         let ours = match self.by_rcc(source) {
             Ok(object) => describe_object(&object, &[]),
@@ -169,7 +171,8 @@ impl Judge {
     /// its difference.
     fn shrink(&self, source: String) -> (String, String) {
         let differs = |source: &str| self.difference(source, &self.by_gnu_as(source)?);
-        // A shorter file may well be nonsense that only rcc refuses.
+        // A shorter file may be nonsense that only rcc refuses, so rcc's error, if any, must stay
+        // the same.
         let refusal = self.by_rcc(&source).err();
         let mut lines: Vec<_> = source.split_inclusive('\n').collect();
         for length in [16, 8, 5, 4, 3, 2, 1, 2, 1] {

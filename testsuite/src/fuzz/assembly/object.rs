@@ -5,8 +5,8 @@ use goblin::elf::{Elf, Sym, sym};
 
 const BYTES_IN_LINE: usize = 16;
 
-/// Sorted lines for the sections, their bytes, the symbols and the relocations, but for the
-/// sections in `ignored`.
+/// Describes an object as sorted lines: its sections, their bytes, its symbols and its relocations.
+/// The sections in `ignored` are left out.
 pub fn describe_object(bytes: &[u8], ignored: &[&str]) -> Vec<String> {
     let elf = Elf::parse(bytes).unwrap();
     let mut lines = Vec::new();

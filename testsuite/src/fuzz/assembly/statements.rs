@@ -4,10 +4,11 @@
 use fastrand::Rng;
 
 use super::Syntax;
+use super::directives::{ATTRIBUTES, DATA, FILLS, OPEN_FILLS};
 use super::expressions::Known;
 
 pub const CONSTANTS: usize = 5;
-/// Names that are assigned again and again, always a value that is known at once.
+/// The number of names that are assigned repeatedly, always with a value that is known at once.
 pub const VARIABLES: usize = 2;
 const ALIASES: usize = 3;
 const LABELS: usize = 12;
@@ -21,58 +22,11 @@ const SECTIONS: [&str; 4] = [
 ];
 const CODE_SECTIONS: usize = 2;
 
-const DATA: &[&str] = &[
-    ".quad `number`",
-    ".quad `number`, `address`",
-    ".8byte `address``||| - .`",
-    "`.long|.int|.4byte` `number&0xffffffff`, `small`",
-    ".long `address`",
-    ".long `address` - `here`",
-    ".long `symbol` - `near` + `0..9`",
-    "`.short|.hword|.word|.2byte` `small`",
-    ".byte `number&255`, -`number&127`",
-    "`.byte|.short|.long|.octa` `known`",
-    "`.uleb128|.sleb128` `known`",
-    "`.uleb128|.sleb128` `small`",
-    "`.uleb128|.sleb128` `number`",
-    "`.octa |.octa -|.quad |.quad -|.uleb128 |.sleb128 |.sleb128 -`0x123456789abcdef0123",
-    "`.ascii|.asciz|.string` \"`a;b|# //|\\n\\t\\\\|\\101\\x41|/* c */|'`\"",
-];
-
-const FILLS: &[&str] = &[
-    "`.skip|.space|.zero` `0..140`",
-    ".skip `100..126`, `0x90|0|-1`",
-    ".skip `known&63``|, 7`",
-    ".skip `1..3`, `number&127`",
-    ".fill `known&7`, `0..8`, `known`",
-    "`.balign 4|.balign 16|.p2align 3|.p2align 4|.align 2|.p2align 7|.balign 1``|||,0x90|,0|,,7|,0xcc,3`",
-    ".p2align `known&3`",
-    ".org . + `0..130``|, 0xee`",
-    ". = . + `known&31`",
-    ".nop`| 5`",
-];
-
-/// Their sizes are known only at the end, and may depend on themselves.
-const OPEN_FILLS: &[&str] = &[
-    ".skip `number&127``|, 0x90`",
-    ".skip `difference`",
-    ".skip -((`difference`) > `0..130`) * `1..130`, 0x90",
-    ".fill `number&15`, `1|2|4`, `known`",
-    ".org . + `number&63`",
-];
-
-const ATTRIBUTES: &[&str] = &[
-    "`.globl|.global|.weak|.hidden|.protected` `l0|l2|l4|l6|l8|e0|e1|n1|n3`",
-    "`.globl|.weak|.hidden` `l1|l3|a0`",
-    ".globl l5; `.hidden|.protected|.internal` l5",
-    ".type `l0|l1|l2|l3|e2`, %`function|object`",
-    ".size `l0|l1|l2|l3`, `small`",
-];
-
 struct Label {
     name: String,
     section: usize,
-    /// If it is defined: how many statements of open size, and changes of section, came before it.
+    /// Once the label is defined, the number of statements of unknown size and changes of section
+    /// before it. Two labels with the same number are a known distance apart.
     run: Option<u32>,
 }
 
@@ -90,7 +44,7 @@ pub struct Generator {
     pub text: String,
     /// Which constants have a value that is known already.
     pub known_constants: [bool; CONSTANTS],
-    /// Which constants have been assigned something else, and likewise which aliases.
+    /// Which constants, and which aliases, have a value that is not known at once.
     pub computed_constants: [bool; CONSTANTS],
     computed_aliases: [bool; ALIASES],
     /// How many of the constants an expression may name. It is all of them, except in the
@@ -170,7 +124,9 @@ impl Generator {
         self.random.shuffle(&mut definitions);
         let density = self.random.usize(2..6);
         for definition in definitions {
-            (0..self.random.usize(..density)).for_each(|_| self.statement(0));
+            for _ in 0..self.random.usize(..density) {
+                self.statement(0);
+            }
             self.define(definition);
         }
         self.emit("1:\n2:\n.comm common, `1..40``|, 8`\n.section .other,\"ax\"");
@@ -262,7 +218,7 @@ impl Generator {
         }
     }
 
-    /// `depth` counts the conditionals and the like around it.
+    /// Writes a random statement. `depth` counts the conditionals and other blocks around it.
     fn statement(&mut self, depth: u32) {
         let is_code = self.section < CODE_SECTIONS;
         let keeps_distances = match self.random.u8(..32) {
@@ -358,7 +314,9 @@ impl Generator {
         for part in &parts[..parts.len() - 1] {
             self.emit(part);
             self.run += 1;
-            (0..self.random.usize(1..3)).for_each(|_| self.statement(depth));
+            for _ in 0..self.random.usize(1..3) {
+                self.statement(depth);
+            }
         }
         self.emit(parts[parts.len() - 1]);
     }
@@ -367,7 +325,9 @@ impl Generator {
         let outer = std::mem::replace(&mut self.section, 1);
         self.run += 1;
         self.line(".pushsection .other,\"ax\"");
-        (0..self.random.usize(1..4)).for_each(|_| self.statement(depth));
+        for _ in 0..self.random.usize(1..4) {
+            self.statement(depth);
+        }
         self.line(".popsection");
         self.section = outer;
     }
@@ -388,8 +348,8 @@ impl Generator {
             .map_or(".".into(), |label| label.name.clone())
     }
 
-    /// Two places in one section. If their distance must be known now, nothing of open size lies
-    /// between them.
+    /// Picks two places in one section. If their distance must be known now, nothing of unknown
+    /// size lies between them.
     pub fn label_pair(&mut self, known: Known) -> Option<[String; 2]> {
         let here = Label {
             name: self.fill("`here`"),

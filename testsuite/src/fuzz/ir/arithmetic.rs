@@ -35,7 +35,7 @@ impl Generator {
     }
 
     pub fn compare(&mut self, ty: Type) -> Value {
-        let left = self.subject(ty);
+        let left = self.first_operand(ty);
         let right = self.operand(ty);
         let comparison = match ty.is_float {
             true => format!(
@@ -53,14 +53,14 @@ impl Generator {
     pub fn condition(&mut self, lanes: u32) -> Value {
         let ty = self.any_type().with_lanes(lanes);
         match self.random.u32(..6) {
-            0 | 1 => self.subject(ty.integers(1)),
+            0 | 1 => self.first_operand(ty.integers(1)),
             2 => {
                 let first = self.condition(lanes);
                 let second = self.compare(ty);
                 let join = self.word("and or xor");
                 self.binary(join, &first, &second.name)
             }
-            _ if ty.width == 80 && lanes != 0 => self.subject(ty.integers(1)),
+            _ if ty.width == 80 && lanes != 0 => self.first_operand(ty.integers(1)),
             _ => self.compare(ty),
         }
     }
@@ -73,7 +73,7 @@ impl Generator {
         define!(self, ty, "select {condition}, {if_true}, {if_false}")
     }
 
-    /// A value from 0 up to `limit`.
+    /// Makes a value from 0 up to but not including `limit`.
     pub fn below(&mut self, ty: Type, limit: u32) -> Value {
         if self.random.bool() {
             let is_splat = !self.one_in(3);
@@ -95,7 +95,7 @@ impl Generator {
     }
 
     pub fn integer_operation(&mut self, ty: Type) -> Value {
-        let left = self.subject(ty);
+        let left = self.first_operand(ty);
         self.operate_on(left)
     }
 
@@ -228,7 +228,7 @@ impl Generator {
     }
 
     pub fn float_operation(&mut self, ty: Type) -> Value {
-        let left = self.subject(ty);
+        let left = self.first_operand(ty);
         match self.random.u32(..15) {
             0..5 => {
                 let operation = self.word("fadd fadd fsub fsub fmul fmul fdiv frem");
@@ -245,7 +245,7 @@ impl Generator {
                     self.canonical(&donor)
                 )
             }
-            // Either zero may come of these, and adding zero hides which.
+            // These may return either of two zeros, and adding zero hides which.
             7 => {
                 let bound = define!(
                     self,
@@ -256,7 +256,7 @@ impl Generator {
                 );
                 self.binary("fadd", &bound, &ty.splat(ty.zero()))
             }
-            // llc has no way to do these in the widest types.
+            // llc cannot compile these for the widest types.
             8 if ty.width <= 64 => {
                 define!(
                     self,
@@ -309,7 +309,7 @@ impl Generator {
     }
 
     pub fn convert(&mut self, from: Type) -> Value {
-        let value = self.subject(from);
+        let value = self.first_operand(from);
         let mut to = self.any_type().with_lanes(from.lanes);
         if to == from || to.width == 80 && to.lanes != 0 {
             to = from.integers(self.pick(&[1, 8, 16, 32, 64]));

@@ -1,5 +1,5 @@
-//! Runs of accesses that may overlap, and counted loops around them: what gets paired, stepped,
-//! hoisted and sunk.
+//! Runs of memory accesses that may overlap, and counted loops around them. These exercise pairing,
+//! strength reduction, hoisting and sinking.
 
 use super::{Generator, Type, Value};
 
@@ -45,11 +45,9 @@ impl Generator {
         let mut is_store = false;
         for _ in 0..self.random.u32(2..9) {
             if self.one_in(3) {
-                (base, position, is_store) = (
-                    self.random.usize(..bases.len()),
-                    self.random.i32(-1..2),
-                    self.random.bool(),
-                );
+                base = self.random.usize(..bases.len());
+                position = self.random.i32(-1..2);
+                is_store = self.random.bool();
             }
             let address = self.element(ty, &bases[base], &format!("i64 {position}"));
             position = (position + self.pick(&[1, 1, 1, -1, 0])).clamp(-3, 3);
@@ -76,7 +74,7 @@ impl Generator {
         }
     }
 
-    /// Goes round one to four times, with an index and a pointer that both step.
+    /// Writes a loop of one to four iterations, in which both an index and a pointer advance.
     fn counted_loop(&mut self, ty: Type, middle: String, alias: String) {
         let counter = Type::integer(self.pick(&[8, 32, 32, 64, 64]));
         let stride = self.pick(&[1, 1, 2, -1, -3]);

@@ -11,9 +11,9 @@ use super::{Generator, Type, Value};
 ///
 /// Each list has the same length on every target, so that a seed makes the same choices for all.
 struct Dialect {
-    /// The two that the statement computes in.
+    /// The two registers that the statement computes in.
     scratch: [&'static str; 2],
-    /// Those that operands and further clobbers may take.
+    /// The registers that operands and further clobbers may take.
     registers: &'static str,
     /// Constraints that allow memory, and a register too if one instruction can take both.
     flexible: &'static str,
@@ -81,11 +81,11 @@ struct Statement {
     dialect: &'static Dialect,
     /// The registers that no clobber or operand has named.
     unnamed: Vec<&'static str>,
-    /// How many more registers can be read, and written.
+    /// How many more registers the statement can read, and how many it can write.
     readable: usize,
     writable: usize,
     outputs: Vec<Operand>,
-    /// Each with its value.
+    /// The inputs, each with its value.
     inputs: Vec<(Operand, Value)>,
 }
 
@@ -169,7 +169,7 @@ impl Generator {
             Some(_) => self.run_statement(&statement, keyword, &clobbers, has_flag),
             None => self.imitate_statement(&statement, has_flag),
         };
-        // An output that nothing uses may let the whole statement go.
+        // Some outputs stay unused, which may let the whole statement be deleted.
         for value in values {
             let is_dropped = self.one_in(5);
             self.available.push((value, is_dropped));
@@ -184,8 +184,8 @@ impl Generator {
         self.untyped(&format!("getelementptr i64, ptr {slot}, i64 {field}"))
     }
 
-    /// A constraint that a register of its own is sure to satisfy: that register alone, or a set
-    /// that has it.
+    /// Makes a constraint that names a register which no other operand has: either that register
+    /// alone, or a set that includes it.
     fn named_register(&mut self, statement: &mut Statement) -> String {
         let own = statement
             .unnamed

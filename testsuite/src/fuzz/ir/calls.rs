@@ -7,7 +7,7 @@ use super::{Generator, Inputs, Type, Value};
 /// A new function, and what to call it with.
 struct Callee {
     name: String,
-    /// With the calling convention before it.
+    /// The result type, with the calling convention before it.
     result_type: String,
     extensions: Vec<&'static str>,
     parameters: Vec<Value>,
@@ -42,9 +42,9 @@ impl Generator {
         let alike: Vec<_> = (0..passed.len())
             .filter(|&position| passed[position].ty == ty)
             .collect();
-        alike
-            .windows(2)
-            .for_each(|pair| passed.swap(pair[0], pair[1]));
+        for pair in alike.windows(2) {
+            passed.swap(pair[0], pair[1]);
+        }
         let call = format!(
             "call {}{})",
             callee.head(&callee.name),
@@ -85,7 +85,7 @@ impl Generator {
         )
     }
 
-    /// The landing pad has phis of its own if two calls share it.
+    /// Writes one or two invokes. If two share the landing pad, it has phis of its own.
     pub fn invoke(&mut self, ty: Type) -> Value {
         let [pad, join] = ["b"; 2].map(|prefix| self.fresh(prefix));
         let mut thrown = Vec::new();
@@ -133,7 +133,7 @@ impl Generator {
         )
     }
 
-    /// What follows the word `call`.
+    /// Makes a new callee, and returns the text that follows the word `call`.
     fn callee(&mut self, ty: Type, throws: Option<&Value>) -> String {
         let callee = self.new_callee(ty, throws);
         let last = throws.map_or(String::new(), |throws| format!(", {throws}"));
@@ -152,7 +152,8 @@ impl Generator {
         }
     }
 
-    /// The arguments are live while the callee throws, so it saves registers.
+    /// Defines a function to call. Its arguments are live across the throw, which makes it save
+    /// registers.
     fn new_callee(&mut self, ty: Type, throws: Option<&Value>) -> Callee {
         let count = self.pick(&[1, 3, 10, 20]);
         let mut types: Vec<Type> = (1..count).map(|_| self.any_type()).collect();
@@ -187,10 +188,9 @@ impl Generator {
                 )
             }
         }
-        parameters
-            .iter()
-            .skip(self.random.usize(..count))
-            .for_each(|parameter| self.observe(parameter));
+        for parameter in parameters.iter().skip(self.random.usize(..count)) {
+            self.observe(parameter);
+        }
         let body = replace(&mut self.body, caller);
         let name = self.fresh(&format!("@{}", self.name));
         let result_type = format!("{} {} {ty}", self.word("ccc fastcc"), extensions[returned]);

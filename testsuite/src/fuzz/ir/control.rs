@@ -5,7 +5,8 @@ use std::mem::take;
 
 use super::{Generator, Inputs, ROUNDS, Type, Value};
 
-/// Counts the blocks that a region may still run through.
+/// The type of the fuel, which counts the blocks that a region may still run through, so that every
+/// loop ends.
 const FUEL: Type = Type::integer(32);
 
 /// A block of a region, while its predecessors are not all known.
@@ -33,7 +34,8 @@ impl Block {
 }
 
 impl Generator {
-    /// Blocks that each lead to the next and to any others, so that loops may have several entries.
+    /// Writes blocks that each lead to the next and to random others, so that loops may have
+    /// several entries.
     pub fn region(&mut self) {
         let count = self.random.usize(2..7);
         let width = self.pick(&[1, 2, 4, 12]);
@@ -81,7 +83,9 @@ impl Generator {
 
     fn fill(&mut self, blocks: &mut [Block], index: usize) {
         self.begin(&blocks[index]);
-        (0..self.random.u32(..4)).for_each(|_| self.step());
+        for _ in 0..self.random.u32(..4) {
+            self.step();
+        }
         let fuel = self.binary("sub", &blocks[index].phis[0], "1");
         self.leave(blocks, index + 1, fuel);
     }
@@ -139,11 +143,11 @@ impl Generator {
             format!("switch {selector}, {} [{cases} ]", label(next))
         };
         perform!(self, "{terminator}");
-        targets.iter().for_each(|&target| {
+        for &target in targets.iter() {
             blocks[target]
                 .incoming
                 .push((self.block.clone(), state.clone()))
-        });
+        }
     }
 
     /// Forgets the values of a finished block, and records before its terminator those that nothing
@@ -175,7 +179,7 @@ impl Generator {
         }
         self.random.shuffle(&mut nearby);
         let selector = if self.one_in(4) {
-            self.subject(ty)
+            self.first_operand(ty)
         } else {
             self.input_from(ty, &nearby[..ROUNDS])
         };

@@ -23,12 +23,13 @@ impl Generator {
         }
     }
 
-    /// Now and then a node gets a second user, which folding must respect.
+    /// Writes an expression tree. Now and then a node gets a second user, which folding must
+    /// respect.
     fn tree(&mut self, ty: Type, depth: u32) -> Value {
         let value = if depth == 0 || self.one_in(8) {
             self.leaf(ty)
         } else {
-            self.fork(ty, depth - 1)
+            self.inner_node(ty, depth - 1)
         };
         if self.one_in(10) {
             self.available.push((value.clone(), false));
@@ -47,16 +48,16 @@ impl Generator {
 
     fn second(&mut self, ty: Type, depth: u32) -> Value {
         match self.random.u32(..5) {
-            0 | 1 => self.round_number(ty),
+            0 | 1 => self.special_number(ty),
             2 | 3 => self.leaf(ty),
             _ => self.tree(ty, depth),
         }
     }
 
-    /// Small, a single bit, or a run of bits.
-    fn round_number(&mut self, ty: Type) -> Value {
+    /// Picks a number that is small, a single bit, or a run of bits.
+    fn special_number(&mut self, ty: Type) -> Value {
         let [high, low] = [(); 2]
-            .map(|()| self.place(ty))
+            .map(|()| self.bit_position(ty))
             .map(|exponent| BigInt::from(1) << exponent);
         let number = match self.random.u32(..8) {
             0..3 => self
@@ -73,8 +74,8 @@ impl Generator {
         }
     }
 
-    /// The position of a bit.
-    fn place(&mut self, ty: Type) -> u32 {
+    /// Picks the position of a bit.
+    fn bit_position(&mut self, ty: Type) -> u32 {
         let any = self.random.u32(..ty.width);
         self.pick(&[any, any, any, 1, 2, 3, 7, 8, 16, 32, ty.width - 1]) % ty.width
     }
@@ -84,7 +85,7 @@ impl Generator {
         if other.bits() > 512 { ty } else { other }
     }
 
-    fn fork(&mut self, ty: Type, depth: u32) -> Value {
+    fn inner_node(&mut self, ty: Type, depth: u32) -> Value {
         match self.random.u32(..28) {
             0..8 => {
                 let operation = self.word("add add sub sub and and or xor mul");
@@ -99,14 +100,14 @@ impl Generator {
             }
             8..12 => {
                 let value = if self.one_in(6) {
-                    self.round_number(ty)
+                    self.special_number(ty)
                 } else {
                     self.tree(ty, depth)
                 };
                 let amount = if self.one_in(3) {
                     self.below(ty, ty.width).name
                 } else {
-                    ty.splat(self.place(ty))
+                    ty.splat(self.bit_position(ty))
                 };
                 let operation = self.word("shl shl lshr lshr ashr");
                 self.binary(operation, &value, &amount)
@@ -173,7 +174,7 @@ impl Generator {
         )
     }
 
-    /// Minima, absolute values, clamps and their near misses.
+    /// Writes minima, absolute values, clamps, and shapes that nearly are those.
     fn choose_among_compared(&mut self, ty: Type, depth: u32) -> Value {
         let compared = [self.tree(ty, depth), self.second(ty, depth)];
         let truth = self.relate(&compared[0], &compared[1]);
@@ -182,14 +183,15 @@ impl Generator {
             match self.random.u32(..6) {
                 0 => self.negated_or_inverted(&compared[side]),
                 1 => self.binary("sub", &compared[side], &compared[1 - side].name),
-                2 => self.round_number(ty),
+                2 => self.special_number(ty),
                 _ => compared[side].clone(),
             }
         });
         define!(self, ty, "select {truth}, {if_true}, {if_false}")
     }
 
-    /// Promises that hold, beside the same operation without them.
+    /// Writes an operation with flags such as `nsw` that hold, sometimes beside the same operation
+    /// without them.
     fn with_flags(&mut self, ty: Type, depth: u32) -> Value {
         let first = self.tree(ty, depth);
         let second = self.second(ty, depth);
@@ -243,7 +245,8 @@ impl Generator {
         }
     }
 
-    /// A branch whose sides use what was computed before it, so that there is something to sink.
+    /// Writes a branch whose sides use what was computed before it, so that there is something to
+    /// sink.
     fn diamond(&mut self, ty: Type) -> Value {
         let early = [self.tree(ty, 2), self.second(ty, 1)];
         let truth = self.truth(ty.element(), 2);

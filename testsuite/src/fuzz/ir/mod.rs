@@ -49,16 +49,16 @@ pub enum Inputs {
     Constant,
 }
 
-/// Names one generated function.
+/// All that it takes to generate one function again.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Recipe {
+pub struct FunctionSpec {
     pub seed: u64,
     pub steps: u32,
     /// Whether it may use `x86_fp80`. Otherwise it suits every target.
     pub has_x87: bool,
 }
 
-impl Recipe {
+impl FunctionSpec {
     pub fn random(random: &mut Rng, has_x87: bool) -> Self {
         Self {
             seed: random.u32(..).into(),
@@ -76,7 +76,9 @@ impl Recipe {
         let mut generator = Generator::new(self, inputs, assembly_target);
         let attribute =
             generator.word(r#"nounwind nounwind uwtable optsize noredzone "frame-pointer"="all""#);
-        (0..self.steps).for_each(|_| generator.step());
+        for _ in 0..self.steps {
+            generator.step();
+        }
         generator.observe_unused(0);
         let Generator {
             name,
@@ -123,15 +125,19 @@ impl Recipe {
 
 /// `assembly_target` names the platform that inline assembly is for. Without one, plain
 /// instructions stand in for it.
-pub fn module(recipes: &[Recipe], inputs: Inputs, assembly_target: Option<&'static str>) -> String {
-    let functions: String = recipes
+pub fn module(
+    specs: &[FunctionSpec],
+    inputs: Inputs,
+    assembly_target: Option<&'static str>,
+) -> String {
+    let functions: String = specs
         .iter()
-        .map(|recipe| recipe.text(inputs, assembly_target))
+        .map(|spec| spec.text(inputs, assembly_target))
         .collect();
     functions + "declare void @throw_if(i1 zeroext)\ndeclare i32 @__gcc_personality_v0(...)\n"
 }
 
-/// Displays with its type, as most operands are written.
+/// A value of the IR. It displays with its type, as most operands are written.
 #[derive(Clone)]
 struct Value {
     ty: Type,
@@ -155,10 +161,10 @@ struct Generator {
     body: String,
     block: String,
     names: u32,
-    /// The values that later steps may use, and whether one has.
+    /// The values that later steps may use, each with whether it has been used.
     available: Vec<(Value, bool)>,
     /// A function keeps to a few types, so that its steps feed each other.
-    palette: Vec<Type>,
+    types: Vec<Type>,
     /// Whether it keeps to the integers of C, and mostly to idioms.
     is_everyday: bool,
     /// How many bytes of `%out` are taken.
@@ -168,8 +174,8 @@ struct Generator {
 }
 
 impl Generator {
-    fn new(recipe: Recipe, inputs: Inputs, assembly_target: Option<&'static str>) -> Self {
-        let mut random = Rng::with_seed(recipe.seed);
+    fn new(spec: FunctionSpec, inputs: Inputs, assembly_target: Option<&'static str>) -> Self {
+        let mut random = Rng::with_seed(spec.seed);
         let is_everyday = random.u32(..5) < 2;
         let lanes = if is_everyday || random.u32(..3) == 0 {
             0
@@ -183,7 +189,7 @@ impl Generator {
             if is_everyday {
                 return Type::integer(pick(&mut random, &[8, 16, 32, 32, 64, 64]));
             }
-            let ty = Type::random_element(&mut random, lanes == 0 && recipe.has_x87);
+            let ty = Type::random_element(&mut random, lanes == 0 && spec.has_x87);
             let is_bulky = ty.width * lanes > 512;
             if is_bulky {
                 Type::integer(pick(&mut random, &[1, 8, 16]))
@@ -193,12 +199,12 @@ impl Generator {
             .with_lanes(lanes)
         };
         Self {
-            palette: (0..3).map(element).collect(),
+            types: (0..3).map(element).collect(),
             is_everyday,
             random,
             inputs,
             assembly_target,
-            name: recipe.name(),
+            name: spec.name(),
             globals: String::new(),
             slots: String::new(),
             body: String::new(),
@@ -222,7 +228,7 @@ impl Generator {
             45.. => self.idiom(ty),
             0 | 1 if !self.is_in_region => return self.region(),
             40..43 => return self.array_accesses(ty),
-            43 if self.one_in(3) => return self.crowd(),
+            43 if self.one_in(3) => return self.add_pressure(),
             43 => self.through_aggregate(ty),
             44 => self.invoke(ty),
             2 => self.call(ty),
@@ -247,8 +253,9 @@ impl Generator {
         self.available.push((value, false));
     }
 
-    /// More values than there are registers, which stay live until later steps or the end use them.
-    fn crowd(&mut self) {
+    /// Adds more values than there are registers. They stay live until later steps use them, or to
+    /// the end.
+    fn add_pressure(&mut self) {
         for _ in 0..self.pick(&[8, 16, 34]) {
             let ty = self.any_type();
             let value = self.input(if ty.bits() > 256 { ty.element() } else { ty });
@@ -264,13 +271,13 @@ impl Generator {
         pick(&mut self.random, choices)
     }
 
-    /// One of these words.
+    /// Picks one of the words in a list that is separated by spaces.
     fn word(&mut self, words: &'static str) -> &'static str {
         self.pick(&words.split_whitespace().collect::<Vec<_>>())
     }
 
     fn any_type(&mut self) -> Type {
-        pick(&mut self.random, &self.palette)
+        pick(&mut self.random, &self.types)
     }
 
     fn fresh(&mut self, prefix: &str) -> String {
@@ -284,7 +291,7 @@ impl Generator {
         Value { ty, name }
     }
 
-    /// A pointer or an aggregate, which later steps do not see.
+    /// Defines a pointer or an aggregate, which later steps do not see.
     fn untyped(&mut self, text: &str) -> String {
         self.define(Type::integer(64), text).name
     }
@@ -324,7 +331,8 @@ impl Generator {
         define!(self, ty, "load {ty}, ptr {address}")
     }
 
-    /// Usually a recent value of this type, else a new input.
+    /// Picks a value that is not constant: usually a recent one of this type, and otherwise a new
+    /// input.
     fn variable(&mut self, ty: Type) -> Value {
         for (value, is_used) in self
             .available
@@ -350,8 +358,8 @@ impl Generator {
         }
     }
 
-    /// A first operand, which is seldom constant.
-    fn subject(&mut self, ty: Type) -> Value {
+    /// Picks a first operand, which is seldom constant.
+    fn first_operand(&mut self, ty: Type) -> Value {
         if self.one_in(3) {
             self.operand(ty)
         } else {

@@ -10,7 +10,7 @@ use crate::fuzz::pick;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Type {
     pub is_float: bool,
-    /// Of one lane.
+    /// The width of one lane, in bits.
     pub width: u32,
     /// Zero for a scalar.
     pub lanes: u32,
@@ -54,7 +54,7 @@ impl Type {
         self.with_lanes(0)
     }
 
-    /// The same shape, of integers.
+    /// The type with as many lanes as this, whose lanes are integers of `width` bits.
     pub fn integers(self, width: u32) -> Self {
         Self::integer(width).with_lanes(self.lanes)
     }
@@ -151,7 +151,8 @@ impl Type {
         self.float(random.bool(), exponent, fraction)
     }
 
-    /// An exponent beyond the largest gives infinity, or with a fraction the one quiet NaN.
+    /// Spells a float. An exponent beyond the largest gives infinity, or the quiet NaN if there is
+    /// a fraction.
     fn float(self, is_negative: bool, biased: i32, mut fraction: u128) -> String {
         let exponent = biased.min(2 * self.bias() + 1) as u128;
         if biased > 2 * self.bias() && fraction != 0 {

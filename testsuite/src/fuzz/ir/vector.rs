@@ -4,7 +4,7 @@ use super::{Generator, Type, Value};
 
 impl Generator {
     pub fn bitcast(&mut self, from: Type) -> Value {
-        let value = self.subject(from);
+        let value = self.first_operand(from);
         let bits = from.bits();
         let widths = [1, 4, 8, 16, 16, 32, 32, 64, 64, 128, bits].into_iter();
         let widths: Vec<u32> = widths
@@ -31,7 +31,7 @@ impl Generator {
     }
 
     pub fn move_lanes(&mut self, ty: Type) -> Value {
-        let vector = self.subject(ty);
+        let vector = self.first_operand(ty);
         let element = ty.element();
         let index = Type::integer(self.pick(&[8, 32, 64]));
         match self.random.u32(..10) {
@@ -173,8 +173,8 @@ impl Generator {
         )
     }
 
-    /// One of the shapes that targets have instructions for, or nearly so, or noise. Lanes move in
-    /// groups.
+    /// Makes a mask in one of the shapes that targets have instructions for, or nearly so, or at
+    /// random. Lanes move in groups.
     fn shuffle_mask(&mut self, lanes: u32, source_lanes: u32) -> Vec<u32> {
         let group = Some(self.pick(&[1, 1, 1, 2, 4]))
             .filter(|&group| source_lanes.is_multiple_of(group))

@@ -1,5 +1,5 @@
-//! Keeps what other tools answered, so that trying a seed again costs only rcc, the linker and the
-//! program.
+//! Caches the answers of other tools, so that trying a seed again costs only rcc, the linker and
+//! the program.
 
 use std::fs;
 use std::hash::Hash;
@@ -13,12 +13,13 @@ pub type Answer = Result<Vec<u8>, String>;
 
 static FOLDER: OnceLock<PathBuf> = OnceLock::new();
 
-/// Until this is called, nothing is kept. Several processes may share the folder.
+/// Turns the cache on. Several processes may share the folder.
 pub fn remember_in(folder: PathBuf) {
     fs::create_dir_all(FOLDER.get_or_init(|| folder)).unwrap();
 }
 
-/// The `question` must hold all that the answer depends on, but for the versions of the tools.
+/// Returns a cached answer, or else computes and stores it. `question` must hold all that the
+/// answer depends on, except for the versions of the tools.
 pub fn remember(question: impl Hash, work_out: impl FnOnce() -> Answer) -> Answer {
     let Some(folder) = FOLDER.get() else {
         return work_out();

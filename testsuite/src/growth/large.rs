@@ -1,168 +1,11 @@
-//! Inputs of awkward shapes and any size, on which a pass that is not linear, or that recurses,
-//! shows.
-
-mod crowded;
-mod initializers;
+//! Shapes with very many instructions, blocks, functions, bytes or metadata nodes.
 
 use std::fmt::Write;
-use std::path::PathBuf;
 
-pub use initializers::{Data, INITIALIZERS};
+use super::{put, scatter};
+use crate::Platform;
 
-use crate::{Platform, Scratch};
-
-pub struct Shape {
-    pub name: &'static str,
-    /// What `size` counts.
-    pub unit: &'static str,
-    pub size: usize,
-    source: Source,
-}
-
-enum Source {
-    Module(fn(&mut String, usize)),
-    Assembly(fn(&mut String, usize, Platform)),
-}
-
-const fn module(
-    name: &'static str,
-    size: usize,
-    unit: &'static str,
-    write: fn(&mut String, usize),
-) -> Shape {
-    Shape {
-        name,
-        unit,
-        size,
-        source: Source::Module(write),
-    }
-}
-
-pub const SHAPES: [Shape; 22] = [
-    module("block", 1_000_000, "instructions in one block", long_block),
-    module("blocks", 100_000, "blocks", many_blocks),
-    module("switch", 50_000, "cases", wide_switch),
-    module("phis", 10_000, "predecessors of phis", wide_phis),
-    module("loops", 1_000, "nested loops", deep_loops),
-    module("live", 10_000, "values live at once", live_values),
-    module("allocas", 10_000, "allocas", many_allocas),
-    module("invokes", 20_000, "invokes", many_invokes),
-    module(
-        "exits",
-        5_000,
-        "values, each used in an exit",
-        crowded::values_used_in_exits,
-    ),
-    module(
-        "live-branches",
-        5_000,
-        "values live across branches",
-        crowded::live_across_branches,
-    ),
-    module(
-        "live-cycle",
-        5_000,
-        "values live around a cycle",
-        crowded::live_around_a_cycle,
-    ),
-    module(
-        "live-calls",
-        10_000,
-        "values live across calls",
-        crowded::live_across_calls,
-    ),
-    module(
-        "live-invokes",
-        5_000,
-        "values live across invokes",
-        crowded::live_across_invokes,
-    ),
-    module(
-        "cleanups",
-        20_000,
-        "objects with cleanups",
-        crowded::cleanups,
-    ),
-    module("arguments", 20_000, "arguments", crowded::arguments),
-    module(
-        "insertvalue",
-        10_000,
-        "insertions into one aggregate",
-        crowded::insertvalue_chain,
-    ),
-    module(
-        "indirectbr",
-        30_000,
-        "targets of an indirectbr",
-        crowded::indirectbr,
-    ),
-    module(
-        "functions",
-        200_000,
-        "functions, a section each",
-        many_functions,
-    ),
-    module(
-        "initializer",
-        200_000_000,
-        "bytes of initialiser",
-        large_initializer,
-    ),
-    module("zeros", 4 << 30, "bytes of zeros", large_zeros),
-    module(
-        "metadata",
-        50_000,
-        "nested types, scopes and calls",
-        deep_metadata,
-    ),
-    Shape {
-        name: "branches",
-        unit: "assembly branches",
-        size: 1_000_000,
-        source: Source::Assembly(many_branches),
-    },
-];
-
-pub const FLAGS: [&str; 3] = [
-    "-function-sections",
-    "-relocation-model=pic",
-    "-filetype=obj",
-];
-
-impl Shape {
-    pub fn write(&self, scratch: &Scratch, platform: Platform, size: usize) -> PathBuf {
-        // The C library gives a block this large back when it is freed, so it does not count to a
-        // child's peak memory.
-        let mut text = String::with_capacity(64 << 20);
-        let name = match self.source {
-            Source::Module(write) => {
-                text += "declare void @effect(i64)\ndeclare void @escape(ptr)\n";
-                write(&mut text, size);
-                "input.ll"
-            }
-            Source::Assembly(write) => {
-                write(&mut text, size, platform);
-                "input.s"
-            }
-        };
-        scratch.write(name, text)
-    }
-}
-
-/// Appends a line.
-macro_rules! put {
-    ($out:expr, $($format:tt)*) => {
-        writeln!($out, $($format)*).unwrap()
-    };
-}
-use put;
-
-/// Scatters numbers, the same way each time.
-fn scatter(number: usize) -> usize {
-    number.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 33
-}
-
-fn long_block(out: &mut String, size: usize) {
+pub(super) fn long_block(out: &mut String, size: usize) {
     const GROUP: usize = 8;
     put!(out, "define i64 @f(ptr %p, i64 %v0) {{");
     for n in 1..=size / GROUP {
@@ -191,7 +34,7 @@ fn long_block(out: &mut String, size: usize) {
 }
 
 /// Each step has a rare call, a way out and now and then a loop.
-fn many_blocks(out: &mut String, size: usize) {
+pub(super) fn many_blocks(out: &mut String, size: usize) {
     put!(
         out,
         "define i64 @f(ptr %p, i64 %v0, i64 %limit) {{\nbr label %head1"
@@ -228,18 +71,18 @@ fn many_blocks(out: &mut String, size: usize) {
 }
 
 /// Half of the cases are dense, and half are far apart.
-fn wide_switch(out: &mut String, size: usize) {
+pub(super) fn wide_switch(out: &mut String, size: usize) {
     put!(
         out,
         "define void @f(i64 %key, ptr %p) {{\nswitch i64 %key, label %exit ["
     );
-    (0..size).for_each(|n| {
+    for n in 0..size {
         put!(
             out,
             "i64 {}, label %case{n}",
             if n < size / 2 { n } else { n * 1000 }
         )
-    });
+    }
     put!(out, "]");
     for n in 0..size {
         put!(
@@ -250,7 +93,7 @@ fn wide_switch(out: &mut String, size: usize) {
     put!(out, "exit:\nret void\n}}");
 }
 
-fn wide_phis(out: &mut String, size: usize) {
+pub(super) fn wide_phis(out: &mut String, size: usize) {
     put!(out, "define i64 @f(ptr %p, i64 %key) {{\nbr label %test0");
     for n in 0..size {
         put!(
@@ -276,7 +119,7 @@ fn wide_phis(out: &mut String, size: usize) {
     );
 }
 
-fn deep_loops(out: &mut String, size: usize) {
+pub(super) fn deep_loops(out: &mut String, size: usize) {
     put!(
         out,
         "define void @f(ptr %p, i64 %limit) {{\nhead0:\nbr label %head1"
@@ -308,41 +151,47 @@ fn deep_loops(out: &mut String, size: usize) {
     put!(out, "latch0:\nret void\n}}");
 }
 
-/// All are live across a loop with a call in it, and half of them change there.
-fn live_values(out: &mut String, size: usize) {
+/// The values are all live across a loop with a call in it, and half of them change there.
+pub(super) fn live_values(out: &mut String, size: usize) {
     put!(out, "define void @f(ptr %p) {{\nentry:");
-    (0..size).for_each(|n| put!(out, "%v{n} = load volatile i64, ptr %p"));
+    for n in 0..size {
+        put!(out, "%v{n} = load volatile i64, ptr %p");
+    }
     put!(out, "br label %loop\nloop:");
     let changing = || (0..size).step_by(2);
-    changing().for_each(|n| put!(out, "%old{n} = phi i64 [%v{n}, %entry], [%new{n}, %loop]"));
-    changing().for_each(|n| {
+    for n in changing() {
+        put!(out, "%old{n} = phi i64 [%v{n}, %entry], [%new{n}, %loop]");
+    }
+    for n in changing() {
         put!(
             out,
             "%new{n} = add i64 %old{n}, %v{}",
             (scatter(n) % size) | 1
         )
-    });
+    }
     put!(
         out,
         "call void @escape(ptr %p)\n%again = load i1, ptr %p\nbr i1 %again, label %loop, label %exit\nexit:"
     );
-    (0..size).for_each(|n| {
+    for n in 0..size {
         put!(
             out,
             "store volatile i64 %{}{n}, ptr %p",
             if n % 2 == 0 { "new" } else { "v" }
         )
-    });
+    }
     put!(out, "ret void\n}}");
 }
 
-/// Every other one lives to the end, and the rest each in a block of its own.
-fn many_allocas(out: &mut String, size: usize) {
+/// Every other alloca lives to the end, and each of the rest lives in a block of its own.
+pub(super) fn many_allocas(out: &mut String, size: usize) {
     put!(
         out,
         "declare void @llvm.lifetime.start.p0(ptr)\ndeclare void @llvm.lifetime.end.p0(ptr)\ndefine void @f() {{"
     );
-    (0..size).for_each(|n| put!(out, "%a{n} = alloca [{} x i64]", 1 + scatter(n) % 9));
+    for n in 0..size {
+        put!(out, "%a{n} = alloca [{} x i64]", 1 + scatter(n) % 9);
+    }
     let end = |out: &mut String, n| put!(out, "call void @llvm.lifetime.end.p0(ptr %a{n})");
     for n in 0..size {
         put!(
@@ -358,12 +207,14 @@ fn many_allocas(out: &mut String, size: usize) {
             );
         }
     }
-    (0..size).step_by(2).for_each(|n| end(out, n));
+    for n in (0..size).step_by(2) {
+        end(out, n);
+    }
     put!(out, "br label %exit\nexit:\nret void\n}}");
 }
 
 /// Each landing pad cleans up and goes on to the one before, as those of C++ destructors do.
-fn many_invokes(out: &mut String, size: usize) {
+pub(super) fn many_invokes(out: &mut String, size: usize) {
     put!(out, "declare i32 @__gxx_personality_v0(...)");
     put!(
         out,
@@ -397,7 +248,7 @@ fn many_invokes(out: &mut String, size: usize) {
     );
 }
 
-fn many_functions(out: &mut String, size: usize) {
+pub(super) fn many_functions(out: &mut String, size: usize) {
     put!(out, "declare i64 @f0(i64)");
     for n in 1..=size {
         put!(
@@ -408,25 +259,27 @@ fn many_functions(out: &mut String, size: usize) {
     }
 }
 
-/// Most is a string, and the rest are numbers.
-fn large_initializer(out: &mut String, size: usize) {
+/// Nine tenths of the data are a string, and the rest are numbers.
+pub(super) fn large_initializer(out: &mut String, size: usize) {
     let phrases = size * 9 / 10 / 10;
     let numbers = size / 10 / 8;
     write!(out, "@text = constant [{} x i8] c\"", 10 * phrases).unwrap();
     out.extend(std::iter::repeat_n("some text\\00", phrases));
     put!(out, "\"");
     write!(out, "@numbers = global [{numbers} x i64] [i64 0").unwrap();
-    (1..numbers).for_each(|n| write!(out, ", i64 {}", scatter(n)).unwrap());
+    for n in 1..numbers {
+        write!(out, ", i64 {}", scatter(n)).unwrap();
+    }
     put!(out, "]");
 }
 
-fn large_zeros(out: &mut String, size: usize) {
+pub(super) fn large_zeros(out: &mut String, size: usize) {
     put!(out, "@zeros = global [{size} x i8] zeroinitializer");
 }
 
 /// A variable whose type is a chain of typedefs, in a chain of blocks, at the end of a chain of
 /// inlined calls.
-fn deep_metadata(out: &mut String, size: usize) {
+pub(super) fn deep_metadata(out: &mut String, size: usize) {
     const FIRST: usize = 10;
     let subprogram = "scope: !1, file: !1, type: !3, spFlags: DISPFlagDefinition, unit: !0";
     put!(out, "!llvm.dbg.cu = !{{!0}}\n!llvm.module.flags = !{{!2}}");
@@ -490,13 +343,15 @@ fn deep_metadata(out: &mut String, size: usize) {
 
 /// On x86-64 each branch just reaches its target until one that it passes grows, and the last ones
 /// must grow.
-fn many_branches(out: &mut String, size: usize, platform: Platform) {
+pub(super) fn many_branches(out: &mut String, size: usize, platform: Platform) {
     const PASSED: usize = 64;
     let branch = if platform.name == "x86_64" {
         "jne"
     } else {
         "b.ne"
     };
-    (0..size).for_each(|n| put!(out, ".L{n}: {branch} .L{}", size.min(n + PASSED)));
+    for n in 0..size {
+        put!(out, ".L{n}: {branch} .L{}", size.min(n + PASSED));
+    }
     put!(out, ".skip 200\n.L{size}: ret");
 }

@@ -1,12 +1,13 @@
 //! Turns debug records and lifetime marks into the events that the solver follows.
 
-use super::solver::Event;
-use super::{Owner, StoreOrder, VariableFlow};
 use rcc_ir::DebugRecord;
 use rcc_ir::{
     DebugExpression, DebugOperand, ExpressionId, Fragment, Function, FunctionDebug, MetadataId,
     Opcode, Operator, RecordEffect, SlotId, Value, VariableId,
 };
+
+use super::solver::Event;
+use super::{Owner, StoreOrder, VariableFlow};
 
 /// At most this many stores with one `AssignId` are linked to a record.
 const MAX_LINKS: usize = 16;
@@ -174,7 +175,6 @@ pub(super) fn resolve_constants(function: &mut Function) {
 }
 
 /// The event that gives `expression` to the fragment that `stated` covers.
-
 fn event_for(debug: &FunctionDebug, expression: ExpressionId, stated: ExpressionId) -> Event {
     let known = if is_defined(debug, expression) {
         expression

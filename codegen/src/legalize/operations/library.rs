@@ -99,7 +99,7 @@ impl Legalizer<'_> {
 
     fn libm_name(&self, node: &Node, ty: Type) -> Option<&'static str> {
         let base = match node.opcode {
-            Opcode::Math => self.function().name_in(&node),
+            Opcode::Math => self.function().name_in(node),
             opcode => LIBM_OPERATIONS.iter().find(|row| row.0 == opcode)?.1,
         };
         let column = match ty {

@@ -48,7 +48,7 @@ impl Bits<'_> {
         let mut used = 0;
         loop {
             value |= (word & (more - 1)).wrapping_shl(shift);
-            shift = shift + u32::from(width - 1);
+            shift += u32::from(width - 1);
             used += width;
             self.position += usize::from(width);
             if word & more == 0 || shift >= u64::BITS {
@@ -127,7 +127,7 @@ impl<'a> Window<'a> {
         }
         let word = self.word;
         self.word = word >> width;
-        self.left = self.left - u32::from(width);
+        self.left -= u32::from(width);
         word
     }
 }

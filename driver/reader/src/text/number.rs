@@ -63,7 +63,7 @@ fn parse_integer(word: &[u8], ty: Type) -> Option<Limbs> {
         for limb in &mut limbs {
             carry += u128::from(*limb) * u128::from(radix);
             *limb = carry as u64;
-            carry = carry >> 64;
+            carry >>= 64;
         }
     }
     if is_negative {

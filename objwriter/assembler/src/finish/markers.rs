@@ -66,7 +66,7 @@ impl Writer<'_, '_> {
                 let from = self.layouts.offset(start);
                 let to = self.layouts.offset(end);
                 if matches!(fragment.content, Content::Padding { pattern: None, .. })
-                    && (to - from) % unit != 0
+                    && !(to - from).is_multiple_of(unit)
                 {
                     located.push((from, (number, fragments_before, 1), Contents::Data));
                     located.push((

@@ -121,7 +121,7 @@ impl GreedyAllocator {
             context,
         );
         self.assigner.run(function, &problem)?;
-        trace!(ASSIGNMENT, "{}", self.chart(function, context));
+        trace!(ASSIGNMENT, "{}", self.register_map(function, context));
         editor.begin(context);
         self.rewriter
             .run(function, &self.assigner.bundles, &problem, editor)

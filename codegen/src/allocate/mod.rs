@@ -11,7 +11,6 @@
 
 mod arrivals;
 mod bundles;
-mod chart;
 mod check;
 mod coalesce;
 mod editor;
@@ -22,6 +21,7 @@ mod occupancy;
 mod phis;
 mod quick;
 mod regions;
+mod register_map;
 mod resolve;
 mod rewrite;
 mod spill;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rcc_ir::{Function, FunctionDebug, IndexVec, Location, Value};
 use rustc_hash::FxHashMap;
 
-use super::{Chart, Graph};
+use super::{Graph, RegisterMap};
 use crate::Context;
 use crate::machine::{MachineFunction, Register, Virtual};
 use crate::machine_text::{Listing, Mark, list_body};
@@ -14,7 +14,7 @@ use crate::machine_text::{Listing, Mark, list_body};
 pub struct History {
     pub steps: Vec<Step>,
     /// There is none at `-O0`, whose allocator has no intervals.
-    pub chart: Option<Chart>,
+    pub register_map: Option<RegisterMap>,
     /// For a position in the pool of operands: the register that allocation put there, and the
     /// virtual register that it replaced.
     origins: FxHashMap<u32, (Register, Virtual)>,
@@ -79,10 +79,12 @@ impl History {
         &mut self,
         original: &MachineFunction,
         allocated: &MachineFunction,
-        chart: Option<Chart>,
+        register_map: Option<RegisterMap>,
         context: &Context,
     ) {
-        let rows = chart.iter().flat_map(|chart| &chart.rows);
+        let rows = register_map
+            .iter()
+            .flat_map(|register_map| &register_map.rows);
         let rows: FxHashMap<_, _> = rows
             .flat_map(|row| row.values.iter().map(move |&value| (value, row)))
             .collect();
@@ -112,7 +114,7 @@ impl History {
                 }
             }
         }
-        self.chart = chart;
+        self.register_map = register_map;
     }
 
     pub(crate) fn add_machine(

@@ -11,5 +11,5 @@ pub use actions::list_actions;
 pub use graph::{Graph, GraphEdge, GraphNode};
 pub use history::{History, Line, Step};
 pub(crate) use intervals::{SlotIndex, list_intervals};
-pub use register_map::{Chart, ChartRow};
+pub use register_map::{RegisterMap, RegisterMapRow};
 pub(crate) use statistics::Census;

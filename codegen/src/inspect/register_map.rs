@@ -9,13 +9,13 @@ use crate::machine::Virtual;
 
 /// Where each variable is at each slot index.
 #[derive(Debug, Default)]
-pub struct Chart {
+pub struct RegisterMap {
     pub blocks: Vec<(rcc_ir::BlockId, Range<u32>)>,
-    pub rows: Vec<ChartRow>,
+    pub rows: Vec<RegisterMapRow>,
 }
 
 #[derive(Debug)]
-pub struct ChartRow {
+pub struct RegisterMapRow {
     /// The variable's registers, with its leader first.
     pub values: Vec<Virtual>,
     pub live: Vec<Range<u32>>,
@@ -26,7 +26,7 @@ pub struct ChartRow {
     pub uses: Vec<u32>,
 }
 
-impl fmt::Display for Chart {
+impl fmt::Display for RegisterMap {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "********** REGISTER MAP **********")?;
         for row in &self.rows {

@@ -305,10 +305,10 @@ impl Compiler {
             self.history.link_values(selection.registers());
         }
         if let Some(original) = original {
-            let chart = (id.pass().needs.contains(Analyses::JOINS))
-                .then(|| greedy.chart(original, context));
+            let register_map = (id.pass().needs.contains(Analyses::JOINS))
+                .then(|| greedy.register_map(original, context));
             self.history
-                .note_allocation(original, machine, chart, context);
+                .note_allocation(original, machine, register_map, context);
         }
         self.history
             .add_machine(id.name(), machine, joined, context);

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use rcc_codegen::inspect::{Chart, ChartRow};
+use rcc_codegen::inspect::{RegisterMap, RegisterMapRow};
 
 const LABEL_WIDTH: u32 = 150;
 const ROW_HEIGHT: usize = 18;
@@ -16,11 +16,11 @@ fn x(point: u32) -> u32 {
     LABEL_WIDTH + PIXELS_PER_POINT * point
 }
 
-pub fn render(chart: &Chart) -> String {
-    let width = x(chart.blocks.last().map_or(0, |(_, range)| range.end)) + 48;
-    let height = ROW_HEIGHT * (chart.rows.len() + 2);
+pub fn render(map: &RegisterMap) -> String {
+    let width = x(map.blocks.last().map_or(0, |(_, range)| range.end)) + 48;
+    let height = ROW_HEIGHT * (map.rows.len() + 2);
     let mut svg = format!("{LEGEND}<svg width=\"{width}\" height=\"{height}\">");
-    for (block, range) in &chart.blocks {
+    for (block, range) in &map.blocks {
         let block = block.0;
         let left = x(range.start);
         let start = range.start;
@@ -31,7 +31,7 @@ pub fn render(chart: &Chart) -> String {
             left + 3
         );
     }
-    for (position, row) in chart.rows.iter().enumerate() {
+    for (position, row) in map.rows.iter().enumerate() {
         let top = ROW_HEIGHT * (position + 2);
         let leader = row.values[0].0;
         // A row lights up for each of the values that were joined in it.
@@ -51,7 +51,7 @@ pub fn render(chart: &Chart) -> String {
     svg + "</svg>\n"
 }
 
-fn draw_row(row: &ChartRow) -> String {
+fn draw_row(row: &RegisterMapRow) -> String {
     const NAMES_SHOWN: usize = 3;
     let names: Vec<_> = row
         .values
@@ -86,7 +86,7 @@ fn draw_row(row: &ChartRow) -> String {
 }
 
 /// The parts of `live` that have no register.
-fn gaps(live: &Range<u32>, row: &ChartRow) -> Vec<Range<u32>> {
+fn gaps(live: &Range<u32>, row: &RegisterMapRow) -> Vec<Range<u32>> {
     let mut gaps = Vec::new();
     let mut start = live.start;
     for (range, _) in row

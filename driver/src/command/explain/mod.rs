@@ -76,6 +76,9 @@ fn page(function: &str, file: &str, history: &History) -> String {
         script = include_str!("page.js"),
         columns = columns::render(&history.steps),
         graphs = graph::render(&history.steps),
-        chart = history.chart.as_ref().map_or_else(no_chart, chart::render),
+        chart = history
+            .register_map
+            .as_ref()
+            .map_or_else(no_chart, chart::render),
     )
 }

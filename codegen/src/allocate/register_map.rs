@@ -6,7 +6,7 @@ use super::bundles::{BundleId, Bundles, Stage};
 use super::greedy::GreedyAllocator;
 use crate::Context;
 use crate::analysis::Range;
-use crate::inspect::{Chart, ChartRow, SlotIndex};
+use crate::inspect::{RegisterMap, RegisterMapRow, SlotIndex};
 use crate::machine::{MachineFunction, Virtual};
 
 fn points(range: Range) -> ops::Range<u32> {
@@ -14,8 +14,8 @@ fn points(range: Range) -> ops::Range<u32> {
 }
 
 impl GreedyAllocator {
-    /// The chart of the latest allocation. `original` is the function as it was before.
-    pub fn chart(&self, original: &MachineFunction, context: &Context) -> Chart {
+    /// The map of the latest allocation. `original` is the function as it was before.
+    pub fn register_map(&self, original: &MachineFunction, context: &Context) -> RegisterMap {
         let bundles = self.bundles();
         let numbering = &self.intervals.numbering;
         let variables = self.intervals.segments.indices();
@@ -45,10 +45,10 @@ impl GreedyAllocator {
             .collect();
         blocks.retain(|(_, range)| !range.is_empty());
         blocks.sort_by_key(|(_, range)| range.start);
-        Chart { blocks, rows }
+        RegisterMap { blocks, rows }
     }
 
-    fn row_without_registers(&self, variable: Virtual) -> ChartRow {
+    fn row_without_registers(&self, variable: Virtual) -> RegisterMapRow {
         let bundles = self.bundles();
         let known = bundles.variables[variable];
         let segments = self.intervals.segments[variable].iter();
@@ -57,7 +57,7 @@ impl GreedyAllocator {
         values.dedup();
         let ranges = bundles.ranges[known.ranges.range()].iter();
         let uses = bundles.uses.of(variable).iter();
-        ChartRow {
+        RegisterMapRow {
             values,
             live: ranges.copied().map(points).collect(),
             assigned: Vec::new(),

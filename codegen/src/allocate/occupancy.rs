@@ -82,13 +82,13 @@ impl Occupancy {
         chunks(range).any(|(chunk, points)| self.calls[chunk] & points != 0)
     }
 
-    /// Those of `among` that could hold a value of `class` throughout `ranges` now.
+    /// The registers of `among` that could hold a value of `class` throughout `ranges` now.
     #[inline]
     pub fn free(&self, ranges: &[Range], class: Class, among: BankSet) -> BankSet {
         self.query(&self.taken, ranges, class, among)
     }
 
-    /// Those of `among` that could hold the value once their bundles are evicted.
+    /// The registers of `among` that could hold the value once their bundles are evicted.
     pub fn evictable(&self, ranges: &[Range], class: Class, among: BankSet) -> BankSet {
         self.query(&self.fixed, ranges, class, among)
     }

@@ -92,7 +92,7 @@ impl RegisterBank {
         RegisterSet::consecutive(Register(self.first), self.count)
     }
 
-    /// Those of its allocatable registers that are in `set`.
+    /// The bank's allocatable registers that are in `set`.
     #[inline]
     pub fn allocatable_among(&self, set: &RegisterSet) -> BankSet {
         self.allocatable_word.within(set)

@@ -12,7 +12,7 @@ use crate::machine::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
     pub block: BlockId,
-    /// That of an instruction in the block.
+    /// The position of an instruction in the block.
     pub position: Option<usize>,
     pub message: String,
 }

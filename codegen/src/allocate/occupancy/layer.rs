@@ -133,7 +133,7 @@ impl Layer {
         None
     }
 
-    /// Those of `among` that are not taken anywhere in `range`.
+    /// The registers of `among` that are not taken anywhere in `range`.
     #[inline]
     pub fn free(&self, range: Range, among: BankSet) -> BankSet {
         if range.len() > POINTS_PER_GROUP {

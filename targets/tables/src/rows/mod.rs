@@ -44,7 +44,7 @@ pub struct Row {
     commutes: bool,
     /// It stands for a sequence of instructions.
     is_pseudo: bool,
-    /// Those of its attributes that the target has declared.
+    /// Its attributes, among those that the target has declared.
     own_attributes: Vec<String>,
 }
 

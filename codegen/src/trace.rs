@@ -1,5 +1,5 @@
-//! How passes tell of their work. Text goes out as `tracing` events, which cost one test when nobody
-//! listens.
+//! How passes tell of their work. Text goes out as `tracing` events, which cost one test when
+//! nobody listens.
 
 /// The targets of events. Subscribing to one includes those whose names start with it.
 pub mod channel {

@@ -65,7 +65,8 @@ impl<'a> Object<'a> {
         count: u64,
     ) -> Result<(), Error> {
         let bytes = count.to_le_bytes();
-        // The linker checks the size of an entry, which text can state only for a mergeable section.
+        // The linker checks the size of an entry, which text can state only for a mergeable
+        // section.
         let header = SectionHeader::named(".llvm.call-graph-profile", SectionFlags::EXCLUDED);
         let section = self.section(SectionHeader {
             kind: CALL_GRAPH_PROFILE,

@@ -1,8 +1,8 @@
 //! The uses of each value: how many there are, or which nodes make them.
 //!
-//! Nodes name only their operands. A pass that must go the other way computes one of these tables when
-//! it first needs it, in time linear in the function's size. Both keep their buffers between functions,
-//! and know of no uses for a value that is newer than they are.
+//! Nodes name only their operands. A pass that must go the other way computes one of these tables
+//! when it first needs it, in time linear in the function's size. Both keep their buffers between
+//! functions, and know of no uses for a value that is newer than they are.
 
 use crate::{Function, IndexVec, Span, Value};
 
@@ -75,8 +75,8 @@ impl Uses {
         });
     }
 
-    /// The nodes that use `value`, once for each use. The user of an edge's argument is the terminator.
-    /// The users in one block are together, and in order.
+    /// The nodes that use `value`, once for each use. The user of an edge's argument is the
+    /// terminator. The users in one block are together, and in order.
     #[inline]
     pub fn of(&self, value: Value) -> &[Value] {
         let span = self.spans.raw.get(value.0 as usize);

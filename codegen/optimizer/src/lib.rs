@@ -1,8 +1,9 @@
 //! Target-independent simplification of IR.
 //!
 //! A pass that builds nodes hands each to [`Simplify::simplify`], which may give a cheaper value in
-//! its place. Algebra is written as rules, in `rules/`. Rust holds what is an algorithm: known bits,
-//! constant folding, division by constants, shuffle masks, and the merging of loads and stores.
+//! its place. Algebra is written as rules, in `rules/`. Rust holds what is an algorithm: known
+//! bits, constant folding, division by constants, shuffle masks, and the merging of loads and
+//! stores.
 //!
 //! **Soundness.** A replacement must refine the node that it replaces: it has the same value
 //! wherever that node is not poison, and it traps only where that node does. New nodes carry no

@@ -104,8 +104,8 @@ impl Assignment {
         })
     }
 
-    /// The usual case, which needs none of the other rules: a plain integer or pointer, and a register
-    /// for it. Returns whether this is that case.
+    /// The usual case, which needs none of the other rules: a plain integer or pointer, and a
+    /// register for it. Returns whether this is that case.
     #[inline]
     fn add_word(&mut self, convention: &CallingConvention, value: &AbiValue) -> bool {
         let is_word = matches!(value.ty, Type::I32 | Type::I64)

@@ -162,8 +162,8 @@ impl Call<'_> {
     }
 
     /// The frame has room for stack arguments, unless dynamic allocas lie there, they need more
-    /// alignment, or the callee removes them. Then the stack grows for this call alone, and the old stack
-    /// pointer is returned.
+    /// alignment, or the callee removes them. Then the stack grows for this call alone, and the old
+    /// stack pointer is returned.
     fn store_arguments(&self, legalizer: &mut Legalizer, assignment: &Assignment) -> Option<Value> {
         if assignment.stack_bytes == 0 {
             return None;
@@ -252,7 +252,8 @@ impl Call<'_> {
     }
 }
 
-/// Ends the block with the call just made, so that nothing in it comes too late for the landing pad.
+/// Ends the block with the call just made, so that nothing in it comes too late for the landing
+/// pad.
 fn end_block_at_invoke(legalizer: &mut Legalizer, unwind: Edge) {
     let next = legalizer.new_block();
     let jump = Node::new(Opcode::Jump, Type::VOID, []);

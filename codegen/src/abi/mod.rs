@@ -2,8 +2,8 @@
 //! and stores, and signatures list only registers.
 //!
 //! `assign.rs` decides where each value goes. `caller.rs` makes calls, and [`FunctionAbi`] is a
-//! function's own side: its parameters, returns, tail calls and unnamed arguments. All nodes are made
-//! through a [`Legalizer`].
+//! function's own side: its parameters, returns, tail calls and unnamed arguments. All nodes are
+//! made through a [`Legalizer`].
 
 mod assign;
 mod callee;
@@ -38,7 +38,8 @@ pub struct Prototype<'a> {
 }
 
 impl<'a> Prototype<'a> {
-    /// Reports a signature that is not supported, or that would disagree with other compilers' code.
+    /// Reports a signature that is not supported, or that would disagree with other compilers'
+    /// code.
     #[inline]
     pub fn new(legalizer: &mut Legalizer, input: &'a Function, signature: Signature) -> Self {
         let convention = legalizer.context.convention(&signature);

@@ -48,7 +48,8 @@ impl FunctionAbi<'_> {
         }
     }
 
-    /// Whether the callee leaves its results where this function would, and harms nothing with others.
+    /// Whether the callee leaves its results where this function would, and harms nothing with
+    /// others.
     fn accepts_results(&self, call: &Call, ours: &[AbiValue], theirs: &[AbiValue]) -> bool {
         let is_harmless = |result: &AbiValue| result.ty != Type::F80 && !self.is_restored(result);
         let mut parameters = call.prototype.parameters.iter();
@@ -94,7 +95,8 @@ impl FunctionAbi<'_> {
         true
     }
 
-    /// Whether the callee preserves all that this function must, and its arguments survive the epilogue.
+    /// Whether the callee preserves all that this function must, and its arguments survive the
+    /// epilogue.
     fn keeps_registers(&self, call: &Call, assignment: &Assignment) -> bool {
         let ours = self.prototype.convention;
         let theirs = call.prototype.convention;
@@ -108,8 +110,8 @@ impl FunctionAbi<'_> {
             && !assignment.registers.iter().any(is_lost)
     }
 
-    /// Whether the arguments fit where this function's own lie. A call that is not promised must also be
-    /// a simple one.
+    /// Whether the arguments fit where this function's own lie. A call that is not promised must
+    /// also be a simple one.
     fn fits_stack(&self, call: &Call, assignment: &Assignment) -> bool {
         let theirs = call.prototype.convention;
         let parameters = call.prototype.parameters;

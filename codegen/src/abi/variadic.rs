@@ -188,8 +188,8 @@ impl FunctionAbi<'_> {
         legalizer.load(ty, address, Access::default())
     }
 
-    /// For the registers of one bank: the bias of the field that counts them, its offset in the list,
-    /// and the offset of the pointer to their save area.
+    /// For the registers of one bank: the bias of the field that counts them, its offset in the
+    /// list, and the offset of the pointer to their save area.
     fn fields_of_bank(&self, bank: usize) -> Option<(i64, u32, u32)> {
         let (bias, counter) = self
             .va_fields()
@@ -209,8 +209,8 @@ impl FunctionAbi<'_> {
         Some((bias, counter, area))
     }
 
-    /// Advances the list past the registers for `ty`. Gives whether there were enough, and where they
-    /// were saved.
+    /// Advances the list past the registers for `ty`. Gives whether there were enough, and where
+    /// they were saved.
     fn take_saved_register(
         &self,
         legalizer: &mut Legalizer,

@@ -1,9 +1,9 @@
 //! What the optimising allocator works on.
 //!
-//! A *variable* is a set of coalesced virtual registers. A *bundle* is a part of a variable's interval
-//! with the uses in it, and may be given a register. Wherever no bundle of a variable has one, the
-//! variable is *spilled*: it is in its stack slot, or nowhere if it can be rematerialised. A bundle
-//! begins only at a gap or at a definition, so a move can always fill it.
+//! A *variable* is a set of coalesced virtual registers. A *bundle* is a part of a variable's
+//! interval with the uses in it, and may be given a register. Wherever no bundle of a variable has
+//! one, the variable is *spilled*: it is in its stack slot, or nowhere if it can be rematerialised.
+//! A bundle begins only at a gap or at a definition, so a move can always fill it.
 
 mod hints;
 mod scan;
@@ -75,8 +75,8 @@ bitflags::bitflags! {
         const WRITES = 1 << 1;
         /// The use is not just one end of a move, which a slot could serve as well.
         const NEEDS_REGISTER = 1 << 2;
-        /// The use is a move on an edge, to or from a phi of another variable. It lies at the end or
-        /// the head of a block.
+        /// The use is a move on an edge, to or from a phi of another variable. It lies at the end
+        /// or the head of a block.
         const ON_EDGE = 1 << 3;
     }
 }
@@ -113,8 +113,8 @@ pub(super) enum Stage {
     Fresh,
     /// The bundle takes a free register, or is split by regions.
     Splittable,
-    /// The bundle is what a region left over. It is split again or spilled, and never assigned as it
-    /// is.
+    /// The bundle is what a region left over. It is split again or spilled, and never assigned as
+    /// it is.
     Remainder,
     /// The bundle has neighbouring uses in one block. It may evict lighter bundles, or is spilled.
     Cluster,

@@ -4,8 +4,8 @@
 //!
 //! 1. `phis` isolates the phis of edges that cannot be split.
 //! 2. `coalesce` joins the live intervals of virtual registers into *variables*.
-//! 3. `greedy` gives registers to *bundles*, the parts of variables (`bundles`). `tuples`, `regions`
-//!    and `spill` help it, and `occupancy` says which registers are free.
+//! 3. `greedy` gives registers to *bundles*, the parts of variables (`bundles`). `tuples`,
+//!    `regions` and `spill` help it, and `occupancy` says which registers are free.
 //! 4. `resolve` finds the moves between bundles, and `rewrite` puts them and the registers into the
 //!    code.
 

@@ -63,7 +63,8 @@ impl MoveBuffers {
     }
 }
 
-/// The position of the move that overwrites `source`, among moves in the order of their destinations.
+/// The position of the move that overwrites `source`, among moves in the order of their
+/// destinations.
 fn writer_of(source: Source, moves: &[Move]) -> Option<usize> {
     match source {
         Source::Place(place) => moves.binary_search_by_key(&place, |step| step.to).ok(),

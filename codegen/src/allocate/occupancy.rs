@@ -1,5 +1,5 @@
-//! Which physical registers are taken at which points, and by which bundles. This is what LLVM calls
-//! the live register matrix.
+//! Which physical registers are taken at which points, and by which bundles. This is what LLVM
+//! calls the live register matrix.
 //!
 //! The points that are taken are kept as bits (`layer.rs`), so that one query answers for all the
 //! registers of a bank. The owners are kept in short lists by chunk and register, and are looked up

@@ -1,9 +1,9 @@
 //! Prepares phis for allocation.
 //!
 //! Most phis need nothing: the coalescer joins them with their arguments, and the rest become moves
-//! on their edges after allocation. But a *rigid* edge, one that cannot be split, has no place for moves. There a phi and its
-//! arguments are replaced by new registers with such short lives that they can always be joined,
-//! and ordinary copies do the moving:
+//! on their edges after allocation. But a *rigid* edge, one that cannot be split, has no place for
+//! moves. There a phi and its arguments are replaced by new registers with such short lives that
+//! they can always be joined, and ordinary copies do the moving:
 //!
 //! ```text
 //! JUMP b(%1);  b(%2): ...   =>   %3 = COPY %1;  JUMP b(%3);  b(%4): %2 = COPY %4; ...

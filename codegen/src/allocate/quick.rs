@@ -1,12 +1,12 @@
 //! The allocator for `-O0`: one walk over each block, with no live intervals.
 //!
-//! The walk runs backwards, so it meets the last use of a value first and needs no liveness. A value
-//! takes a register at its last use, and frees it at its definition. A value that is copied to a
-//! fixed register is simply computed there.
+//! The walk runs backwards, so it meets the last use of a value first and needs no liveness. A
+//! value takes a register at its last use, and frees it at its definition. A value that is copied
+//! to a fixed register is simply computed there.
 //!
-//! A value that loses its register is reloaded at that point, and stored after its definition. So is
-//! a value that crosses blocks: no register is live from one block to the next. A phi has a second
-//! slot, which its predecessors write. The work is linear in the number of operands.
+//! A value that loses its register is reloaded at that point, and stored after its definition. So
+//! is a value that crosses blocks: no register is live from one block to the next. A phi has a
+//! second slot, which its predecessors write. The work is linear in the number of operands.
 
 mod constraints;
 mod instructions;

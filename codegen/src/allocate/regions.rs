@@ -12,8 +12,9 @@
 //! one whenever it is wanted. So it pays where the two sum to more than 1.
 //!
 //! This one rule puts reloads after cold calls, at the borders of loops and before clusters of
-//! uses. It is worked out for many candidate registers at once, one in each *lane* (`lanes.rs`), and
-//! in a fixed number of sweeps. A split is therefore linear in the blocks and uses of the bundle.
+//! uses. It is worked out for many candidate registers at once, one in each *lane* (`lanes.rs`),
+//! and in a fixed number of sweeps. A split is therefore linear in the blocks and uses of the
+//! bundle.
 
 mod flow;
 mod lanes;
@@ -40,7 +41,8 @@ const HINT_SHARE: f32 = 0.5;
 pub(super) struct Regions {
     stretches: Vec<Stretch>,
     links: Vec<Link>,
-    /// The stretch that begins each block. An entry from an earlier split is recognised by its range.
+    /// The stretch that begins each block. An entry from an earlier split is recognised by its
+    /// range.
     heads: IndexVec<BlockId, u32>,
     /// The register of each lane.
     candidates: Vec<Register>,

@@ -1,8 +1,8 @@
 //! Finds the moves that an allocation needs: between the bundles of a variable, to its spill slot
 //! (`stores.rs`), and for phis.
 //!
-//! The work for a split variable is linear in the blocks in which it has a register, and in the edges
-//! into them.
+//! The work for a split variable is linear in the blocks in which it has a register, and in the
+//! edges into them.
 
 mod stores;
 
@@ -74,8 +74,8 @@ impl Resolution {
         self.moves.sort_by_key(|sited| sited.site);
     }
 
-    /// The places that the moves of a phi must fill: where its variable is at `head`, and its slot if
-    /// that must follow every definition.
+    /// The places that the moves of a phi must fill: where its variable is at `head`, and its slot
+    /// if that must follow every definition.
     #[inline]
     fn places_of_phi(
         &self,
@@ -177,7 +177,8 @@ impl Resolver<'_> {
         })
     }
 
-    /// Adds the moves for the phis of `block` that the coalescer has not joined with their arguments.
+    /// Adds the moves for the phis of `block` that the coalescer has not joined with their
+    /// arguments.
     fn feed_phis(&mut self, block: BlockId) {
         let Problem {
             coalescer,

@@ -21,10 +21,11 @@ use super::{Numbering, Point, Range, Structure, Tie};
 use crate::machine::{Effects, MachineFunction, MachineOpcode, Virtual};
 use crate::target::Description;
 
-/// The budget allows so many live values at each point, which is several times as many as a bank has
-/// registers.
+/// The budget allows so many live values at each point, which is several times as many as a bank
+/// has registers.
 const AVERAGE_LIVE_VALUES: u64 = 128;
-/// This much is added to the budget, so that small functions never meet it. All costs are in points.
+/// This much is added to the budget, so that small functions never meet it. All costs are in
+/// points.
 const LEAST_BUDGET: u64 = 1 << 20;
 /// What the walk pays to follow one edge.
 const EDGE_COST: u64 = 32;
@@ -46,8 +47,8 @@ pub struct Value {
     pub is_undefined: bool,
     /// Whether computing it again costs no more than copying it.
     pub is_cheap: bool,
-    /// Whether its interval may cover points at which it is dead, so it must not keep a register from block
-    /// to block. Once values are joined, the leader says this for them all.
+    /// Whether its interval may cover points at which it is dead, so it must not keep a register
+    /// from block to block. Once values are joined, the leader says this for them all.
     pub is_memory_bound: bool,
     pub use_count: u8,
     /// The start of a list in `Intervals::distant_uses`.
@@ -69,7 +70,8 @@ pub struct Intervals {
     /// Whether any value may be memory-bound.
     pub is_crowded: bool,
     distant_uses: Vec<DistantUse>,
-    /// For each block: the value that was last found live on entry, and how far it lives from there.
+    /// For each block: the value that was last found live on entry, and how far it lives from
+    /// there.
     live_in: IndexVec<BlockId, Option<(Virtual, Point)>>,
     /// The starts of the blocks to which the current value is live on entry.
     reached: Vec<Point>,
@@ -261,7 +263,8 @@ impl Intervals {
         cost
     }
 
-    /// Turns `local` and the blocks in `reached` into the segments of `value`. Returns their length.
+    /// Turns `local` and the blocks in `reached` into the segments of `value`. Returns their
+    /// length.
     #[inline]
     fn make_segments(&mut self, value: Virtual, local: Range) -> u64 {
         // The definition dominates the other blocks, so it comes first.

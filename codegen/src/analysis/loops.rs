@@ -27,7 +27,8 @@ pub struct Loop {
     /// How many blocks it has, and the last place that one of them has in reverse postorder.
     size: usize,
     last: usize,
-    /// It and the loops inside it take `subtree_size` places in a preorder of the forest, from `rank` on.
+    /// It and the loops inside it take `subtree_size` places in a preorder of the forest, from
+    /// `rank` on.
     rank: u32,
     subtree_size: u32,
 }
@@ -194,8 +195,8 @@ impl Loops {
             .is_some_and(|inner| self.all[inner].rank.wrapping_sub(rank) < subtree_size)
     }
 
-    /// The blocks of a loop in reverse postorder, with those of its inner loops. A loop that is nested
-    /// too deeply has none.
+    /// The blocks of a loop in reverse postorder, with those of its inner loops. A loop that is
+    /// nested too deeply has none.
     pub fn blocks(&self, id: LoopId) -> &[BlockId] {
         self.members.of(id)
     }

@@ -16,12 +16,12 @@ const MAX_TRIPS: f32 = 256.0;
 const MIN_FREQUENCY: f32 = 1e-9;
 /// A block that runs in a smaller share of the calls is rare.
 const RARE_FREQUENCY: f32 = 0.3;
-/// A probability of leaving a loop that lies in this range looks like a mere guess: for a branch with
-/// two successors, and for one with more.
+/// A probability of leaving a loop that lies in this range looks like a mere guess: for a branch
+/// with two successors, and for one with more.
 const GUESSES_OF_BRANCH: Range<f32> = 0.29..0.71;
 const GUESSES_OF_SWITCH: Range<f32> = 0.1..0.71;
-/// A block with this rigidity has an edge that cannot be split. One indirect edge alone can be, since
-/// its label can pass to the new block.
+/// A block with this rigidity has an edge that cannot be split. One indirect edge alone can be,
+/// since its label can pass to the new block.
 const RIGID: u8 = 2;
 
 /// An edge, seen from its target.

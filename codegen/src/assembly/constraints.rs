@@ -157,8 +157,8 @@ impl<'a> Constraints<'a> {
         }
     }
 
-    /// Any name but that of a register is passed over. The reader has seen to `memory`, the flags always
-    /// count as clobbered, and no other register ever holds a value.
+    /// Any name but that of a register is passed over. The reader has seen to `memory`, the flags
+    /// always count as clobbered, and no other register ever holds a value.
     fn add_clobber(&mut self, name: &str, rules: &AssemblyRules) {
         if let Some(register) = (rules.register_named)(name) {
             self.clobbers.insert(register);

@@ -212,8 +212,8 @@ impl<'a, 'b> Binder<'a, 'b> {
         (fits && !is_indirect).then_some(bound)
     }
 
-    /// An operand whose argument is its address. An output passes through a register if a value that fits one is tied to it, or if it may not
-    /// stay in memory.
+    /// An operand whose argument is its address. An output passes through a register if a value
+    /// that fits one is tied to it, or if it may not stay in memory.
     fn indirect(&self, request: &Request<'a, '_>, index: usize) -> Option<Bound<'a>> {
         let address = self.arguments[index];
         let in_place = || self.memory(request, Home::Argument(index), Type::POINTER);
@@ -275,7 +275,8 @@ impl<'a, 'b> Binder<'a, 'b> {
     }
 }
 
-/// The place of a constant that `letter` accepts. A narrow number is read as signed, or else as unsigned.
+/// The place of a constant that `letter` accepts. A narrow number is read as signed, or else as
+/// unsigned.
 fn constant(letter: Letter, argument: Argument) -> Option<Place> {
     let number = |accepts: &dyn Fn(i64) -> bool| {
         let signed = argument.number?;

@@ -2,9 +2,9 @@
 //! cannot.
 //!
 //! A statement has no row that could state constraints. So the allocators give its operands any
-//! register of their banks, and allow one tie, to a definition that is not early. An operand that needs more gets its physical register here. If the operands are so many
-//! that inputs must share registers with outputs, all of them do, and only addresses are left to
-//! the allocators.
+//! register of their banks, and allow one tie, to a definition that is not early. An operand that
+//! needs more gets its physical register here. If the operands are so many that inputs must share
+//! registers with outputs, all of them do, and only addresses are left to the allocators.
 
 use rcc_ir::{AssemblyPlace as Place, Value};
 

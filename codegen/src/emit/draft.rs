@@ -106,8 +106,8 @@ impl Emitter {
         }
     }
 
-    /// If the statement was not assembled, the bytes just stand for its size, and the fixups for its use of
-    /// symbols.
+    /// If the statement was not assembled, the bytes just stand for its size, and the fixups for
+    /// its use of symbols.
     fn draft_assembly(&mut self, statement: &Statement, number: usize) {
         let Encoding { bytes, fixups } = &mut self.draft;
         let Placed {

@@ -187,7 +187,8 @@ fn patch_distance(context: &Context) -> Option<u32> {
     (padding_before > 0 || padding_after > 0).then(|| u32::from(padding_before) << unit_log2)
 }
 
-/// A function is aligned at least as much as any of its blocks, since padding was worked out from the start of the function.
+/// A function is aligned at least as much as any of its blocks, since padding was worked out from
+/// the start of the function.
 fn alignment_log2(function: &MachineFunction, context: &Context) -> u8 {
     let format = context.target.object_format();
     let symbol = &context.module.symbols[function.symbol];

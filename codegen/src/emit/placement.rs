@@ -43,8 +43,8 @@ impl<'a> Placement<'a> {
         self.specialize(id, usual)
     }
 
-    /// The section of a jump table or an exception table, which shares the fate of its function when the
-    /// linker drops sections.
+    /// The section of a jump table or an exception table, which shares the fate of its function
+    /// when the linker drops sections.
     pub fn table(self, contents: Contents, function: SymbolId) -> SectionHeader<'a> {
         let usual = SectionHeader::standard(contents);
         let is_separate =

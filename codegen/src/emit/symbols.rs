@@ -108,8 +108,8 @@ pub fn object_name(module: &Module, id: SymbolId) -> Cow<'_, [u8]> {
     }
 }
 
-/// Follows aliases to a symbol that is no alias, adding up their offsets. Gives nothing if they form a
-/// cycle.
+/// Follows aliases to a symbol that is no alias, adding up their offsets. Gives nothing if they
+/// form a cycle.
 pub fn underlying(module: &Module, mut id: SymbolId) -> Option<(SymbolId, i64)> {
     let mut total = 0i64;
     for _ in 0..module.symbols.len() {

@@ -28,7 +28,8 @@ use crate::{Context, Error};
 /// How much stack a function takes.
 #[derive(Clone, Copy, Debug)]
 pub struct StackUsage {
-    /// The size of the frame, without the return address that a call pushes and without the red zone.
+    /// The size of the frame, without the return address that a call pushes and without the red
+    /// zone.
     pub bytes: u64,
     /// Whether it takes more than that, by an amount that is known only when it runs.
     pub is_dynamic: bool,

@@ -103,8 +103,8 @@ impl FrameLowering {
         }
     }
 
-    /// Rewrites the sites of the block at `position` in the layout. Most blocks gain no instruction,
-    /// and then stay where they are in the arena.
+    /// Rewrites the sites of the block at `position` in the layout. Most blocks gain no
+    /// instruction, and then stay where they are in the arena.
     fn rewrite_block(
         &mut self,
         function: &mut MachineFunction,
@@ -180,8 +180,8 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    /// The address of a slot, as a base register and an offset. `offset` is the slot's offset from the
-    /// start of the body.
+    /// The address of a slot, as a base register and an offset. `offset` is the slot's offset from
+    /// the start of the body.
     #[inline]
     fn locate(&self, frame: &Frame, slot: SlotId, offset: Option<i64>) -> (Register, i64) {
         let Self { shape, plan, .. } = self;
@@ -206,8 +206,8 @@ impl Layout {
         }
     }
 
-    /// The address of a slot for debuggers, unless the slot is unused. Where possible it is one that
-    /// holds in the prologue and the epilogues too.
+    /// The address of a slot for debuggers, unless the slot is unused. Where possible it is one
+    /// that holds in the prologue and the epilogues too.
     pub fn describe(
         &self,
         frame: &Frame,
@@ -235,8 +235,8 @@ impl Layout {
         })
     }
 
-    /// Gives addresses to the slots of `instruction`, of which the first is known with its position.
-    /// Writes whatever must then precede the instruction.
+    /// Gives addresses to the slots of `instruction`, of which the first is known with its
+    /// position. Writes whatever must then precede the instruction.
     #[inline]
     fn resolve_slots(
         &self,

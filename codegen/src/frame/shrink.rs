@@ -39,7 +39,8 @@ pub struct ShrinkWrapper {
 }
 
 impl ShrinkWrapper {
-    /// Gives new registers to the values that cross the likely save point. It runs before allocation.
+    /// Gives new registers to the values that cross the likely save point. It runs before
+    /// allocation.
     pub fn isolate(
         &mut self,
         function: &mut MachineFunction,
@@ -105,8 +106,8 @@ impl ShrinkWrapper {
             .any(|used| self.renamed[used].is_some())
     }
 
-    /// Makes `block` use the new registers. What precedes the first call of the save point keeps the
-    /// old ones.
+    /// Makes `block` use the new registers. What precedes the first call of the save point keeps
+    /// the old ones.
     fn rename(&mut self, function: &mut MachineFunction, block: BlockId, is_save_point: bool) {
         let code = function.code(block);
         let before_calls = || {

@@ -1,7 +1,7 @@
 //! The addresses of symbols and stack slots.
 //!
-//! No frame is realigned. A slot that needs more alignment than the stack has is made larger, and its
-//! address is rounded.
+//! No frame is realigned. A slot that needs more alignment than the stack has is made larger, and
+//! its address is rounded.
 
 use rcc_ir::{Builder, Function, Inserter, Node, Opcode, Risk, Slot, Type, Value};
 

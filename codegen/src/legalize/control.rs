@@ -39,8 +39,8 @@ impl Legalizer<'_> {
         self.branch_in_steps(condition, edges, 0);
     }
 
-    /// The same, but a condition that is made of compares becomes a branch on each, so that none has to
-    /// be put in a register.
+    /// The same, but a condition that is made of compares becomes a branch on each, so that none
+    /// has to be put in a register.
     pub fn branch_short_circuit(&mut self, condition: Value, edges: [Edge; 2]) {
         self.branch_in_steps(condition, edges, DEEPEST_SPLIT);
     }
@@ -97,8 +97,8 @@ impl Legalizer<'_> {
         self.enter(next);
     }
 
-    /// Branches on `condition`, and gives what `arm` makes on the way taken. `odds` weigh its holding and
-    /// its failing.
+    /// Branches on `condition`, and gives what `arm` makes on the way taken. `odds` weigh its
+    /// holding and its failing.
     pub fn choose(
         &mut self,
         condition: Value,
@@ -126,8 +126,8 @@ impl Legalizer<'_> {
         self.legal_phis(&[ty])[0]
     }
 
-    /// A loop that runs `body` at least once. From a state, that gives the next state and whether to go
-    /// round again. Returns the last state.
+    /// A loop that runs `body` at least once. From a state, that gives the next state and whether
+    /// to go round again. Returns the last state.
     pub(super) fn repeat(
         &mut self,
         start: &[Value],

@@ -1,5 +1,5 @@
-//! What the legalizer is to others: a builder, the host of the simplifier, the output of a rewriter,
-//! and the tool of a target's custom lowerings.
+//! What the legalizer is to others: a builder, the host of the simplifier, the output of a
+//! rewriter, and the tool of a target's custom lowerings.
 
 use rcc_ir::{
     Condition, Cursor, Destination, Function, Inserter, Node, Opcode, Span, Type, Value, Values,

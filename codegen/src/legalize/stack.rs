@@ -14,8 +14,8 @@ pub struct StackState<'a> {
     input: &'a Function,
     /// Whether the input moves the stack pointer.
     is_dynamic: Option<bool>,
-    /// The first output node that has not been searched for moves of the stack pointer, and the latest
-    /// move before it.
+    /// The first output node that has not been searched for moves of the stack pointer, and the
+    /// latest move before it.
     unseen: Value,
     latest_move: Option<Value>,
 }
@@ -36,7 +36,8 @@ fn moves_stack(node: &Node) -> bool {
 }
 
 impl Legalizer<'_> {
-    /// Whether the function moves the stack pointer, so that nothing has a fixed place just above it.
+    /// Whether the function moves the stack pointer, so that nothing has a fixed place just above
+    /// it.
     pub fn has_dynamic_stack(&mut self) -> bool {
         let nodes = &self.stack.input.nodes.raw;
         let find = || nodes.iter().any(moves_stack);
@@ -56,7 +57,8 @@ impl Legalizer<'_> {
         }
     }
 
-    /// Whether `value` has been read from the stack pointer in this block, and that has not moved since.
+    /// Whether `value` has been read from the stack pointer in this block, and that has not moved
+    /// since.
     fn is_stack_pointer(&mut self, value: Value) -> bool {
         if self.node(value).opcode != Opcode::StackSave || !self.cursor().is_local(value) {
             return false;

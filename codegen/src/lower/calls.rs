@@ -72,7 +72,8 @@ impl Sweep<'_> {
                 .abi
                 .try_tail_call(legalizer, call, |it| self.hardening.leave_function(it));
         if is_made {
-            // The blocks that led to the return are still copied, although nothing may reach them now.
+            // The blocks that led to the return are still copied, although nothing may reach them
+            // now.
             for result in input.results(value) {
                 let nothing = self.rewriter.undefined(input.ty(result));
                 self.rewriter.define(result, nothing);

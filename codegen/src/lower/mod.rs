@@ -1,8 +1,8 @@
-//! The pass `legalize`: one forward sweep that rewrites a function so that patterns can select every
-//! node.
+//! The pass `legalize`: one forward sweep that rewrites a function so that patterns can select
+//! every node.
 //!
-//! A [`Rewriter`] copies the function into a [`Legalizer`], which legalizes and simplifies each node as
-//! it comes. This module drives the copy, and treats what needs more than one node to see:
+//! A [`Rewriter`] copies the function into a [`Legalizer`], which legalizes and simplifies each
+//! node as it comes. This module drives the copy, and treats what needs more than one node to see:
 //!
 //! - parameters, calls and returns, which go to ABI lowering (`calls.rs`);
 //! - switches (`switch/`) and inline assembly (`assembly/`);

@@ -146,7 +146,8 @@ impl RegisterFile {
             .map_or(Bank::INTEGER, |(bank, _)| bank)
     }
 
-    /// The bank that takes the values of `ty` away from the integer or the vector bank, if any does.
+    /// The bank that takes the values of `ty` away from the integer or the vector bank, if any
+    /// does.
     #[inline]
     pub fn special_bank(&self, ty: Type) -> Option<Bank> {
         let position = self

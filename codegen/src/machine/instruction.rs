@@ -23,8 +23,8 @@ impl MachineOpcode {
     /// Emits nothing, and keeps memory accesses from moving across it.
     pub const BARRIER: Self = Self(3);
     /// Its operands are a position in `MachineFunction::assembly`, one for each operand of that
-    /// statement, four for each addressing mode among those, and then the registers that it clobbers
-    /// or has on the x87 stack. Selection gives it the effects of its statement.
+    /// statement, four for each addressing mode among those, and then the registers that it
+    /// clobbers or has on the x87 stack. Selection gives it the effects of its statement.
     pub const INLINE_ASSEMBLY: Self = Self(4);
     pub const FIRST_OF_TARGET: u16 = 5;
 }
@@ -157,8 +157,8 @@ impl Operand {
     }
 }
 
-/// A machine instruction. The operands of its row come first. Implicit ones (fixed registers, clobbers) follow, and are
-/// not encoded.
+/// A machine instruction. The operands of its row come first. Implicit ones (fixed registers,
+/// clobbers) follow, and are not encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instruction {
     pub opcode: MachineOpcode,

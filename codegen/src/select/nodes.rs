@@ -1,4 +1,5 @@
-//! Sends each node to the code that selects it: the matcher for most, and special code for the rest.
+//! Sends each node to the code that selects it: the matcher for most, and special code for the
+//! rest.
 
 use rcc_ir::{Flags, Opcode, Type, Value};
 

@@ -62,7 +62,8 @@ pub fn weight(
     }
 }
 
-/// Guesses how often `boolean` is true. Values are seldom zero, null, -1 or negative, and floats are seldom equal or NaN.
+/// Guesses how often `boolean` is true. Values are seldom zero, null, -1 or negative, and floats
+/// are seldom equal or NaN.
 fn likelihood(function: &Function, boolean: Value) -> f32 {
     let node = &function.nodes[boolean];
     if !matches!(node.opcode, Opcode::ICmp | Opcode::FCmp) {

@@ -26,8 +26,8 @@ pub struct Usage {
     /// How many uses by live nodes it has. The count saturates.
     pub count: u8,
     pub kinds: UseKinds,
-    /// This is equal for two nodes if they share a block and no effect comes after the first and before the
-    /// second.
+    /// This is equal for two nodes if they share a block and no effect comes after the first and
+    /// before the second.
     pub epoch: u32,
 }
 

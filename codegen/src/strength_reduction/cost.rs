@@ -66,8 +66,8 @@ pub fn present(
         .accesses
         .iter()
         .map(|access| unfolded(function, found, addressing, access));
-    // A variable whose old value gives an address after its next value has done so is copied on each
-    // trip.
+    // A variable whose old value gives an address after its next value has done so is copied on
+    // each trip.
     for &Variable { phi, next } in &found.variables {
         let mut after_step = addresses
             .clone()

@@ -205,7 +205,8 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Makes the branch of `block` compare `counter` with zero, in the way that `old_test` compares.
+    /// Makes the branch of `block` compare `counter` with zero, in the way that `old_test`
+    /// compares.
     fn test_for_zero(&mut self, block: BlockId, old_test: Value, counter: Value) {
         let condition = self.editor.node(old_test).condition();
         let branch = self.editor.function().terminator(block);

@@ -190,8 +190,8 @@ impl Actions {
         }
     }
 
-    /// Makes the vectors of `bits` legal, which is twice the width so far. What the target does for a
-    /// half is done for each half.
+    /// Makes the vectors of `bits` legal, which is twice the width so far. What the target does for
+    /// a half is done for each half.
     pub fn widen_vectors_to(&mut self, bits: u32) {
         assert_eq!(bits, 2 * self.vector_bits);
         self.vector_bits = bits;

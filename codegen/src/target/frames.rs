@@ -42,8 +42,8 @@ pub struct FramePlan {
 }
 
 pub trait Frames {
-    /// Turns the registers of a bank that is a stack into positions on that stack. It is called just
-    /// before the frame is laid out, and only if the function has such registers.
+    /// Turns the registers of a bank that is a stack into positions on that stack. It is called
+    /// just before the frame is laid out, and only if the function has such registers.
     fn stackify(&self, _function: &mut MachineFunction) {}
 
     /// Adds what must precede calls and returns, once registers are allocated.

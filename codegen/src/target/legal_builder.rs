@@ -25,7 +25,8 @@ pub trait LegalBuilder: Inserter {
     /// The inverse of `narrow_parts`.
     fn join_narrow(&mut self, ty: Type, parts: &[Value]) -> Value;
 
-    /// The results of the intrinsic `name`, if it has a form for these types and the features allow it.
+    /// The results of the intrinsic `name`, if it has a form for these types and the features allow
+    /// it.
     fn vendor(&mut self, name: &str, operands: &[Value], results: &[Type]) -> Option<Values>;
 
     /// Calls a routine of the run-time library, with the C convention.

@@ -8,8 +8,8 @@ use super::{Actions, VECTOR_BITS};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TypeAction {
     Legal,
-    /// An integer lives in the low bits of a register. A vector of `i1` lives in wider lanes of 0 or
-    /// -1.
+    /// An integer lives in the low bits of a register. A vector of `i1` lives in wider lanes of 0
+    /// or -1.
     Promote,
     /// An integer lives in 64-bit limbs.
     Expand,

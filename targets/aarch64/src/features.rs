@@ -20,7 +20,8 @@ features! {
     FULLFP16 "fullfp16" FLOAT;
     FP16FML "fp16fml" BASELINE FULLFP16;
     DOTPROD "dotprod" BASELINE;
-    /// Its only effect is to add the predicates to the registers that a function may be asked to zero.
+    /// Its only effect is to add the predicates to the registers that a function may be asked to
+    /// zero.
     SVE "sve" FLOAT FULLFP16;
     FIX_835769 "fix-cortex-a53-835769";
 }

@@ -42,7 +42,8 @@ fn real_row_takes(opcode: MachineOpcode, operands: &[Operand]) -> bool {
             .all(|field| fits(field, &operands[field.position.into()..]))
 }
 
-/// Whether a pseudo row can be expanded. This looks only at what the expansion reads. What it passes on is checked where it arrives.
+/// Whether a pseudo row can be expanded. This looks only at what the expansion reads. What it
+/// passes on is checked where it arrives.
 fn can_expand(opcode: MachineOpcode, operands: &[Operand]) -> bool {
     match (opcode, operands) {
         (CONSTW | CONSTX, _) => matches!(operands, [_, Immediate(_), ..]),

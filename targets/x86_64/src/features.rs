@@ -101,7 +101,8 @@ const ZEN3: u64 = SKYLAKE | SHA | CLWB | RDPID | VAES | VPCLMULQDQ;
 const BULLDOZER: u64 = V2 | AVX | AES | PCLMUL | LZCNT | XSAVE;
 const PILEDRIVER: u64 = BULLDOZER | F16C | FMA | BMI;
 
-/// The features of each family of processors, and its names. A name may also be written with `_` for `-`.
+/// The features of each family of processors, and its names. A name may also be written with `_`
+/// for `-`.
 const CPUS: &[(u64, &str)] = &[
     (REQUIRED, "generic x86-64 k8 opteron athlon64 athlon-fx"),
     (

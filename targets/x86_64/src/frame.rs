@@ -1,7 +1,8 @@
 //! Prologues and epilogues: pushes below the return address, then one adjustment of the stack
 //! pointer.
 //!
-//! A *depth* is a distance below the stack pointer's value before the call. The few conventions that preserve vector registers have them stored just below the pushes.
+//! A *depth* is a distance below the stack pointer's value before the call. The few conventions
+//! that preserve vector registers have them stored just below the pushes.
 
 use rcc_codegen::machine::{
     Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Register, RegisterSet,

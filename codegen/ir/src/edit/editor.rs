@@ -1,9 +1,9 @@
 //! Changes single nodes and edges of a function.
 //!
-//! During an edit, values and blocks keep their numbers, so a pass's analyses stay usable. New nodes
-//! go to the end of the node vector, and a linked list says where they belong. The range of a block
-//! therefore lacks its new nodes, and that of a split block holds only its terminator. When the edit
-//! ends, one copy puts all nodes in order and drops unreachable blocks.
+//! During an edit, values and blocks keep their numbers, so a pass's analyses stay usable. New
+//! nodes go to the end of the node vector, and a linked list says where they belong. The range of a
+//! block therefore lacks its new nodes, and that of a split block holds only its terminator. When
+//! the edit ends, one copy puts all nodes in order and drops unreachable blocks.
 //!
 //! Each change takes constant time, or that of the list which it extends. An edit that changes
 //! nothing copies nothing.
@@ -101,7 +101,8 @@ impl Editor {
         edge.arguments = arguments;
     }
 
-    /// Puts a new block on a normal edge. Returns that block, and the edge from it to the old target.
+    /// Puts a new block on a normal edge. Returns that block, and the edge from it to the old
+    /// target.
     pub fn split_edge(&mut self, edge: EdgeId) -> (BlockId, EdgeId) {
         let old = *self.function().edge(edge);
         assert_eq!(old.kind, EdgeKind::Normal, "this edge cannot be split");

@@ -6,8 +6,8 @@
 //! - A [`Cursor`] appends nodes to the function that is being made, and reuses equal ones.
 //! - A [`Builder`] is shorthand for making nodes. Each goes through an [`Inserter`], which may
 //!   simplify or legalize it on the way.
-//! - A [`Rewriter`] copies a function through a builder, and lets a pass replace any node by others.
-//!   It suits passes that look at every node.
+//! - A [`Rewriter`] copies a function through a builder, and lets a pass replace any node by
+//!   others. It suits passes that look at every node.
 //! - An [`Editor`] collects scattered changes to nodes and control flow, and then makes one copy.
 //!   It suits passes that change little.
 

@@ -27,7 +27,8 @@ impl Node {
         self.words[position]
     }
 
-    /// All operands of a node that has exactly `COUNT`, as in `let [left, right] = node.operands()`.
+    /// All operands of a node that has exactly `COUNT`, as in `let [left, right] =
+    /// node.operands()`.
     #[inline]
     pub fn operands<const COUNT: usize>(&self) -> [Value; COUNT] {
         debug_assert_eq!(self.fixed_operands().len(), COUNT, "{self:?}");

@@ -5,7 +5,8 @@ use rcc_ir::{Builder, Extension, Flags, Node, Opcode, Type, Value, low_bits};
 
 use super::Simplify;
 
-/// `x * multiplier >> (bits + shift)` is a quotient. The multiplier may need one bit more than `bits`.
+/// `x * multiplier >> (bits + shift)` is a quotient. The multiplier may need one bit more than
+/// `bits`.
 #[derive(Clone, Copy)]
 struct Reciprocal {
     multiplier: u128,
@@ -30,7 +31,8 @@ impl Reciprocal {
 
 /// The number that gives 1, modulo 2 to the 64, if it is multiplied by `odd`.
 pub fn modular_inverse(odd: u64) -> u64 {
-    // An odd number is its own inverse in three bits, and each step of Newton's method doubles that.
+    // An odd number is its own inverse in three bits, and each step of Newton's method doubles
+    // that.
     const STEPS: usize = 5;
     (0..STEPS).fold(odd, |guess, _| {
         guess.wrapping_mul(2_u64.wrapping_sub(guess.wrapping_mul(odd)))
@@ -113,8 +115,8 @@ fn divide_unsigned(builder: &mut impl Simplify, dividend: Value, divisor: u64) -
         let shifted = builder.with_constant(Opcode::LShr, dividend, twos);
         return divide_unsigned(builder, shifted, divisor >> twos);
     }
-    // x / 7  =>  (((x - h) >> 1) + h) >> (s - 1), where h is high(x * m). The multiplier's extra bit
-    // adds the dividend once more, and halving first keeps that sum in range.
+    // x / 7  =>  (((x - h) >> 1) + h) >> (s - 1), where h is high(x * m). The multiplier's extra
+    // bit adds the dividend once more, and halving first keeps that sum in range.
     let low_part = Reciprocal {
         multiplier: reciprocal.multiplier & u128::from(low_bits(bits)),
         shift: 0,

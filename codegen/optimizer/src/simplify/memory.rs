@@ -42,8 +42,8 @@ impl Extent {
     }
 }
 
-/// The latest effects of the function that is being made. They are brought up to date only when they
-/// are asked for, and then each node is looked at once.
+/// The latest effects of the function that is being made. They are brought up to date only when
+/// they are asked for, and then each node is looked at once.
 #[derive(Debug, Default)]
 pub struct RecentEffects {
     /// The first node that has not been looked at.

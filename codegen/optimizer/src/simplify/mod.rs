@@ -1,8 +1,8 @@
 //! Simplifies each node as it is made, looking only at the definitions of its operands.
 //!
 //! A replacement is built through the caller's `emit`, so its nodes are simplified in their turn,
-//! and nothing is iterated to a fixed point. Every rule leads to fewer or cheaper operations.
-//! Rules that walk along a chain of operands stop at `MAX_DEPTH`, so the work for a node is bounded.
+//! and nothing is iterated to a fixed point. Every rule leads to fewer or cheaper operations. Rules
+//! that walk along a chain of operands stop at `MAX_DEPTH`, so the work for a node is bounded.
 //!
 //! Constants are folded and put second even when nothing is optimised, since expansions and
 //! selection patterns count on that.

@@ -1,7 +1,7 @@
 //! The canonical form of a shuffle whose result has as many lanes as its sources.
 //!
-//! It is no identity, it takes its first defined lane from its first operand, and its second operand
-//! is undefined if it needs only one.
+//! It is no identity, it takes its first defined lane from its first operand, and its second
+//! operand is undefined if it needs only one.
 
 use rcc_ir::{ANY_LANE, Builder, Node, Opcode, Span, Value};
 

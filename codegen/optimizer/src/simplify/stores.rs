@@ -63,8 +63,8 @@ fn merge(builder: &mut impl Simplify, store: &Node) -> Option<Value> {
     Some(builder.store(value, lower.pointer(), access))
 }
 
-/// An earlier store of the same size just beside `own`, and whether it lies below. It will be put off
-/// until now, so the stores that it passes must have the same base and keep clear of it.
+/// An earlier store of the same size just beside `own`, and whether it lies below. It will be put
+/// off until now, so the stores that it passes must have the same base and keep clear of it.
 fn find_neighbour(builder: &impl Simplify, own: Extent) -> Option<(Value, bool)> {
     let size = i64::from(own.bytes);
     for &earlier in builder.simplifier().effects.open_stores.iter().rev() {

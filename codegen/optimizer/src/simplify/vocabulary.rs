@@ -148,8 +148,9 @@ pub fn is_index_shift(builder: &impl Simplify, _index: Value, amount: Number) ->
     (1..=builder.simplifier().costs.index_shift_limit.into()).contains(&amount)
 }
 
-/// Whether it pays to shift the mask of a field of `value` up, and not the field. It does not if one
-/// instruction extracts the field, if an address does the shift, or if the mask grows too large.
+/// Whether it pays to shift the mask of a field of `value` up, and not the field. It does not if
+/// one instruction extracts the field, if an address does the shift, or if the mask grows too
+/// large.
 pub fn moves_field(builder: &impl Simplify, value: Value, field: Number, up: Number) -> bool {
     let costs = &builder.simplifier().costs;
     let room = Number::from(builder.ty(value).bits().min(IMMEDIATE_BITS)) - 1 - up;

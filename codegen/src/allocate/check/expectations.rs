@@ -92,8 +92,8 @@ impl Expectations {
         }
     }
 
-    /// Finds the symbol at the end of each chain of copies. A register has no more of its bytes than
-    /// the narrowest link of the chain.
+    /// Finds the symbol at the end of each chain of copies. A register has no more of its bytes
+    /// than the narrowest link of the chain.
     fn follow_copies(&mut self, function: &MachineFunction) {
         let mut chain = Vec::new();
         for register in function.classes.indices() {

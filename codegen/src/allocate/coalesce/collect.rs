@@ -8,8 +8,8 @@ use crate::machine::{Effects, Instruction, MachineFunction, Register, Virtual};
 use crate::target::Description;
 use crate::trace::trace;
 
-/// Moves on a critical edge count this much more, since they need a block, and often a jump, of their
-/// own.
+/// Moves on a critical edge count this much more, since they need a block, and often a jump, of
+/// their own.
 const CRITICAL_FACTOR: f32 = 1.5;
 /// Phis go first among equals. That settles which way an instruction in a loop should commute.
 const PHI_FACTOR: f32 = 1.01;

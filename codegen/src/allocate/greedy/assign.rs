@@ -166,7 +166,8 @@ impl Assigner {
     }
 
     /// The best register that is free throughout the bundle. A callee-saved register that is not
-    /// yet in use comes last, and a bundle that is cheaper to spill around its calls never takes one.
+    /// yet in use comes last, and a bundle that is cheaper to spill around its calls never takes
+    /// one.
     fn free_register(&self, id: BundleId, problem: &Problem) -> Option<Register> {
         let bundles = &self.bundles;
         let bundle = &bundles.all[id];

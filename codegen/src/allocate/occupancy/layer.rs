@@ -1,9 +1,10 @@
 //! A bit for each register at each point.
 //!
-//! Points come in *chunks* of 64. A chunk has a word of bits for every register, and a summary of the
-//! registers that are taken anywhere in it. What its calls destroy is kept once, for all of them. A
-//! query thus costs a step for each chunk, however many registers it asks about. Chunks in turn come
-//! in *groups*, and a long range skips the groups in which none of its registers was ever taken.
+//! Points come in *chunks* of 64. A chunk has a word of bits for every register, and a summary of
+//! the registers that are taken anywhere in it. What its calls destroy is kept once, for all of
+//! them. A query thus costs a step for each chunk, however many registers it asks about. Chunks in
+//! turn come in *groups*, and a long range skips the groups in which none of its registers was ever
+//! taken.
 
 use super::refill;
 use crate::analysis::{Point, Range};

@@ -81,7 +81,8 @@ impl Walk<'_> {
         }
     }
 
-    /// Allocates an instruction that may have fixed registers, clobbers, ties and early definitions.
+    /// Allocates an instruction that may have fixed registers, clobbers, ties and early
+    /// definitions.
     #[inline]
     pub(super) fn instruction(&mut self, instruction: Instruction) -> Result<(), Error> {
         let mut needs = Needs::of(self.function, instruction);

@@ -50,7 +50,8 @@ pub struct Link {
 }
 
 impl Stretch {
-    /// The first stretch of `range`, which lies in `block`. It takes its own from the front of `uses`.
+    /// The first stretch of `range`, which lies in `block`. It takes its own from the front of
+    /// `uses`.
     #[inline]
     fn first_of(
         range: Range,

@@ -55,8 +55,9 @@ impl Resolver<'_> {
             && intervals.value_at(variable, point).is_some()
     }
 
-    /// Follows each defined value until it leaves the registers, and stores it there. Returns false,
-    /// having added nothing, if those stores would not run clearly less often than the definitions.
+    /// Follows each defined value until it leaves the registers, and stores it there. Returns
+    /// false, having added nothing, if those stores would not run clearly less often than the
+    /// definitions.
     fn store_lazily(&mut self, variable: Virtual, slot: Place) -> bool {
         let numbering = &self.problem.intervals.numbering;
         let mut allowance = LAZY_SHARE * self.queue_definitions(variable);

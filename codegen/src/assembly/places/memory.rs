@@ -73,7 +73,8 @@ impl<'a> Binder<'a, '_> {
         })
     }
 
-    /// The most demanding way in which the template names the operand, or an input that is tied to it.
+    /// The most demanding way in which the template names the operand, or an input that is tied to
+    /// it.
     fn mention(&self, request: &Request) -> Mention {
         let tied = self
             .tied_inputs(request)

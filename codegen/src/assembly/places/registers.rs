@@ -66,8 +66,8 @@ impl<'a> Binder<'a, '_> {
         Some(choices & bank).filter(|choices| !choices.is_empty())
     }
 
-    /// An operand in a register that is never allocated: the stack pointer, or the register that the
-    /// target keeps for the expansions of its instructions.
+    /// An operand in a register that is never allocated: the stack pointer, or the register that
+    /// the target keeps for the expansions of its instructions.
     fn unallocated(
         &self,
         request: &Request<'a, '_>,

@@ -6,7 +6,8 @@ use crate::target::MemoryModes;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mention {
     Never,
-    /// The operand is named only in instructions that are sure to take an offset in a memory operand.
+    /// The operand is named only in instructions that are sure to take an offset in a memory
+    /// operand.
     TakesOffset,
     Other,
 }

@@ -31,8 +31,8 @@ fn sized_directive(statement: &str) -> Option<(&str, usize)> {
 }
 
 impl Statement<'_> {
-    /// A generous guess of the size, for the reach of branches. If it is still too small, the assembler refuses
-    /// the branch.
+    /// A generous guess of the size, for the reach of branches. If it is still too small, the
+    /// assembler refuses the branch.
     pub fn estimated_bytes(&self) -> usize {
         let template = &self.source.template;
         let relay_count = self

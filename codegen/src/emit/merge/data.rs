@@ -98,7 +98,8 @@ fn absolute_fixup(address: DataAddress) -> Fixup {
     }
 }
 
-/// The fixup for the distance from a place in `variable` to a function that may lie in another library.
+/// The fixup for the distance from a place in `variable` to a function that may lie in another
+/// library.
 fn plt_fixup(
     module: &Module,
     architecture: Architecture,

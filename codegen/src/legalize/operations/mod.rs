@@ -59,7 +59,8 @@ impl Legalizer<'_> {
         }
     }
 
-    /// Whether a scalar compare gives the same answer at the width of a narrow load among its operands.
+    /// Whether a scalar compare gives the same answer at the width of a narrow load among its
+    /// operands.
     #[inline]
     fn is_as_narrow_as_loads(&self, compare: &Node) -> bool {
         let [left, right] = compare.operands();

@@ -43,7 +43,8 @@ fn is_same_base(builder: &impl Builder, first: Value, second: Value) -> bool {
     }
 }
 
-/// Symbols are read from the input, which still has the offsets that the output may add by arithmetic.
+/// Symbols are read from the input, which still has the offsets that the output may add by
+/// arithmetic.
 fn describe(
     rewriter: &mut LegalRewriter,
     operand: Value,

@@ -128,8 +128,8 @@ fn divide_narrow(legalizer: &mut Legalizer, opcode: Opcode, operands: [Value; 2]
 
 /// `x % 3 == 0  =>  x * inverse(3) <= MAX / 3`
 ///
-/// Multiplying by the inverse of an odd divisor maps its multiples, and nothing else, to the smallest
-/// numbers. A rotation deals with factors of two, and a bias with negative multiples.
+/// Multiplying by the inverse of an odd divisor maps its multiples, and nothing else, to the
+/// smallest numbers. A rotation deals with factors of two, and a bias with negative multiples.
 pub fn test_divisibility(
     rewriter: &mut LegalRewriter,
     remainder: &Node,

@@ -31,8 +31,9 @@ pub fn subtract_product(rewriter: &mut LegalRewriter, node: &Node) -> Option<Val
 
 /// `x >= c ? x : c  =>  x > c ? x : c`
 ///
-/// The instructions for minimum and maximum choose by a strict, ordered compare. Unless the constant is
-/// a zero, equal floats are the same, so any other compare with it can be restated as one.
+/// The instructions for minimum and maximum choose by a strict, ordered compare. Unless the
+/// constant is a zero, equal floats are the same, so any other compare with it can be restated as
+/// one.
 #[inline]
 pub fn bound_by_constant(rewriter: &mut LegalRewriter, select: &Node) -> Option<Value> {
     let input = rewriter.input;

@@ -1,8 +1,9 @@
 //! Input that is better compiled as something else.
 //!
-//! The simplifier sees only legal nodes. An idiom looks at the input, whose shapes legalization would
-//! take apart. It follows operands and uses, so it does not matter what lies between its nodes. Those
-//! that it passes over have been copied too, and selection drops them if nothing else uses them.
+//! The simplifier sees only legal nodes. An idiom looks at the input, whose shapes legalization
+//! would take apart. It follows operands and uses, so it does not matter what lies between its
+//! nodes. Those that it passes over have been copied too, and selection drops them if nothing else
+//! uses them.
 
 mod bits;
 mod division;

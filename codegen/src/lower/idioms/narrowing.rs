@@ -20,8 +20,8 @@ const WORKING_WIDTHS: [u32; 2] = [16, 32];
 /// An input vector that is the extension of narrower lanes, or a small constant.
 #[derive(Clone, Copy)]
 pub struct Narrowed {
-    /// An output value, unless this is a constant. Its lanes are signed only if the range includes a
-    /// negative number.
+    /// An output value, unless this is a constant. Its lanes are signed only if the range includes
+    /// a negative number.
     lanes: Option<Value>,
     /// The width of those lanes, or 0 for a constant.
     bits: u32,
@@ -43,7 +43,8 @@ impl Narrowed {
     }
 }
 
-/// The input's vectors whose lanes are known to be small, each with the output block in which it is.
+/// The input's vectors whose lanes are known to be small, each with the output block in which it
+/// is.
 #[derive(Default)]
 pub struct Narrowing(FxHashMap<Value, (Narrowed, BlockId)>);
 
@@ -74,8 +75,8 @@ impl Narrowing {
         ])
     }
 
-    /// Two input values in the lanes of `ty`, if both fit them with the same extension, which is given
-    /// too.
+    /// Two input values in the lanes of `ty`, if both fit them with the same extension, which is
+    /// given too.
     pub(super) fn both_in(
         &self,
         rewriter: &mut LegalRewriter,

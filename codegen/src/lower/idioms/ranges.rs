@@ -5,8 +5,8 @@ use rcc_ir::{Extension, Opcode, low_bits};
 /// Shifts by this much or more are not followed, so no bound can overflow.
 const MAX_SHIFT: i64 = 16;
 
-/// The least and the greatest value of any lane. Both fit 33 bits, unless they are those of a result
-/// that is about to be refused.
+/// The least and the greatest value of any lane. Both fit 33 bits, unless they are those of a
+/// result that is about to be refused.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Range {
     pub least: i64,

@@ -108,7 +108,8 @@ fn test_memory(rewriter: &mut LegalRewriter, arguments: &[Value]) -> Option<Valu
     Some(rewriter.resize(differs, Type::I32, Extension::Zero))
 }
 
-/// `memcmp(p, q, 4)  =>  (a > b) - (a < b)`, where `a` and `b` are the words with their bytes swapped.
+/// `memcmp(p, q, 4)  =>  (a > b) - (a < b)`, where `a` and `b` are the words with their bytes
+/// swapped.
 fn order_memory(rewriter: &mut LegalRewriter, arguments: &[Value]) -> Option<Value> {
     let length = rewriter
         .input

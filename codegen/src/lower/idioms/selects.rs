@@ -1,9 +1,9 @@
 //! The choice between a conditional move and a branch.
 //!
 //! A move waits for its condition and both operands; a branch waits for neither, unless it is
-//! mispredicted. So a select becomes a branch if its profile is biased, if sinking can then spare it a
-//! slow operand, or if the target has no good move for it. Several selects of a block on one condition
-//! stay as they are, since each would branch anew.
+//! mispredicted. So a select becomes a branch if its profile is biased, if sinking can then spare
+//! it a slow operand, or if the target has no good move for it. Several selects of a block on one
+//! condition stay as they are, since each would branch anew.
 
 use rcc_ir::{BlockId, BranchBias, Flags, Function, Node, Opcode, Type, Uses, Value};
 

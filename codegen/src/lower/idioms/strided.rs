@@ -56,7 +56,8 @@ impl StridedLoads {
         }
     }
 
-    /// Loads the fields, if the first shuffle of `load` takes one. Any other user gets the plain load.
+    /// Loads the fields, if the first shuffle of `load` takes one. Any other user gets the plain
+    /// load.
     pub fn load(
         &mut self,
         rewriter: &mut LegalRewriter,

@@ -1,4 +1,5 @@
-//! Merges the cases of a switch into runs, and neighbouring runs into clusters that one test serves.
+//! Merges the cases of a switch into runs, and neighbouring runs into clusters that one test
+//! serves.
 
 use rcc_ir::{Case, Edge};
 use smallvec::SmallVec;
@@ -58,7 +59,8 @@ impl Cluster<'_> {
     }
 }
 
-/// In ascending order, without those that take the default. Only the bits in `mask` of a case count.
+/// In ascending order, without those that take the default. Only the bits in `mask` of a case
+/// count.
 pub fn runs_of(cases: &[Case], mask: i64, edges: &[Edge]) -> Vec<Run> {
     let mut cases_per_edge = vec![0_u32; edges.len()];
     for case in cases {
@@ -114,7 +116,8 @@ pub fn clusters_of(mut runs: &[Run], sparsest: u64) -> Vec<Cluster<'_>> {
     clusters
 }
 
-/// How many of the first runs bit tests can tell apart, if each test then saves more than two compares.
+/// How many of the first runs bit tests can tell apart, if each test then saves more than two
+/// compares.
 fn bit_test_length(runs: &[Run]) -> usize {
     let mut edges = SmallVec::<[u32; MOST_BIT_TESTS + 1]>::new();
     let mut compares = 0;

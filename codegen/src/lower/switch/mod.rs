@@ -92,8 +92,8 @@ impl Switch<'_, '_> {
         self.edges[position as usize].with_weight(weight)
     }
 
-    /// The edge for a test that has failed: to a new block if further tests of this weight follow, and
-    /// else to the default.
+    /// The edge for a test that has failed: to a new block if further tests of this weight follow,
+    /// and else to the default.
     fn miss(&mut self, weight_of_rest: Option<u64>) -> Edge {
         let default = self.edges[DEFAULT as usize];
         let default_weight = u64::from(default.weight.max(1));
@@ -171,8 +171,8 @@ impl Switch<'_, '_> {
     /// The value lies within `known`.
     fn test_cluster(&mut self, cluster: &Cluster, known: Bounds, miss: Edge) {
         let Bounds { mut low, high } = cluster.bounds();
-        // A few spare entries or bits cost less than a subtraction, unless later clusters have those
-        // values.
+        // A few spare entries or bits cost less than a subtraction, unless later clusters have
+        // those values.
         let most_spare = match cluster.method {
             Method::Range => 0,
             Method::Bits => (MASK_BITS - 1 - high.abs_diff(low)) as i64,

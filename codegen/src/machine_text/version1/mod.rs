@@ -4,9 +4,10 @@
 //! **Debug information.** Version 1 left out the scopes, the variables and the locations of the
 //! source. They are rebuilt from the LLVM function in the file, by the reader and the variable
 //! analysis. The file's own locations are numbered on from those, and its values replace theirs by
-//! position. So, for a body that version 1 could hold, the reader and the analysis must go on making
-//! the same locations, points and operands in the same order; the files in `testsuite/machine-ir/`
-//! check that. Where the analysis has changed, this module asks for the old behaviour.
+//! position. So, for a body that version 1 could hold, the reader and the analysis must go on
+//! making the same locations, points and operands in the same order; the files in
+//! `testsuite/machine-ir/` check that. Where the analysis has changed, this module asks for the old
+//! behaviour.
 //!
 //! **Rows.** An instruction whose row has gone, or takes other operands now, has an entry in
 //! `rows.rs`.

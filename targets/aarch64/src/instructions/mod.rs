@@ -178,7 +178,8 @@ pub fn immediate(operand: Operand) -> i64 {
     value
 }
 
-/// The operations of `UPDATELOOP`, which names one by its position here, and the row that does each.
+/// The operations of `UPDATELOOP`, which names one by its position here, and the row that does
+/// each.
 pub const UPDATES: [(Update, MachineOpcode); 5] = [
     (Update::Add, ADDXrr),
     (Update::Sub, SUBXrr),

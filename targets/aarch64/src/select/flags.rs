@@ -21,8 +21,8 @@ pub fn swapped_condition(selector: &Selector, compare: Value) -> i64 {
     code(selector.node(compare).condition().swapped())
 }
 
-/// The condition code for a compare with zero. Codes that ignore the overflow flag let arithmetic set the flags
-/// instead.
+/// The condition code for a compare with zero. Codes that ignore the overflow flag let arithmetic
+/// set the flags instead.
 pub fn zero_condition(selector: &Selector, compare: Value) -> i64 {
     match selector.node(compare).condition() {
         Condition::SLT => MI,
@@ -49,8 +49,8 @@ pub fn flags_giving(selector: &Selector, compare: Value, outcome: u8) -> i64 {
         .expect("every code can hold and fail")
 }
 
-/// Whether a boolean is made in the flags: it is a test, or a short chain that joins further compares to
-/// one.
+/// Whether a boolean is made in the flags: it is a test, or a short chain that joins further
+/// compares to one.
 pub fn compares(selector: &Selector, mut boolean: Value) -> bool {
     use Opcode::*;
     for _ in 0..LONGEST_CHAIN {

@@ -97,7 +97,8 @@ fn gather_nodes(branches: &mut Vec<Branch>) {
     }
 }
 
-/// Adds a rule that has these tests left. It may join an earlier branch only by passing branches that cannot match what it matches.
+/// Adds a rule that has these tests left. It may join an earlier branch only by passing branches
+/// that cannot match what it matches.
 fn insert<'a>(branches: &mut Vec<Branch<'a>>, tests: &'a [Test], rule: &'a Rule, line: &'a Line) {
     let [test, rest @ ..] = tests else {
         return branches.push(Branch::Accept(rule, line));

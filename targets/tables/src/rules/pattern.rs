@@ -53,7 +53,8 @@ impl<'a> Matcher<'a> {
         Ok(())
     }
 
-    /// Goes level by level and from the right, because most rules fail on a constant second operand.
+    /// Goes level by level and from the right, because most rules fail on a constant second
+    /// operand.
     pub fn match_root(&mut self, root: &Node) -> Checked<()> {
         let mut pending = VecDeque::from([(root, "n".to_owned())]);
         while let Some((node, path)) = pending.pop_front() {
@@ -127,7 +128,8 @@ impl<'a> Matcher<'a> {
     }
 }
 
-/// The left side as a `Pattern` of the optimiser's test. Algorithms look into the `inspected` values.
+/// The left side as a `Pattern` of the optimiser's test. Algorithms look into the `inspected`
+/// values.
 pub fn describe(pattern: &Expression, inspected: &[&str]) -> String {
     match pattern {
         Expression::Number(number) => format!("Literal({number})"),

@@ -1,7 +1,8 @@
 //! Turns the right side of a rule into Rust that builds it.
 //!
 //! The root and conversions have the type of the node that is replaced, unless a conversion states
-//! a width. Any other node, and any constant, has the type of the first operand that is no constant.
+//! a width. Any other node, and any constant, has the type of the first operand that is no
+//! constant.
 
 use std::fmt::Write;
 

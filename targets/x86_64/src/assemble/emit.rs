@@ -200,8 +200,8 @@ fn displacement_kind(
     })
 }
 
-/// Whether linkers can rewrite the instruction to do without the GOT. They know calls, jumps, loads,
-/// tests, and arithmetic into a register.
+/// Whether linkers can rewrite the instruction to do without the GOT. They know calls, jumps,
+/// loads, tests, and arithmetic into a register.
 fn is_relaxable(form: &Form) -> bool {
     let is_known = match *form.opcode.as_slice() {
         [0xff] => matches!(form.digit, 2 | 4),

@@ -67,7 +67,8 @@ impl<'a> Fields<'a> {
     }
 
     /// The fields of an instruction between a word in a register and memory at an offset from a
-    /// register. That is half of all code, and gets its own copy of the encoder, in which most questions are settled.
+    /// register. That is half of all code, and gets its own copy of the encoder, in which most
+    /// questions are settled.
     #[inline(always)]
     pub fn of_plain_access(row: &instructions::Row, operands: &'a [Operand]) -> Option<Self> {
         let (word, memory) = match (row.fields, operands) {

@@ -37,8 +37,8 @@ pub fn condition(selector: &Selector, compare: Value) -> i64 {
         .expect("only predicates with a condition code are legal")
 }
 
-/// The condition code for a compare with zero. Reading the sign flag alone lets the instruction that made the value
-/// stand in for a test.
+/// The condition code for a compare with zero. Reading the sign flag alone lets the instruction
+/// that made the value stand in for a test.
 pub fn zero_condition(selector: &Selector, compare: Value) -> i64 {
     let code = condition(selector, compare);
     if code & !1 == LESS {

@@ -40,7 +40,8 @@ pub fn joined_halves(selector: &mut Selector) -> Operand {
     selector.compute(OR64rr, POINTER, &[high, low])
 }
 
-/// Prepares the frame for a push. That would overwrite the red zone, and mislead an unwinder that goes by the stack pointer.
+/// Prepares the frame for a push. That would overwrite the red zone, and mislead an unwinder that
+/// goes by the stack pointer.
 pub fn will_push(selector: &mut Selector) {
     let frame = &mut selector.machine.frame;
     frame.has_calls = true;

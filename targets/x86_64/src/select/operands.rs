@@ -29,7 +29,8 @@ pub fn is_extended(selector: &Selector, constant: Value, limbs: [u64; 2]) -> boo
     selector.function.limbs[selector.node(constant).span().range()] == limbs
 }
 
-/// Whether a vector load can be an operand. Without VEX, a vector operand in memory must be aligned.
+/// Whether a vector load can be an operand. Without VEX, a vector operand in memory must be
+/// aligned.
 pub fn foldable(selector: &Selector, load: Value) -> bool {
     selector.features & AVX != 0 || aligned(selector, load, 4)
 }

@@ -1,8 +1,8 @@
 //! Keeps debug information true while flat registers become positions.
 //!
-//! Afterwards, register `st(i)` in a fact or an implicit operand means position `i`. A push or a pop
-//! moves every value on the stack, so each real instruction says where each value goes, and lists
-//! those positions as operands to bear that out. Without tracked values nothing is added.
+//! Afterwards, register `st(i)` in a fact or an implicit operand means position `i`. A push or a
+//! pop moves every value on the stack, so each real instruction says where each value goes, and
+//! lists those positions as operands to bear that out. Without tracked values nothing is added.
 
 use rcc_codegen::machine::{
     Fact, Instruction, MachineFunction, Operand, Place, Register, RegisterSet,
@@ -101,7 +101,8 @@ impl Notes {
         notes
     }
 
-    /// The location for the instruction itself, if it stays. Its results are in their own positions.
+    /// The location for the instruction itself, if it stays. Its results are in their own
+    /// positions.
     pub fn location_of_kept(&mut self, function: &mut MachineFunction) -> Location {
         let facts = std::mem::take(&mut self.facts);
         self.location_with(function, facts)

@@ -170,7 +170,8 @@ impl<'a> Stack<'a> {
             .iter()
             .rev()
             .for_each(|&register| self.supply(register));
-        // Each exchange puts the top where it belongs. If it belongs at the top, a new cycle begins.
+        // Each exchange puts the top where it belongs. If it belongs at the top, a new cycle
+        // begins.
         while let Some(misplaced) = (0..wanted.len()).rfind(|&it| self.order[it] != wanted[it]) {
             let home = wanted
                 .iter()

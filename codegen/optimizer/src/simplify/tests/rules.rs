@@ -1,7 +1,7 @@
 //! Checks each rule on its own. `rcc-tables` describes the left sides, and the compiled rules run.
 //!
-//! A left side is built for every choice of widths, constants, values, predicates and poison, as wide
-//! as its number of leaves allows. A sample at the widths of real programs follows.
+//! A left side is built for every choice of widths, constants, values, predicates and poison, as
+//! wide as its number of leaves allows. A sample at the widths of real programs follows.
 
 use rcc_ir::{Builder, Condition, Flags, Inserter, Node, Opcode, Type, Value};
 

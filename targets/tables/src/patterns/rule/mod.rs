@@ -48,7 +48,8 @@ pub fn compile(
     Ok(compiler.rule)
 }
 
-/// Compiles a rule for an intrinsic. The parameters have their types already, so no rule tests them.
+/// Compiles a rule for an intrinsic. The parameters have their types already, so no rule tests
+/// them.
 pub fn compile_intrinsic(
     parameters: &[Tree],
     results: &[String],

@@ -1,5 +1,5 @@
-//! Evaluates the parts of an operand in Intel syntax. Registers count as zero in the expression, and
-//! are collected beside it.
+//! Evaluates the parts of an operand in Intel syntax. Registers count as zero in the expression,
+//! and are collected beside it.
 
 use rcc_assembler::{Assembler, Cursor, Expression, INTEL_SIZES, Infix, Prefix, Result, Semantics};
 

@@ -189,29 +189,17 @@ impl Function {
         self.debug.clear();
     }
 
-    /// Completes a copy of `input` whose calls, cases and inline assembly are those of `input`.
-    pub(crate) fn take_unchanged_tables(&mut self, input: &mut Self) {
-        use std::mem::swap;
-        self.signature = input.signature;
-        self.outgoing_bytes = input.outgoing_bytes;
-        self.section_prefix = input.section_prefix;
-        self.subprogram = input.subprogram;
-        swap(&mut self.lifetimes, &mut input.lifetimes);
-        swap(&mut self.calls, &mut input.calls);
-        swap(&mut self.assembly, &mut input.assembly);
-        swap(&mut self.cases, &mut input.cases);
-        swap(&mut self.abi_values, &mut input.abi_values);
-    }
-
-    /// Moves the marks that lie between nodes to their new positions, and drops those that have
-    /// none. Debug records need no such care, since the first pass turns them into locations.
-    pub(crate) fn move_marks(&mut self, new_position: impl Fn(Value) -> Option<Value>) {
-        self.lifetimes.retain_mut(|mark| {
-            let moved = new_position(mark.position);
-            mark.position = moved.unwrap_or_default();
-            moved.is_some()
-        });
-        self.lifetimes.sort_by_key(|mark| mark.position);
+    /// Renames the operands, the arguments of edges, the lists of phis and the values of variables.
+    pub(crate) fn rename_values(&mut self, new_name: impl Fn(Value) -> Value) {
+        for node in &mut self.nodes.raw {
+            for operand in node.fixed_operands_mut() {
+                *operand = new_name(*operand);
+            }
+        }
+        for value in &mut self.lists {
+            *value = new_name(*value);
+        }
+        self.debug.rename_values(|value| Some(new_name(value)));
     }
 
     #[inline]

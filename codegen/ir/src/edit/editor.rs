@@ -2,19 +2,23 @@
 //!
 //! During an edit, values and blocks keep their numbers, so a pass's analyses stay usable. New
 //! nodes go to the end of the node vector, and a linked list says where they belong. The range of a
-//! block therefore lacks its new nodes, and that of a split block holds only its terminator. When
-//! the edit ends, one copy puts all nodes in order and drops unreachable blocks.
+//! block therefore lacks its new nodes, and that of a split block may hold only its terminator.
+//! When the edit ends, each block that has changed is copied to the end of the vector in its new
+//! order, and one walk renames all operands.
 //!
 //! Each change takes constant time, or that of the list which it extends. An edit that changes
 //! nothing copies nothing.
 
-use std::mem::{swap, take};
+use std::mem::{replace, swap};
 
-use super::{Builder, Cursor, Inserter, Rewriter, ValueMap};
+use super::{Builder, Cursor, Inserter};
 use crate::{
-    Block, BlockId, ControlFlow, Edge, EdgeId, EdgeKind, Function, IndexVec, Location, Node,
-    Opcode, Span, Type, Value,
+    Block, BlockId, Edge, EdgeId, EdgeKind, Function, IndexVec, Location, Node, Opcode, Span, Type,
+    Value,
 };
+
+/// What precedes the first node of a block.
+const START: Value = Value(u32::MAX);
 
 /// An editor is a builder, whose nodes go to its insertion point. It keeps its buffers between
 /// functions.
@@ -24,28 +28,25 @@ pub struct Editor {
     edited: Cursor,
     /// The node before which new ones go.
     insertion_point: Value,
-    /// Empty until something changes.
-    links: IndexVec<Value, Link>,
-    layout: Layout,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Link {
-    /// The node before this one in its block.
-    previous: Option<Value>,
-    /// The value that takes over this one's uses.
-    replacement: Option<Value>,
+    /// For each node, the one before it in its block. It is empty until something changes.
+    previous: IndexVec<Value, Value>,
+    /// The nodes that are dropped, each with the value that takes over its uses.
+    replacements: Vec<(Value, Value)>,
+    /// For `finish`: the new name of each value, and the nodes of one block from last to first.
+    names: IndexVec<Value, Value>,
+    backwards: Vec<Value>,
 }
 
 impl Editor {
     /// Lets `change` edit `function`, which it reaches through the editor.
     pub fn edit(&mut self, function: &mut Function, change: impl FnOnce(&mut Self)) {
-        self.links.clear();
+        self.previous.clear();
+        self.replacements.clear();
         swap(&mut self.edited.function, function);
         change(self);
         swap(&mut self.edited.function, function);
-        if !self.links.is_empty() {
-            self.layout.run(function, &self.links);
+        if !self.previous.is_empty() {
+            self.finish(function);
         }
     }
 
@@ -72,16 +73,18 @@ impl Editor {
         self.function_mut().nodes[value] = node;
     }
 
-    /// Drops `old`, and gives its uses to `new`, which must be defined before it.
+    /// Drops `old`, which is no phi, and gives its uses to `new`.
     pub fn replace(&mut self, old: Value, new: Value) {
         self.link_nodes();
-        self.links[old].replacement = Some(new);
+        debug_assert_ne!(self.node(old).opcode, Opcode::Phi);
+        self.set_node(old, Node::VACANT);
+        self.replacements.push((old, new));
     }
 
     /// Adds a phi after the others of `block`. Each edge to the block then needs
     /// [another argument](Self::add_argument).
     pub fn add_phi(&mut self, block: BlockId, ty: Type) -> Value {
-        let phi = self.push(Node::new(Opcode::Phi, ty, []), Location::NONE, None);
+        let phi = self.push(Node::new(Opcode::Phi, ty, []), Location::NONE, START);
         let phis = self.extended(self.function().blocks[block].phis, phi);
         self.function_mut().blocks[block].phis = phis;
         phi
@@ -94,7 +97,6 @@ impl Editor {
 
     /// Leads `edge` to another block, whose phis take `arguments`.
     pub fn redirect_edge(&mut self, edge: EdgeId, target: BlockId, arguments: &[Value]) {
-        self.link_nodes();
         let arguments = self.list_of(arguments);
         let edge = self.function_mut().edge_mut(edge);
         edge.target = target;
@@ -107,7 +109,7 @@ impl Editor {
         let old = *self.function().edge(edge);
         assert_eq!(old.kind, EdgeKind::Normal, "this edge cannot be split");
         let block = self.new_block();
-        let onward = self.end_with_jump(block, Edge { weight: 0, ..old }, None);
+        let onward = self.end_with_jump(block, Edge { weight: 0, ..old }, START);
         self.redirect_edge(edge, block, &[]);
         (block, onward)
     }
@@ -125,14 +127,14 @@ impl Editor {
             edges,
             ..Block::default()
         });
-        let last_kept = self.links[first].previous.take();
+        let last_kept = replace(&mut self.previous[first], START);
         self.end_with_jump(block, Edge::to(tail), last_kept);
         tail
     }
 
     /// Replaces the branch or the switch that ends `block` by a jump along one of its edges.
+    /// The other ways may become unreachable.
     pub fn fold_branch(&mut self, block: BlockId, taken: EdgeId) {
-        self.link_nodes();
         let terminator = self.function().terminator(block);
         self.set_node(terminator, Node::new(Opcode::Jump, Type::VOID, []));
         self.function_mut().blocks[block].edges = Span {
@@ -141,7 +143,7 @@ impl Editor {
         };
     }
 
-    fn end_with_jump(&mut self, block: BlockId, edge: Edge, previous: Option<Value>) -> EdgeId {
+    fn end_with_jump(&mut self, block: BlockId, edge: Edge, previous: Value) -> EdgeId {
         let jump = Node::new(Opcode::Jump, Type::VOID, []);
         let jump = self.push(jump, Location::NONE, previous);
         let function = self.function_mut();
@@ -163,29 +165,77 @@ impl Editor {
         Span::new(start, lists.len())
     }
 
-    fn push(&mut self, node: Node, location: Location, previous: Option<Value>) -> Value {
+    fn push(&mut self, node: Node, location: Location, previous: Value) -> Value {
         self.link_nodes();
-        self.links.push(Link {
-            previous,
-            replacement: None,
-        });
+        self.previous.push(previous);
         self.function_mut().push(node, location)
     }
 
     /// Prepares for the first change that needs a new layout.
     fn link_nodes(&mut self) {
-        if !self.links.is_empty() {
+        if !self.previous.is_empty() {
             return;
         }
         let function = &self.edited.function;
-        let links = function.nodes.indices().map(|value| Link {
-            previous: value.0.checked_sub(1).map(Value),
-            replacement: None,
-        });
-        self.links.raw.extend(links);
+        let count = function.nodes.len() as u32;
+        self.previous
+            .raw
+            .extend((0..count).map(|it| Value(it.wrapping_sub(1))));
         for block in function.blocks.raw.iter().filter(|it| !it.is_removed()) {
-            self.links[Value(block.nodes.start)].previous = None;
+            self.previous[Value(block.nodes.start)] = START;
         }
+    }
+
+    fn finish(&mut self, function: &mut Function) {
+        self.names.clear();
+        self.names.raw.extend(function.nodes.indices());
+        for block in function.blocks.indices() {
+            if self.has_changed(function, block) {
+                self.lay_out(function, block);
+            }
+        }
+        for mark in &mut function.lifetimes {
+            mark.position = self.names[mark.position];
+        }
+        function.lifetimes.sort_by_key(|mark| mark.position);
+        // A value that has taken over uses may itself have been replaced later.
+        for &(old, new) in self.replacements.iter().rev() {
+            self.names[old] = self.names[new];
+        }
+        function.rename_values(|value| self.names[value]);
+    }
+
+    /// Whether the nodes of `block` are no longer just those of its range.
+    fn has_changed(&self, function: &Function, block: BlockId) -> bool {
+        let Block { nodes, phis, .. } = function.blocks[block];
+        let [first, rest @ ..] = &self.previous.raw[nodes.range()] else {
+            return false;
+        };
+        let last_phi = function.list(phis).last();
+        *first != START
+            || (nodes.start..)
+                .zip(rest)
+                .any(|(expected, found)| found.0 != expected)
+            || last_phi.is_some_and(|&phi| !function.is_in_block(phi, block))
+    }
+
+    /// Moves the phis of `block`, and then its other nodes, to the end of the node vector.
+    fn lay_out(&mut self, function: &mut Function, block: BlockId) {
+        let mut value = function.terminator(block);
+        while value != START {
+            if function.nodes[value].opcode != Opcode::Phi {
+                self.backwards.push(value);
+            }
+            value = self.previous[value];
+        }
+        self.backwards
+            .extend(function.list(function.blocks[block].phis).iter().rev());
+        let start = function.nodes.len();
+        while let Some(value) = self.backwards.pop() {
+            let node = replace(&mut function.nodes[value], Node::VACANT);
+            self.names[value] = function.push(node, function.locations[value]);
+        }
+        function.blocks[block].nodes = Span::new(start, function.nodes.len());
     }
 }
 
@@ -202,57 +252,13 @@ impl Inserter for Editor {
 
     fn append(&mut self, node: Node) -> Value {
         self.link_nodes();
-        let previous = self.links[self.insertion_point].previous;
+        let previous = self.previous[self.insertion_point];
         let value = self.push(node, self.edited.location, previous);
-        self.links[self.insertion_point].previous = Some(value);
+        self.previous[self.insertion_point] = value;
         value
     }
 
     fn emit(&mut self, node: Node) -> Value {
         self.append(node)
-    }
-}
-
-/// Copies an edited function in the order of its links.
-#[derive(Debug, Default)]
-struct Layout {
-    flow: ControlFlow,
-    copy: Cursor,
-    map: ValueMap,
-    /// The nodes of one block, from the last to the first.
-    pending: Vec<Value>,
-    /// For each node of a reachable block: where its copy begins.
-    positions: IndexVec<Value, Option<Value>>,
-}
-
-impl Layout {
-    fn run(&mut self, function: &mut Function, links: &IndexVec<Value, Link>) {
-        self.flow.compute_order_of(function);
-        self.positions.reset(function.nodes.len(), None);
-        self.copy.start_copy_of(function);
-        let mut rewriter = Rewriter::new(function, take(&mut self.copy), &mut self.map);
-        for &block in self.flow.reverse_postorder() {
-            rewriter.begin_block(block);
-            let terminator = function.terminator(block);
-            let backwards = std::iter::successors(Some(terminator), |&it| links[it].previous);
-            self.pending.extend(backwards);
-            while let Some(value) = self.pending.pop() {
-                self.positions[value] = Some(rewriter.cursor().next_value());
-                rewriter.locate_at(value);
-                let node = function.nodes[value];
-                let copy = match links[value].replacement {
-                    Some(replacement) => rewriter.mapped(replacement),
-                    None if node.opcode.is_floating() || node.opcode == Opcode::Phi => continue,
-                    None if value == terminator => break,
-                    None => rewriter.copy_node(node),
-                };
-                rewriter.define(value, copy);
-            }
-            rewriter.copy_terminator(block);
-        }
-        self.copy = rewriter.finish();
-        self.copy.function.take_unchanged_tables(function);
-        swap(&mut self.copy.function, function);
-        function.move_marks(|value| self.positions[value]);
     }
 }

@@ -8,8 +8,8 @@
 //!   simplify or legalize it on the way.
 //! - A [`Rewriter`] copies a function through a builder, and lets a pass replace any node by
 //!   others. It suits passes that look at every node.
-//! - An [`Editor`] collects scattered changes to nodes and control flow, and then makes one copy.
-//!   It suits passes that change little.
+//! - An [`Editor`] collects scattered changes to nodes and control flow, and then copies only
+//!   the blocks that they touch. It suits passes that change little.
 
 mod builder;
 mod cursor;

@@ -163,18 +163,6 @@ impl<'a, D: Destination> Rewriter<'a, D> {
         let arguments = self.output.edge_arguments(&values);
         Edge { arguments, ..edge }
     }
-
-    /// Ends the block in the way that the input's `block` ends.
-    pub fn copy_terminator(&mut self, block: BlockId) {
-        let input = self.input;
-        let edges: smallvec::SmallVec<[Edge; 2]> = input
-            .successors(block)
-            .iter()
-            .map(|&edge| self.copy_edge(edge))
-            .collect();
-        let terminator = self.translate(input.nodes[input.terminator(block)]);
-        self.end_block(terminator, &edges);
-    }
 }
 
 impl<D: Inserter> Inserter for Rewriter<'_, D> {

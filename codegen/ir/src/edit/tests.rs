@@ -159,31 +159,15 @@ fn a_split_block_keeps_its_phis_and_gives_up_its_edges() {
 }
 
 #[test]
-fn a_folded_branch_removes_the_other_way_and_its_marks() {
+fn a_folded_branch_takes_one_way() {
     let mut it = diamond();
-    let marked = [it.test, it.function.terminator(LEFT), it.sum];
-    it.function.lifetimes = marked
-        .map(|position| LifetimeMark {
-            position,
-            slot: None,
-            is_start: true,
-        })
-        .into();
     Editor::default().edit(&mut it.function, |editor| {
         editor.fold_branch(
             BlockId::ENTRY,
             edge_of(editor.function(), BlockId::ENTRY, 1),
         );
     });
-    assert!(it.function.blocks[LEFT].is_removed());
     assert_eq!(run(&it.function, -7), -5);
-    let next_placed = |mark: &LifetimeMark| {
-        let later = &it.function.nodes.raw[mark.position.index()..];
-        let placed = later.iter().find(|node| !node.opcode.is_floating());
-        placed.map(|node| node.opcode)
-    };
-    let opcodes: Vec<_> = it.function.lifetimes.iter().map(next_placed).collect();
-    assert_eq!(opcodes, [Some(Opcode::ICmp), Some(Opcode::Add)]);
 }
 
 #[test]
@@ -195,4 +179,51 @@ fn a_redirected_edge_passes_its_own_arguments() {
     });
     assert_eq!(run(&it.function, -7), -14);
     assert_eq!(run(&it.function, 7), 9);
+}
+
+#[test]
+fn a_lifetime_mark_stays_before_its_node() {
+    let mut it = diamond();
+    it.function.lifetimes.push(LifetimeMark {
+        position: it.sum,
+        slot: None,
+        is_start: true,
+    });
+    Editor::default().edit(&mut it.function, |editor| {
+        editor.insert_before(it.sum);
+        editor.binary(Opcode::Mul, it.phi, it.phi);
+    });
+    let position = it.function.lifetimes[0].position;
+    assert!(it.function.is_in_block(position, JOIN));
+    assert_eq!(it.function.nodes[position].opcode, Opcode::Add);
+}
+
+#[test]
+fn a_rewriter_replaces_nodes_while_it_copies() {
+    let mut input = diamond().function;
+    let mut cursor = Cursor::default();
+    cursor.start_copy_of(&mut input);
+    cursor.function.signature = input.signature;
+    cursor.function.abi_values = input.abi_values.clone();
+    let mut map = ValueMap::default();
+    let mut rewriter = Rewriter::new(&input, cursor, &mut map);
+    for block in input.blocks.indices() {
+        rewriter.begin_block(block);
+        for (value, &node) in input.nodes_of(block) {
+            let copy = match node.opcode {
+                Opcode::Constant | Opcode::Phi => continue,
+                opcode if opcode.is_terminator() => break,
+                Opcode::Add => rewriter.copy_node(node.with_opcode(Opcode::Mul)),
+                _ => rewriter.copy_node(node),
+            };
+            rewriter.define(value, copy);
+        }
+        let edges = input.successors(block).iter();
+        let edges: Vec<_> = edges.map(|&edge| rewriter.copy_edge(edge)).collect();
+        let terminator = rewriter.translate(input.nodes[input.terminator(block)]);
+        rewriter.end_block(terminator, &edges);
+    }
+    let output = rewriter.finish().function;
+    assert_eq!(run(&output, 7), 14);
+    assert_eq!(run(&output, -7), -7);
 }

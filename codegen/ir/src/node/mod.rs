@@ -116,6 +116,15 @@ pub struct Node {
 const _: () = assert!(size_of::<Node>() == 20);
 
 impl Node {
+    /// What is left in the place of a node that has been deleted or moved.
+    pub const VACANT: Self = Self {
+        opcode: Opcode::Undefined,
+        flags: Flags::empty(),
+        detail: 0,
+        ty: Type::VOID,
+        words: [Value(0); 3],
+    };
+
     #[inline]
     pub fn new<const COUNT: usize>(opcode: Opcode, ty: Type, operands: [Value; COUNT]) -> Self {
         let mut words = [Value(0); 3];

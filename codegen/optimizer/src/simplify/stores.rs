@@ -56,7 +56,7 @@ fn merge(builder: &mut impl Simplify, store: &Node) -> Option<Value> {
     };
     let halves = [lower.stored_value(), upper.stored_value()];
     let value = join_halves(builder, halves, own.bytes)?;
-    builder.function_mut().nodes[earlier] = Node::new(Opcode::Undefined, Type::VOID, []);
+    builder.function_mut().nodes[earlier] = Node::VACANT;
     let open_stores = &mut builder.simplifier_mut().effects.open_stores;
     open_stores.retain(|&other| other != earlier);
     let access = Access::aligned(1 << lower.access().alignment_log2);

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::lower::LegalRewriter;
-use crate::target::{Actions, VECTOR_BITS, narrow_type};
+use crate::target::{Actions, StridedAccess, VECTOR_BITS, narrow_type};
 
 /// The input's loads that have been taken apart, each with its fields in the output.
 #[derive(Default)]
@@ -67,7 +67,12 @@ impl StridedLoads {
         let input = rewriter.input;
         let actions = rewriter.output.actions;
         let node = input.nodes[load];
-        if actions.strided_accesses.is_empty() || node.has_effect() {
+        // Most loads fit no access by their type alone, and so need no search for their uses.
+        let has_fields = |access: &StridedAccess| {
+            let field = node.ty.vector(node.ty.lanes() / access.stride);
+            node.ty.lanes().is_multiple_of(access.stride) && chunk_type(actions, field).is_some()
+        };
+        if !actions.strided_accesses.iter().any(has_fields) || node.has_effect() {
             return None;
         }
         let mut users = uses

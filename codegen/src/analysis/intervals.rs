@@ -75,6 +75,8 @@ pub struct Intervals {
     live_in: IndexVec<BlockId, Option<(Virtual, Point)>>,
     /// The starts of the blocks to which the current value is live on entry.
     reached: Vec<Point>,
+    /// A bit for each position in the order of blocks. All are clear between two sorts.
+    marks: Vec<u64>,
 }
 
 impl Intervals {
@@ -222,7 +224,7 @@ impl Intervals {
             self.reached.clear();
             return cost;
         }
-        cost + self.make_segments(value, local)
+        cost + self.make_segments(value, local, structure)
     }
 
     /// Adds the blocks between the definition and those in `reached`, and extends `local` if the
@@ -266,9 +268,9 @@ impl Intervals {
     /// Turns `local` and the blocks in `reached` into the segments of `value`. Returns their
     /// length.
     #[inline]
-    fn make_segments(&mut self, value: Virtual, local: Range) -> u64 {
+    fn make_segments(&mut self, value: Virtual, local: Range, structure: &Structure) -> u64 {
         // The definition dominates the other blocks, so it comes first.
-        self.reached.sort_unstable();
+        self.sort_reached(structure);
         let mut range = local;
         let segments = &mut self.segments[value];
         segments.clear();
@@ -286,6 +288,30 @@ impl Intervals {
             .map(|segment| segment.range.len())
             .sum::<u32>()
             .into()
+    }
+
+    /// If `reached` has more entries than a bit set of all blocks has words, marking them there is
+    /// quicker than comparing them.
+    #[inline]
+    fn sort_reached(&mut self, structure: &Structure) {
+        const WORD: usize = u64::BITS as usize;
+        let order = structure.order();
+        let words = order.len().div_ceil(WORD);
+        if self.reached.len() <= words + 1 {
+            return self.reached.sort_unstable();
+        }
+        self.marks.resize(words, 0);
+        for start in self.reached.drain(..) {
+            let position = structure.flow.position(self.numbering.block(start));
+            self.marks[position / WORD] |= 1 << (position % WORD);
+        }
+        for (word, blocks) in self.marks.iter_mut().zip(order.chunks(WORD)) {
+            while *word != 0 {
+                let block = blocks[word.trailing_zeros() as usize];
+                self.reached.push(self.numbering.range(block).start);
+                *word &= *word - 1;
+            }
+        }
     }
 
     /// Notes that `value` is live from the start of `block` up to `end`.

@@ -7,11 +7,7 @@ use super::stretches::Stretch;
 /// All lanes if the stretch is a use, or if the moves of phis have some `share` in it.
 #[inline]
 fn lanes_if_used(stretch: &Stretch, share: f32) -> Mask {
-    if stretch.is_use || share > 0.0 {
-        Mask::MAX
-    } else {
-        0
-    }
+    Mask::from(stretch.is_use | (share > 0.0)).wrapping_neg()
 }
 
 impl Regions {
@@ -29,45 +25,41 @@ impl Regions {
     }
 
     /// This step and the next only save time: under pressure they close most stretches, with masks
-    /// in place of numbers.
+    /// in place of numbers. They go through the links as one list, since a loop for each stretch
+    /// would mostly be mispredicted.
     fn close_stretches_that_reach_no_use(&mut self) {
         let reaches_use = &mut self.masks;
+        let own_lanes = |it: &Stretch| it.open & lanes_if_used(it, it.demand);
         reaches_use.clear();
-        reaches_use.resize(self.stretches.len(), 0);
+        reaches_use.extend(self.stretches.iter().map(own_lanes));
         for _ in 0..self.sweeps {
-            for (position, stretch) in self.stretches.iter().enumerate().rev() {
-                let mut lanes = lanes_if_used(stretch, stretch.demand);
-                for link in &self.links[stretch.links.range()] {
-                    lanes |= reaches_use[link.target as usize];
-                }
-                reaches_use[position] = stretch.open & lanes;
+            for link in self.links.iter().rev() {
+                let source = link.source as usize;
+                reaches_use[source] |=
+                    self.stretches[source].open & reaches_use[link.target as usize];
             }
         }
-        for (stretch, lanes) in self.stretches.iter_mut().zip(reaches_use) {
-            stretch.open = std::mem::take(lanes);
+        for (stretch, &mut lanes) in self.stretches.iter_mut().zip(reaches_use) {
+            stretch.open = lanes;
         }
     }
 
     /// The stretches that stay open become the active ones.
     fn close_stretches_that_follow_no_use(&mut self) {
         let follows_use = &mut self.masks;
+        for (lanes, stretch) in follows_use.iter_mut().zip(&self.stretches) {
+            *lanes = lanes_if_used(stretch, stretch.supply);
+        }
         for _ in 0..self.sweeps {
-            for (position, stretch) in self
-                .stretches
-                .iter()
-                .enumerate()
-                .filter(|(_, it)| it.open != 0)
-            {
-                let leaves =
-                    stretch.open & (follows_use[position] | lanes_if_used(stretch, stretch.supply));
-                for link in &self.links[stretch.links.range()] {
-                    follows_use[link.target as usize] |= leaves;
-                }
+            for link in &self.links {
+                let source = link.source as usize;
+                follows_use[link.target as usize] |=
+                    self.stretches[source].open & follows_use[source];
             }
         }
         self.active.clear();
         for (position, stretch) in self.stretches.iter_mut().enumerate() {
-            stretch.open &= follows_use[position] | lanes_if_used(stretch, stretch.supply);
+            stretch.open &= follows_use[position];
             if stretch.open != 0 {
                 stretch.rank = self.active.len() as u32;
                 self.active.push(position);

@@ -19,10 +19,14 @@ pub struct Node {
     demand: f32,
     /// The reciprocal of its frequency.
     period: f32,
-    edges: Span,
+    /// Nearly all stretches have one link or two. Always doing the work of two is quicker than
+    /// mispredicting which it is, so an edge that is missing is there with no effect.
+    first_edges: [Edge; 2],
+    other_edges: Span,
 }
 
 /// A link between two active stretches.
+#[derive(Clone, Copy)]
 struct Edge {
     target: u32,
     frequency: f32,
@@ -51,17 +55,24 @@ impl Network {
         self.nodes.clear();
         self.edges.clear();
         for stretch in active.iter().map(|&position| &stretches[position]) {
-            let first_edge = self.edges.len();
-            for link in &links[stretch.links.range()] {
+            let edge_of = |link: &Link| {
                 let target = &stretches[link.target as usize];
-                if target.open != 0 {
-                    self.edges.push(Edge {
-                        target: target.rank,
-                        frequency: link.frequency,
-                        share: link.frequency / stretch.frequency,
-                    });
+                let is_active = target.open != 0;
+                let frequency = if is_active { link.frequency } else { 0.0 };
+                Edge {
+                    target: if is_active { target.rank } else { stretch.rank },
+                    frequency,
+                    share: frequency / stretch.frequency,
                 }
-            }
+            };
+            let idle = Edge {
+                target: stretch.rank,
+                frequency: 0.0,
+                share: 0.0,
+            };
+            let mut edges = links[stretch.links.range()].iter().map(edge_of);
+            let first_edges = [(); 2].map(|()| edges.next().unwrap_or(idle));
+            let other_edges = Span::append(&mut self.edges, edges.filter(|it| it.frequency > 0.0));
             self.nodes.push(Node {
                 open: Lanes::of(stretch.open),
                 inflow: Lanes::ZERO,
@@ -70,13 +81,16 @@ impl Network {
                 supply: if stretch.is_use { 1.0 } else { stretch.supply },
                 demand: if stretch.is_use { 1.0 } else { stretch.demand },
                 period: stretch.frequency.recip(),
-                edges: Span::new(first_edge, self.edges.len()),
+                first_edges,
+                other_edges,
             });
         }
     }
 
     pub fn solve(&mut self, sweeps: usize) {
-        self.assume_loops_keep_value();
+        if sweeps > 1 {
+            self.assume_loops_keep_value();
+        }
         for _ in 0..sweeps {
             self.sweep_forwards();
             self.sweep_backwards();
@@ -86,8 +100,14 @@ impl Network {
     /// The forward flow starts from the hope that the value comes round every loop in the register.
     fn assume_loops_keep_value(&mut self) {
         for source in 0..self.nodes.len() {
-            let edges = self.edges[self.nodes[source].edges.range()].iter();
-            for backward in edges.filter(|edge| edge.target as usize <= source) {
+            let Node {
+                first_edges,
+                other_edges,
+                ..
+            } = self.nodes[source];
+            let edges = first_edges.iter().chain(&self.edges[other_edges.range()]);
+            for backward in edges.filter(|it| (it.target as usize <= source) & (it.frequency > 0.0))
+            {
                 let open = self.nodes[source].open;
                 self.nodes[backward.target as usize]
                     .inflow
@@ -106,11 +126,16 @@ impl Network {
             );
             arrives.limit(&node.open);
             node.arrives = arrives;
-            for edge in &self.edges[node.edges.range()] {
-                self.nodes[edge.target as usize]
-                    .inflow
-                    .add(&arrives, edge.frequency);
-            }
+            let Node {
+                first_edges,
+                other_edges,
+                ..
+            } = *node;
+            let edges = first_edges.iter().chain(&self.edges[other_edges.range()]);
+            edges.for_each(|edge| {
+                let target = &mut self.nodes[edge.target as usize];
+                target.inflow.add(&arrives, edge.frequency);
+            });
         }
     }
 
@@ -118,9 +143,11 @@ impl Network {
         for source in (0..self.nodes.len()).rev() {
             let node = &self.nodes[source];
             let mut wanted = Lanes::all(node.demand);
-            for edge in &self.edges[node.edges.range()] {
-                wanted.add(&self.nodes[edge.target as usize].wanted, edge.share);
-            }
+            let edges = node
+                .first_edges
+                .iter()
+                .chain(&self.edges[node.other_edges.range()]);
+            edges.for_each(|edge| wanted.add(&self.nodes[edge.target as usize].wanted, edge.share));
             wanted.limit(&node.open);
             self.nodes[source].wanted = wanted;
         }

@@ -5,7 +5,7 @@ use rcc_ir::{BlockId, Location, SlotId, Span};
 use rustc_hash::FxHashMap;
 
 use crate::Context;
-use crate::machine::{Class, Instruction, MachineFunction, Place, Register, RegisterFile};
+use crate::machine::{Class, Instruction, MachineFunction, Place, Register, RegisterFile, Virtual};
 use crate::target::Machine;
 
 /// What an instruction that the allocator made stands for.
@@ -116,17 +116,16 @@ impl Editor {
 /// register.
 #[inline]
 pub(super) fn copy_class(
-    function: &MachineFunction,
     file: &RegisterFile,
     to: Register,
     from: Register,
+    class_of: impl Fn(Virtual) -> Class,
 ) -> Class {
-    let classes = [to, from]
-        .into_iter()
-        .filter_map(|register| Some(function.classes[register.as_virtual()?]));
-    classes
-        .min_by_key(|class| class.bytes)
-        .unwrap_or_else(|| file.class_of(to))
+    match (to.as_virtual(), from.as_virtual()) {
+        (Some(to), Some(from)) => class_of(to).narrower(class_of(from)),
+        (Some(value), None) | (None, Some(value)) => class_of(value),
+        (None, None) => file.class_of(to),
+    }
 }
 
 /// Forgets the phis and their arguments, once moves have taken their place.

@@ -5,7 +5,7 @@ use rcc_ir::BlockId;
 
 use super::arrivals::Arrivals;
 use super::bundles::{Bundles, Problem, commute};
-use super::editor::{Editor, Note, remove_phis};
+use super::editor::{Editor, Note, copy_class, remove_phis};
 use super::locations::Locations;
 use super::moves::{Move, MoveBuffers, MoveEmitter, Source};
 use super::resolve::{Resolution, Site, SitedMove};
@@ -174,12 +174,8 @@ impl Walk<'_> {
             allocatable,
             ..
         } = self.emitter.problem;
-        let classes = [to, from]
-            .into_iter()
-            .filter_map(|register| Some(coalescer.class(coalescer.leader(register.as_virtual()?))));
-        classes
-            .min_by_key(|class| class.bytes)
-            .unwrap_or_else(|| allocatable.file.class_of(to))
+        let class_of = |value| coalescer.class(coalescer.leader(value));
+        copy_class(allocatable.file, to, from, class_of)
     }
 
     fn copy(&mut self, to: Register, from: Register, gap: Point) {

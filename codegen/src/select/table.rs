@@ -194,6 +194,33 @@ pub struct Patterns {
     pub clears_upper_half: OpcodeSet,
 }
 
+/// The operations with an integer result for which the usual processor has an instruction.
+pub const BASIC_INTEGER_OPERATIONS: OpcodeSet = {
+    use Opcode::*;
+    OpcodeSet::of(&[
+        Add,
+        Sub,
+        Mul,
+        And,
+        Or,
+        Xor,
+        Shl,
+        LShr,
+        AShr,
+        Load,
+        ICmp,
+        FCmp,
+        Select,
+        SExtInPlace,
+        ExtractLane,
+        LaneMask,
+        ByteSwap,
+        RotateLeft,
+        RotateRight,
+        Abs,
+    ])
+};
+
 impl Patterns {
     #[inline]
     pub(super) fn actions_of(&self, rule: &Rule) -> &'static [Action] {

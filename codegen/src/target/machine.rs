@@ -7,6 +7,34 @@ use crate::machine::{
     Register, RegisterFile, RegisterSet, Role,
 };
 
+/// The instructions that copy, reload and spill the values of a bank, up to some size.
+#[derive(Clone, Copy, Debug)]
+pub struct Moves {
+    widest: Class,
+    pub copy: MachineOpcode,
+    pub load: MachineOpcode,
+    pub store: MachineOpcode,
+}
+
+impl Moves {
+    pub const fn new(bank: Bank, bytes: u8, [copy, load, store]: [MachineOpcode; 3]) -> Self {
+        let widest = Class { bank, bytes };
+        Self {
+            widest,
+            copy,
+            load,
+            store,
+        }
+    }
+
+    /// The first row of a target's table that holds `class`.
+    #[inline(always)]
+    pub fn find(table: &[Self], class: Class) -> Self {
+        let holds = |row: &&Self| row.widest.bank == class.bank && row.widest.bytes >= class.bytes;
+        *table.iter().find(holds).expect("every class can be moved")
+    }
+}
+
 /// What passes need to know about one row of the instruction table.
 #[derive(Clone, Copy, Debug)]
 pub struct Description {

@@ -3,31 +3,20 @@
 use rcc_codegen::machine::{
     Bank, Class, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterFile,
 };
-use rcc_codegen::target::{Description, Machine};
+use rcc_codegen::target::{Description, Machine, Moves};
 use rcc_ir::{Location, SlotId};
 
 use crate::AArch64;
 use crate::instructions::*;
 use crate::registers::{REGISTERS, SP};
 
-/// The instructions that move a class of registers.
-struct Moves {
-    copy: MachineOpcode,
-    load: MachineOpcode,
-    store: MachineOpcode,
-}
-
-#[inline]
-fn moves(class: Class) -> Moves {
-    let [copy, load, store] = match (class.bank, class.bytes) {
-        (Bank::INTEGER, ..=4) => [MOVWr, LDRW, STRW],
-        (Bank::INTEGER, _) => [MOVXr, LDRX, STRX],
-        (_, ..=4) => [FMOVS, LDRS, STRS],
-        (_, ..=8) => [FMOVD, LDRD, STRD],
-        (_, _) => [MOV_16B, LDRQ, STRQ],
-    };
-    Moves { copy, load, store }
-}
+const MOVES: &[Moves] = &[
+    Moves::new(Bank::INTEGER, 4, [MOVWr, LDRW, STRW]),
+    Moves::new(Bank::INTEGER, 8, [MOVXr, LDRX, STRX]),
+    Moves::new(Bank::VECTOR, 4, [FMOVS, LDRS, STRS]),
+    Moves::new(Bank::VECTOR, 8, [FMOVD, LDRD, STRD]),
+    Moves::new(Bank::VECTOR, 16, [MOV_16B, LDRQ, STRQ]),
+];
 
 fn build(
     function: &mut MachineFunction,
@@ -64,7 +53,7 @@ impl Machine for AArch64 {
         let opcode = if to == SP || from == SP {
             MOVSP
         } else {
-            moves(class).copy
+            Moves::find(MOVES, class).copy
         };
         build(
             function,
@@ -81,7 +70,7 @@ impl Machine for AArch64 {
         from: Register,
     ) -> Instruction {
         let operands = access(Operand::used(from), in_slot(slot));
-        build(function, moves(class).store, &operands)
+        build(function, Moves::find(MOVES, class).store, &operands)
     }
 
     fn reload(
@@ -92,7 +81,7 @@ impl Machine for AArch64 {
         slot: SlotId,
     ) -> Instruction {
         let operands = access(Operand::defined(to), in_slot(slot));
-        build(function, moves(class).load, &operands)
+        build(function, Moves::find(MOVES, class).load, &operands)
     }
 
     fn jump_opcode(&self) -> MachineOpcode {

@@ -4,7 +4,7 @@ use rcc_codegen::machine::{
     Bank, Class, Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register,
     RegisterFile, Role,
 };
-use rcc_codegen::target::{Description, Machine};
+use rcc_codegen::target::{Description, Machine, Moves};
 use rcc_ir::{Location, SlotId};
 use smallvec::SmallVec;
 
@@ -29,27 +29,16 @@ pub fn build(
     )
 }
 
-/// The instructions that move a class of registers.
-struct Moves {
-    copy: MachineOpcode,
-    load: MachineOpcode,
-    store: MachineOpcode,
-}
-
 /// Slots are aligned to at most 16 bytes, so wider vectors take the unaligned moves.
-#[inline]
-fn moves(class: Class) -> Moves {
-    let [copy, load, store] = match (class.bank, class.bytes) {
-        (Bank::INTEGER, ..=4) => [MOV32rr, MOV32rm, MOV32mr],
-        (Bank::INTEGER, _) => [MOV64rr, MOV64rm, MOV64mr],
-        (registers::X87_BANK, _) => [COPY80, LOAD80, SPILL80],
-        (_, ..=4) => [MOVAPSrr, MOVSSrm, MOVSSmr],
-        (_, 8) => [MOVAPSrr, MOVSDrm, MOVSDmr],
-        (_, 16) => [MOVAPSrr, MOVAPSrm, MOVAPSmr],
-        (_, _) => [MOVAPSrr_Y, MOVUPSrm_Y, MOVUPSmr_Y],
-    };
-    Moves { copy, load, store }
-}
+const MOVES: &[Moves] = &[
+    Moves::new(Bank::INTEGER, 4, [MOV32rr, MOV32rm, MOV32mr]),
+    Moves::new(Bank::INTEGER, 8, [MOV64rr, MOV64rm, MOV64mr]),
+    Moves::new(Bank::VECTOR, 4, [MOVAPSrr, MOVSSrm, MOVSSmr]),
+    Moves::new(Bank::VECTOR, 8, [MOVAPSrr, MOVSDrm, MOVSDmr]),
+    Moves::new(Bank::VECTOR, 16, [MOVAPSrr, MOVAPSrm, MOVAPSmr]),
+    Moves::new(Bank::VECTOR, 32, [MOVAPSrr_Y, MOVUPSrm_Y, MOVUPSmr_Y]),
+    Moves::new(registers::X87_BANK, 16, [COPY80, LOAD80, SPILL80]),
+];
 
 fn in_slot(slot: SlotId) -> Memory {
     memory_at(Operand::Slot(slot), 0)
@@ -88,7 +77,7 @@ impl Machine for X86 {
         to: Register,
         from: Register,
     ) -> Instruction {
-        let opcode = self.form_of(moves(class).copy);
+        let opcode = self.form_of(Moves::find(MOVES, class).copy);
         let operands = [Operand::defined(to), Operand::used(from)];
         build(function, opcode, &operands, Location::NONE)
     }
@@ -100,7 +89,7 @@ impl Machine for X86 {
         slot: SlotId,
         from: Register,
     ) -> Instruction {
-        let opcode = self.form_of(moves(class).store);
+        let opcode = self.form_of(Moves::find(MOVES, class).store);
         let operands = to_memory(in_slot(slot), Operand::used(from));
         build(function, opcode, &operands, Location::NONE)
     }
@@ -112,7 +101,7 @@ impl Machine for X86 {
         to: Register,
         slot: SlotId,
     ) -> Instruction {
-        let opcode = self.form_of(moves(class).load);
+        let opcode = self.form_of(Moves::find(MOVES, class).load);
         let operands = from_memory(Operand::defined(to), in_slot(slot));
         build(function, opcode, &operands, Location::NONE)
     }

@@ -57,11 +57,12 @@ impl KnownBits {
         };
         let rough = transfer(node, bits, function, known);
         let ones = rough.ones & u64::MAX >> (64 - bits);
-        let leading_zeros = ones.leading_zeros() + bits - 64;
-        Self {
-            ones,
-            sign_bits: rough.sign_bits.max(leading_zeros).max(1).min(bits),
+        let mut sign_bits = rough.sign_bits.max(1).min(bits);
+        // Of most values nothing is known, and counting zeros is slow on some processors.
+        if rough.ones != ANY_ONES {
+            sign_bits = sign_bits.max(ones.leading_zeros() + bits - 64);
         }
+        Self { ones, sign_bits }
     }
 }
 
@@ -78,9 +79,10 @@ fn transfer(
     let source = || function.ty(node.operand(0));
     let amount = || Some(function.constant(node.operand(1))? as u32).filter(|&it| it < bits);
     match node.opcode {
+        Constant if node.immediate() >= 0 => KnownBits::with_ones(node.immediate() as u64),
         Constant => KnownBits {
             ones: node.immediate() as u64,
-            sign_bits: (node.immediate() ^ node.immediate() >> 63).leading_zeros() + bits - 64,
+            sign_bits: node.immediate().leading_ones() + bits - 64,
         },
         Load => of_load(node, bits),
         ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows
@@ -136,9 +138,12 @@ fn of_load(load: &Node, bits: u32) -> KnownBits {
 #[inline]
 fn of_sum(left: KnownBits, right: KnownBits) -> KnownBits {
     let either = left.union(right);
-    let largest = left.ones.saturating_add(right.ones);
+    let reach = match left.ones.checked_add(right.ones) {
+        Some(largest) => low_bits(64 - largest.leading_zeros()),
+        None => ANY_ONES,
+    };
     KnownBits {
-        ones: low_bits(64 - largest.leading_zeros()) & !low_bits(either.ones.trailing_zeros()),
+        ones: reach & !low_bits(either.ones.trailing_zeros()),
         sign_bits: either.sign_bits - 1,
     }
 }

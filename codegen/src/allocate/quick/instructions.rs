@@ -11,7 +11,9 @@ impl Walk<'_> {
     /// Each side of a copy prefers the register of the other, which makes the copy vanish.
     #[inline(always)]
     pub(super) fn copy(&mut self, to: Register, from: Register) -> Result<(), Error> {
-        let class = copy_class(self.function, self.allocatable.file, to, from);
+        let class = copy_class(self.allocatable.file, to, from, |value| {
+            self.function.classes[value]
+        });
         let defined = to.as_virtual();
         let destination = match defined {
             Some(value) => self.register_for(value, Some(from), RegisterSet::EMPTY)?,

@@ -26,28 +26,4 @@ const CALL_THROUGH_MEMORY: Option<CallThroughMemory> = None;
 
 /// Every instruction that writes a 32-bit register clears its upper half, and the patterns of these
 /// operations all end in one.
-const CLEARS_UPPER_HALF: OpcodeSet = {
-    use Opcode::*;
-    OpcodeSet::of(&[
-        Add,
-        Sub,
-        Mul,
-        And,
-        Or,
-        Xor,
-        Shl,
-        LShr,
-        AShr,
-        Load,
-        ICmp,
-        FCmp,
-        Select,
-        SExtInPlace,
-        ExtractLane,
-        LaneMask,
-        ByteSwap,
-        RotateLeft,
-        RotateRight,
-        Abs,
-    ])
-};
+const CLEARS_UPPER_HALF: OpcodeSet = BASIC_INTEGER_OPERATIONS;

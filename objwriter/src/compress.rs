@@ -21,6 +21,7 @@ impl Object<'_> {
         let Some(compression) = self.compression else {
             return;
         };
+        let class = self.architecture.class();
         for section in &mut self.sections {
             if !section.header.name.starts_with(b".debug_")
                 || section.header.flags.contains(SectionFlags::ALLOCATED)
@@ -37,11 +38,14 @@ impl Object<'_> {
                     compress_to_vec(&section.bytes[..], CompressionLevel::Fastest),
                 ),
             };
-            let header = [method.into(), section.size, section.alignment].map(u64::to_le_bytes);
-            let bytes = [header.as_flattened(), &payload].concat();
+            let mut bytes = Vec::new();
+            for word in [method.into(), section.size, section.alignment] {
+                class.push_word(&mut bytes, word);
+            }
+            bytes.extend(payload);
             if bytes.len() < section.bytes.len() {
                 section.size = bytes.len() as u64;
-                section.alignment = 8;
+                section.alignment = class.word_bytes();
                 section.bytes = bytes;
                 section.header.flags |= SectionFlags::COMPRESSED;
             }

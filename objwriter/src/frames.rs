@@ -65,6 +65,8 @@ pub struct FrameTable {
     rules: UnwindRules,
     /// For `.debug_frame`, the symbol at its start.
     debug_start: Option<SymbolId>,
+    /// The size of an address, and the alignment of an entry.
+    word_bytes: u8,
     table: Table,
     /// The offset of each common entry, by its options. The symbol of the language data is not part
     /// of the key.
@@ -76,6 +78,7 @@ impl FrameTable {
         Self {
             rules: *rules,
             debug_start: None,
+            word_bytes: 4,
             table: Table::default(),
             common_entries: Vec::new(),
         }
@@ -86,6 +89,7 @@ impl FrameTable {
         let start = Some(object.add_symbol(Symbol::temporary(".Ldebug_frame".into())));
         Self {
             debug_start: start,
+            word_bytes: object.architecture.address_bytes(),
             table: Table {
                 symbol: start,
                 ..Table::default()
@@ -103,11 +107,15 @@ impl FrameTable {
     ) {
         let common_entry = self.common_entry(options);
         let debug_start = self.debug_start;
+        let word_bytes = self.word_bytes;
         self.table.push_with_length(|table| {
             if let Some(start) = debug_start {
+                let address = FixupKind::absolute(word_bytes).expect("addresses have a kind");
                 table.push_address(FixupKind::Absolute32, Label::Symbol(start), common_entry);
-                table.push_address(FixupKind::Absolute64, Label::Code(function, 0), 0);
-                table.bytes.extend(u64::from(size).to_le_bytes());
+                table.push_address(address, Label::Code(function, 0), 0);
+                table
+                    .bytes
+                    .extend(&u64::from(size).to_le_bytes()[..word_bytes.into()]);
             } else {
                 table
                     .bytes
@@ -121,7 +129,7 @@ impl FrameTable {
                     data.write(table);
                 }
             }
-            end_entry(table, program, debug_start.is_some());
+            end_entry(table, program, word_bytes);
         });
     }
 
@@ -157,7 +165,7 @@ impl FrameTable {
             if !is_debug {
                 write_augmentation(table, options);
             }
-            end_entry(table, &initial, is_debug);
+            end_entry(table, &initial, self.word_bytes);
         });
         self.common_entries.push((options, offset));
         offset
@@ -168,7 +176,7 @@ impl FrameTable {
             _ if self.common_entries.is_empty() => {}
             Some(_) => object.add_table(
                 SectionHeader::named(".debug_frame", SectionFlags::empty()),
-                8,
+                self.word_bytes.into(),
                 self.table,
             ),
             // A larger alignment would let the linker put zeros between objects, and a zero ends
@@ -221,13 +229,10 @@ fn write_augmentation(
         .push(dw::DW_EH_PE_pcrel.0 | dw::DW_EH_PE_sdata4.0);
 }
 
-fn end_entry(table: &mut Table, program: &UnwindProgram, is_debug: bool) {
+fn end_entry(table: &mut Table, program: &UnwindProgram, alignment: u8) {
     table.bytes.extend_from_slice(&program.bytes);
     table.bytes.resize(
-        table
-            .bytes
-            .len()
-            .next_multiple_of(if is_debug { 8 } else { 4 }),
+        table.bytes.len().next_multiple_of(alignment.into()),
         dw::DW_CFA_nop.0,
     );
 }

@@ -92,8 +92,8 @@ impl<'a> Object<'a> {
     /// bits their meaning.
     pub fn add_protections(&mut self, protections: u32) -> Result<(), Error> {
         let kind = match self.architecture {
-            Architecture::X86_64 => elf::GNU_PROPERTY_X86_FEATURE_1_AND,
             Architecture::AArch64 => elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND,
+            _ => elf::GNU_PROPERTY_X86_FEATURE_1_AND,
         };
         // A property has its type, the size of its data, the data, and padding to eight bytes.
         let property = [kind, size_of_val(&protections) as u32, protections, 0];

@@ -10,6 +10,10 @@ use crate::{Binding, HalfwordCheck};
 pub enum Architecture {
     X86_64,
     AArch64,
+    /// 32-bit x86, which only the assembler writes.
+    I386,
+    /// x86-64 with 32-bit addresses, which only the assembler writes.
+    X32,
 }
 
 /// How an address is written into a field. Relative kinds count from the address of the fixup
@@ -80,14 +84,15 @@ pub enum FixupKind {
 impl Architecture {
     pub fn elf_machine(self) -> u16 {
         match self {
-            Self::X86_64 => elf::EM_X86_64,
+            Self::X86_64 | Self::X32 => elf::EM_X86_64,
+            Self::I386 => elf::EM_386,
             Self::AArch64 => elf::EM_AARCH64,
         }
     }
 
     pub fn instruction_alignment(self) -> u64 {
         match self {
-            Self::X86_64 => 1,
+            Self::X86_64 | Self::X32 | Self::I386 => 1,
             Self::AArch64 => 4,
         }
     }
@@ -176,7 +181,12 @@ impl FixupKind {
     /// Whether its symbol is a thread-local variable.
     pub fn is_thread_local(self, architecture: Architecture) -> bool {
         let ranges: &[_] = match architecture {
-            Architecture::X86_64 => &[
+            Architecture::I386 => &[
+                elf::R_386_TLS_TPOFF..=elf::R_386_TLS_LDM,
+                elf::R_386_TLS_GD_32..=elf::R_386_TLS_TPOFF32,
+                elf::R_386_TLS_GOTDESC..=elf::R_386_TLS_DESC,
+            ],
+            Architecture::X86_64 | Architecture::X32 => &[
                 elf::R_X86_64_DTPMOD64..=elf::R_X86_64_TPOFF32,
                 elf::R_X86_64_GOTPC32_TLSDESC..=elf::R_X86_64_TLSDESC,
             ],
@@ -222,7 +232,8 @@ impl FixupKind {
             (Self::Elf { code, .. }, Architecture::AArch64) => {
                 ARM64_TABLE_CODES.contains(&code.into())
             }
-            (Self::Elf { code, .. }, Architecture::X86_64) => {
+            (Self::Elf { .. }, Architecture::I386) => true,
+            (Self::Elf { code, .. }, Architecture::X86_64 | Architecture::X32) => {
                 u32::from(code) != elf::R_X86_64_PLTOFF64
             }
             _ => self.is_table_entry(),
@@ -231,9 +242,11 @@ impl FixupKind {
 
     /// The ELF relocation type, if `architecture` has one.
     pub(crate) fn elf_type(self, architecture: Architecture) -> Option<u32> {
-        use Architecture::{AArch64, X86_64};
+        use Architecture::{AArch64, I386, X32, X86_64};
         Some(match (architecture, self) {
             (_, Self::Elf { code, .. }) => code.into(),
+            (X32, _) => return self.elf_type(X86_64),
+
             (X86_64, Self::Absolute8) => elf::R_X86_64_8,
             (X86_64, Self::Absolute16) => elf::R_X86_64_16,
             (X86_64, Self::Absolute32) => elf::R_X86_64_32,
@@ -251,6 +264,14 @@ impl FixupKind {
             (X86_64, Self::X86GotTpOffset) => elf::R_X86_64_GOTTPOFF,
             (X86_64, Self::X86TpOffset32) => elf::R_X86_64_TPOFF32,
             (X86_64, Self::X86DtpOffset64) => elf::R_X86_64_DTPOFF64,
+
+            (I386, Self::Absolute8) => elf::R_386_8,
+            (I386, Self::Absolute16) => elf::R_386_16,
+            (I386, Self::Absolute32 | Self::X86Absolute32Signed) => elf::R_386_32,
+            (I386, Self::Relative8) => elf::R_386_PC8,
+            (I386, Self::Relative16) => elf::R_386_PC16,
+            (I386, Self::Relative32) => elf::R_386_PC32,
+            (I386, Self::X86Plt32 | Self::X86Jump32) => elf::R_386_PLT32,
 
             (AArch64, Self::Absolute16) => elf::R_AARCH64_ABS16,
             (AArch64, Self::Absolute32) => elf::R_AARCH64_ABS32,

@@ -1,5 +1,8 @@
 //! Fills in the fixups whose value is known, and turns the rest into relocations.
 
+use object::elf;
+
+use crate::elf::Class;
 use crate::{
     Architecture, Binding, Definition, Error, Field, Fixup, FixupKind, Label, Object, SectionFlags,
     SectionId, SymbolId, SymbolKind,
@@ -20,6 +23,31 @@ pub(crate) struct Relocation {
     pub elf_type: u32,
     pub anchor: Anchor,
     pub addend: i64,
+}
+
+impl Relocation {
+    /// The size of the field of an i386 relocation, which holds its addend.
+    fn addend_bytes(&self) -> usize {
+        match self.elf_type {
+            elf::R_386_NONE | elf::R_386_TLS_DESC_CALL => 0,
+            elf::R_386_8 | elf::R_386_PC8 => 1,
+            elf::R_386_16 | elf::R_386_PC16 => 2,
+            _ => 4,
+        }
+    }
+
+    /// Adds the addend to what its field holds in `contents`.
+    fn store_addend(&self, contents: &mut [u8]) -> Result<(), &'static str> {
+        let size = self.addend_bytes();
+        let rest = contents.get_mut(self.offset as usize..);
+        let field = rest.and_then(|rest| rest.get_mut(..size));
+        let field = field.ok_or("lies outside its section")?;
+        let mut earlier = [0; 8];
+        earlier[..size].copy_from_slice(field);
+        let sum = i64::from_le_bytes(earlier).wrapping_add(self.addend);
+        field.copy_from_slice(&sum.to_le_bytes()[..size]);
+        Ok(())
+    }
 }
 
 enum Outcome {
@@ -116,7 +144,13 @@ impl Object<'_> {
             .evaluate(SectionId(section as u32), fixup)
             .map_err(|problem| self.fault(section, fixup, problem))?
         {
-            Outcome::Relocation(relocation) => Ok(Some(relocation)),
+            Outcome::Relocation(relocation) => {
+                if self.architecture.class() == Class::Elf32Rel {
+                    let stored = relocation.store_addend(&mut self.sections[section].bytes);
+                    stored.map_err(|problem| self.fault(section, fixup, problem))?;
+                }
+                Ok(Some(relocation))
+            }
             Outcome::Value(field, value) => {
                 let place = &mut self.sections[section].bytes[fixup.offset as usize..];
                 field
@@ -212,7 +246,8 @@ impl Object<'_> {
             header.group.is_some() && section != here && binding != Binding::Temporary;
         // The linker finds an entry of a mergeable section by its offset, which an addend would
         // falsify.
-        let is_x86_distance = fixup.kind.is_distance() && self.architecture == Architecture::X86_64;
+        let is_x86_64 = matches!(self.architecture, Architecture::X86_64 | Architecture::X32);
+        let is_x86_distance = is_x86_64 && fixup.kind.is_distance();
         let has_addend = fixup.addend != 0 || fixup.minus.is_some() || is_x86_distance;
         fixup.kind.needs_symbol(self.architecture, binding)
             || enters_group
@@ -249,6 +284,14 @@ impl Object<'_> {
         let elf_type = kind
             .elf_type(self.architecture)
             .ok_or("has a size that no relocation can fill")?;
+        let addend_bits = match self.architecture.class() {
+            Class::Elf64 => i64::BITS,
+            Class::Elf32Rel if kind.size() > 0 => 8 * kind.size() as u32,
+            _ => i32::BITS,
+        };
+        if !matches!(addend.unbounded_shr(addend_bits), 0 | -1) {
+            return Err("is out of range");
+        }
         Ok(Relocation {
             offset: fixup.offset,
             elf_type,

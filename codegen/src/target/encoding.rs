@@ -115,4 +115,6 @@ pub struct InstructionRow<Kind: 'static, Form> {
     pub form: Form,
     /// Whether it is a sequence of instructions, which the target writes out itself.
     pub is_pseudo: bool,
+    /// The number of the set of extensions that assembly text must have enabled to use it.
+    pub requirement: u8,
 }

@@ -26,7 +26,9 @@ pub fn assemble_alone(text: &[u8], syntax: &mut dyn Syntax) -> Option<Vec<CodeRu
     let mut assembler = Assembler::new(&arena, syntax.dialect(), &options);
     assembler.is_alone = true;
     assembler.source.push_file(b"", text).ok()?;
+    syntax.begin(&mut assembler);
     assembler.run(syntax);
+    syntax.end(&mut assembler);
     // Data among code would need mapping symbols, and padding after it.
     let has_data = assembler
         .sections
@@ -50,6 +52,7 @@ pub fn assemble_alone(text: &[u8], syntax: &mut dyn Syntax) -> Option<Vec<CodeRu
                 alignment,
                 most,
                 pattern: None,
+                ..
             } => {
                 let bytes = chunk.bytes[copied..fragment.offset as usize].to_vec();
                 runs.push(CodeRun {

@@ -157,6 +157,7 @@ impl Assembler<'_> {
             alignment,
             most,
             pattern,
+            write_code: self.write_padding,
         });
     }
 

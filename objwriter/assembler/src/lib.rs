@@ -13,6 +13,7 @@ mod cursor;
 mod directives;
 mod emit;
 mod expression;
+mod extensions;
 mod finish;
 mod formulas;
 mod literals;
@@ -37,9 +38,10 @@ use rcc_objwriter::Compression;
 pub use self::alone::assemble_alone;
 pub use self::cursor::{Cursor, lossy};
 pub use self::expression::{INTEL_SIZES, Infix, Prefix, Semantics};
+pub use self::extensions::{Extension, ExtensionSet, Extensions};
 pub use self::sections::{BranchForm, InstructionFixup};
 pub use self::symbols::GLOBAL_OFFSET_TABLE;
-pub use self::syntax::{Dialect, Operator, Syntax};
+pub use self::syntax::{Dialect, Operator, Syntax, WriteNoOperations, WritePadding};
 pub use self::value::Expression;
 pub use self::wide_number::WideNumber;
 
@@ -104,12 +106,14 @@ pub fn assemble(
     let arena = Bump::new();
     let mut assembler = Assembler::new(&arena, syntax.dialect(), options);
     assembler.reserve(sources.iter().map(|(_, text)| text.len()).sum());
+    syntax.begin(&mut assembler);
     for (name, text) in sources {
         if let Err(problem) = assembler.source.push_file(name.as_bytes(), text) {
             assembler.report(assembler.source.origin(), true, problem);
         }
         assembler.run(syntax);
     }
+    syntax.end(&mut assembler);
     let object = assembler.finish();
     let is_sound = !assembler.messages.iter().any(|message| message.is_error);
     let Assembler {
@@ -154,6 +158,9 @@ pub struct Assembler<'a> {
     is_alone: bool,
     /// Whether expressions have the words of Intel syntax, and `$` is the current location.
     pub is_intel: bool,
+    /// The no-operations in force. They start as the dialect's, and the target may change them.
+    pub write_padding: WritePadding,
+    pub write_no_operations: WriteNoOperations,
     /// Whether a formula is being read, in which names are not replaced by their values.
     is_in_formula: bool,
 }
@@ -179,6 +186,8 @@ impl<'a> Assembler<'a> {
             included: Vec::new(),
             is_alone: false,
             is_intel: false,
+            write_padding: dialect.write_padding,
+            write_no_operations: dialect.write_no_operations,
             is_in_formula: false,
         };
         for (name, value) in &options.definitions {
@@ -215,6 +224,10 @@ impl<'a> Assembler<'a> {
             is_error,
             text,
         });
+    }
+
+    fn address_size(&self) -> u8 {
+        self.dialect.architecture.address_bytes()
     }
 
     pub fn warn(&mut self, text: String) {

@@ -7,7 +7,7 @@ use crate::literals::Literal;
 use crate::mapping::Mapping;
 use crate::source::Origin;
 use crate::symbols::SymbolIndex;
-use crate::{Expression, Result};
+use crate::{Expression, Result, WriteNoOperations, WritePadding};
 
 /// Offsets within a section are 32 bits wide, and need room to grow.
 pub const MAX_SECTION_SIZE: u64 = if cfg!(fuzzing) {
@@ -78,7 +78,10 @@ impl Pattern {
 #[derive(Clone, Copy, Debug)]
 pub enum Filler {
     Pattern(Pattern),
-    NoOperations { longest: u8 },
+    NoOperations {
+        longest: u8,
+        write: WriteNoOperations,
+    },
 }
 
 /// The contents of a fragment, whose size is not known yet. Only a branch takes room in the draft.
@@ -94,6 +97,7 @@ pub enum Content {
         alignment: u32,
         most: u32,
         pattern: Option<Pattern>,
+        write_code: WritePadding,
     },
     Leb {
         value: Expression,

@@ -27,13 +27,17 @@ impl Operator {
     }
 }
 
+/// Appends the given number of bytes of no-operations, to align code.
+pub type WritePadding = fn(&mut Vec<u8>, usize);
+/// Appends the given number of bytes of no-operations for `.nops`, none longer than the last
+/// argument.
+pub type WriteNoOperations = fn(&mut Vec<u8>, usize, usize);
+
 #[derive(Debug)]
 pub struct Dialect {
     pub architecture: Architecture,
-    pub write_padding: fn(&mut Vec<u8>, usize),
-    /// Appends the given number of bytes of no-operations for `.nops`, none longer than the last
-    /// argument.
-    pub write_no_operations: fn(&mut Vec<u8>, usize, usize),
+    pub write_padding: WritePadding,
+    pub write_no_operations: WriteNoOperations,
     pub unwind: UnwindRules,
     /// Punctuation that counts as part of a word when blanks are dropped. See `scrub`.
     pub word_punctuation: &'static [u8],
@@ -66,6 +70,12 @@ pub trait Syntax {
     fn starts_as_intel(&self) -> bool {
         false
     }
+
+    /// Runs before the first statement, and after all options.
+    fn begin(&mut self, _assembler: &mut Assembler<'_>) {}
+
+    /// Runs after the last statement.
+    fn end(&mut self, _assembler: &mut Assembler<'_>) {}
 
     /// Assembles an instruction, which must use up `operands`. The mnemonic is in lower case; it is
     /// empty if the statement starts with punctuation.

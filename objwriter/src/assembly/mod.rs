@@ -34,8 +34,8 @@ impl FixupKind {
     /// The kind for 32 bits that hold the distance to a function, or to its PLT entry.
     pub fn plt_distance(architecture: Architecture) -> Self {
         match architecture {
-            Architecture::X86_64 => Self::X86_PLT_DISTANCE,
             Architecture::AArch64 => Self::ARM64_PLT_DISTANCE,
+            _ => Self::X86_PLT_DISTANCE,
         }
     }
 

@@ -3,12 +3,14 @@
 //! String tables are not searched for common suffixes. With a section for each C++ function, that
 //! took a fifth of all the serial work. Only a section and its relocations share a name.
 
+mod class;
 mod symbols;
 mod writer;
 
 use object::LittleEndian as LE;
 use object::elf::{self, Rela64, SectionHeader64, Sym64};
 
+pub(crate) use self::class::Class;
 use self::writer::Writer;
 use crate::model::Table;
 use crate::resolve::Relocation;

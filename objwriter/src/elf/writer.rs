@@ -2,20 +2,16 @@
 
 use std::ops::Range;
 
-use object::elf::{self, FileHeader64, Rela64, SectionHeader64, Sym64};
-use object::pod::{bytes_of, bytes_of_slice};
-use object::{I64, LittleEndian as LE, U16, U32, U64};
+use object::elf;
 
 use super::symbols::SymbolTable;
-use super::{LARGE_CONTENTS, Numbering, push_name, short_number};
+use super::{Class, LARGE_CONTENTS, Numbering, push_name, short_number};
 use crate::model::Section;
 use crate::resolve::Relocation;
 use crate::{Object, SectionKind};
 
 /// Offsets in the file need no more alignment than this, whatever the section's address needs.
 const MAX_FILE_ALIGNMENT: u64 = 64;
-
-const RELOCATIONS_PREFIX: &[u8] = b".rela";
 
 /// The start of the table of section names.
 const COMMON_NAMES: &str = "\0.group\0.symtab\0.symtab_shndx\0.strtab\0.shstrtab\0";
@@ -45,24 +41,22 @@ impl Header {
         }
     }
 
-    fn encode(&self) -> SectionHeader64<LE> {
-        SectionHeader64 {
-            sh_name: U32::new(LE, self.name),
-            sh_type: U32::new(LE, self.kind),
-            sh_flags: U64::new(LE, u64::from(self.flags)),
-            sh_addr: U64::new(LE, 0),
-            sh_offset: U64::new(LE, self.extent.start),
-            sh_size: U64::new(LE, self.extent.end - self.extent.start),
-            sh_link: U32::new(LE, self.link),
-            sh_info: U32::new(LE, self.info),
-            sh_addralign: U64::new(LE, self.alignment),
-            sh_entsize: U64::new(LE, self.entry_size as u64),
+    fn write(&self, class: Class, file: &mut Vec<u8>) {
+        let address = 0;
+        let size = self.extent.end - self.extent.start;
+        file.extend([self.name, self.kind].map(u32::to_le_bytes).as_flattened());
+        for word in [self.flags.into(), address, self.extent.start, size] {
+            class.push_word(file, word);
         }
+        file.extend([self.link, self.info].map(u32::to_le_bytes).as_flattened());
+        class.push_word(file, self.alignment);
+        class.push_word(file, self.entry_size as u64);
     }
 }
 
 pub(super) struct Writer<'a> {
     object: &'a Object<'a>,
+    class: Class,
     /// The relocations of each section.
     relocations: &'a [Vec<Relocation>],
     numbering: Numbering,
@@ -80,6 +74,7 @@ impl<'a> Writer<'a> {
         let headers = Vec::with_capacity(numbering.symbol_table as usize + 4);
         Self {
             object,
+            class: object.architecture.class(),
             relocations,
             numbering,
             file,
@@ -89,7 +84,8 @@ impl<'a> Writer<'a> {
 
     /// `contents` are the bytes of the sections, which have been taken out of them.
     pub(super) fn write(mut self, contents: Vec<Vec<u8>>) -> Vec<u8> {
-        self.file.resize(size_of::<FileHeader64<LE>>(), 0);
+        let (_, file_header_bytes, _) = self.class.headers();
+        self.file.resize(file_header_bytes, 0);
         self.headers.push(Header::default());
         let symbols = SymbolTable::new(
             self.object,
@@ -172,14 +168,11 @@ impl<'a> Writer<'a> {
     /// Returns the extent of the table, and the offset in it of each section's name.
     fn write_section_names(&mut self) -> (Range<u64>, Vec<u32>) {
         let start = self.file.len();
+        let (prefix, ..) = self.class.relocation_section();
         let file = &mut self.file;
         file.extend(COMMON_NAMES.as_bytes());
         let write = |(section, relocations): (&Section, &Vec<_>)| {
-            file.extend_from_slice(if relocations.is_empty() {
-                b""
-            } else {
-                RELOCATIONS_PREFIX
-            });
+            file.extend_from_slice(if relocations.is_empty() { b"" } else { prefix });
             push_name(file, start, &section.header.name)
         };
         let offsets = self
@@ -216,38 +209,32 @@ impl<'a> Writer<'a> {
             link: linked.map_or(0, |(other, _)| self.numbering.sections[other.0 as usize]),
             info: 0,
             alignment: section.alignment,
-            entry_size: if is_array { 8 } else { entry_size as usize },
+            entry_size: if is_array {
+                self.class.word_bytes() as usize
+            } else {
+                entry_size as usize
+            },
         });
     }
 
     /// Writes the relocations of the section that was written last.
     fn write_relocations(&mut self, relocations: &[Relocation], symbols: &SymbolTable) {
         let position = self.headers.len() - 1;
+        let class = self.class;
+        let (prefix, kind, entry_size) = class.relocation_section();
         let header = Header {
-            name: self.headers[position].name - RELOCATIONS_PREFIX.len() as u32,
-            kind: elf::SHT_RELA,
+            name: self.headers[position].name - prefix.len() as u32,
+            kind,
             flags: elf::SHF_INFO_LINK | self.headers[position].flags & elf::SHF_GROUP,
             extent: 0..0,
             link: self.numbering.symbol_table,
             info: position as u32,
-            alignment: 8,
-            entry_size: size_of::<Rela64<LE>>(),
+            alignment: class.word_bytes(),
+            entry_size,
         };
         self.add(header, |file| {
-            for &Relocation {
-                offset,
-                elf_type,
-                anchor,
-                addend,
-            } in relocations
-            {
-                let r_info = Rela64::r_info(LE, false, symbols.anchor(anchor), elf_type);
-                let entry = Rela64 {
-                    r_offset: U64::new(LE, offset),
-                    r_info,
-                    r_addend: I64::new(LE, addend),
-                };
-                file.extend_from_slice(bytes_of(&entry));
+            for relocation in relocations {
+                class.push_relocation(file, relocation, symbols.anchor(relocation.anchor));
             }
         });
     }
@@ -255,16 +242,20 @@ impl<'a> Writer<'a> {
     fn write_symbols(&mut self, symbols: &SymbolTable) {
         let own = self.numbering.symbol_table;
         let is_extended = !symbols.large_sections.is_empty();
-        let table = Header::common(".symtab", elf::SHT_SYMTAB, 8, size_of::<Sym64<LE>>());
+        let class = self.class;
+        let table = Header::common(
+            ".symtab",
+            elf::SHT_SYMTAB,
+            class.word_bytes(),
+            class.symbol_bytes(),
+        );
         self.add(
             Header {
                 link: own + 1 + u32::from(is_extended),
                 info: symbols.local_count,
                 ..table
             },
-            |file| {
-                file.extend_from_slice(bytes_of_slice(&symbols.entries));
-            },
+            |file| class.push_symbols(file, &symbols.entries),
         );
         if is_extended {
             self.add(
@@ -301,39 +292,42 @@ impl<'a> Writer<'a> {
         self.headers[0].extent.end = short_count.map_or(count.into(), |_| 0);
         self.headers[0].link = short_names.map_or(names, |_| 0);
         let start = self.align(8);
-        for header in self.headers.iter() {
-            self.file.extend_from_slice(bytes_of(&header.encode()));
+        for header in &self.headers {
+            header.write(self.class, &mut self.file);
         }
-        let header = FileHeader64::<LE> {
-            e_ident: elf::Ident {
-                magic: elf::ELFMAG,
-                class: elf::ELFCLASS64,
-                data: elf::ELFDATA2LSB,
-                version: elf::EV_CURRENT,
-                os_abi: if self.object.uses_gnu_extensions() {
-                    elf::ELFOSABI_GNU
-                } else {
-                    elf::ELFOSABI_NONE
-                },
-                abi_version: 0,
-                padding: [0; 7],
-            },
-            e_type: U16::new(LE, elf::ET_REL),
-            e_machine: U16::new(LE, self.object.architecture.elf_machine()),
-            e_version: U32::new(LE, u32::from(elf::EV_CURRENT)),
-            e_entry: U64::new(LE, 0),
-            e_phoff: U64::new(LE, 0),
-            e_shoff: U64::new(LE, start),
-            e_flags: U32::new(LE, 0),
-            e_ehsize: U16::new(LE, size_of::<FileHeader64<LE>>() as u16),
-            e_phentsize: U16::new(LE, 0),
-            e_phnum: U16::new(LE, 0),
-            e_shentsize: U16::new(LE, size_of::<SectionHeader64<LE>>() as u16),
-            e_shnum: U16::new(LE, short_count.unwrap_or(0)),
-            e_shstrndx: U16::new(LE, short_names.unwrap_or(elf::SHN_XINDEX)),
-        };
-        self.file[..size_of_val(&header)].copy_from_slice(bytes_of(&header));
+        let counts = [
+            short_count.unwrap_or(0),
+            short_names.unwrap_or(elf::SHN_XINDEX),
+        ];
+        let header = self.file_header(start, counts);
+        self.file[..header.len()].copy_from_slice(&header);
         self.file
+    }
+
+    /// The section headers lie at `start`. There are `count` of them, and number `names` is that of
+    /// the table of their names.
+    fn file_header(&self, start: u64, [count, names]: [u16; 2]) -> Vec<u8> {
+        const IDENTITY_BYTES: usize = 16;
+        let (class, own_bytes, section_bytes) = self.class.headers();
+        let os_abi = if self.object.uses_gnu_extensions() {
+            elf::ELFOSABI_GNU
+        } else {
+            elf::ELFOSABI_NONE
+        };
+        let mut header = Vec::from(elf::ELFMAG);
+        header.extend([class, elf::ELFDATA2LSB, elf::EV_CURRENT, os_abi]);
+        header.resize(IDENTITY_BYTES, 0);
+        header.extend(elf::ET_REL.to_le_bytes());
+        header.extend(self.object.architecture.elf_machine().to_le_bytes());
+        header.extend(u32::from(elf::EV_CURRENT).to_le_bytes());
+        // An object has no entry point, no program headers and no flags.
+        for word in [0, 0, start] {
+            self.class.push_word(&mut header, word);
+        }
+        header.extend(0_u32.to_le_bytes());
+        let sizes = [own_bytes as u16, 0, 0, section_bytes as u16, count, names];
+        header.extend(sizes.into_iter().flat_map(u16::to_le_bytes));
+        header
     }
 }
 

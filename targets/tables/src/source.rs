@@ -25,6 +25,10 @@ pub struct Line {
 }
 
 impl Line {
+    pub fn file(&self) -> &str {
+        self.origin.rsplit_once(':').map_or("", |(file, _)| file)
+    }
+
     pub fn error(&self, message: impl Into<String>) -> Error {
         Error {
             origin: self.origin.clone(),

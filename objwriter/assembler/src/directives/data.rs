@@ -169,7 +169,10 @@ impl<'a> Assembler<'a> {
         let longest = longest.map_or(u8::MAX, |longest| longest.try_into().unwrap_or(u8::MAX));
         self.add_fragment(Content::Repeat {
             count,
-            filler: Filler::NoOperations { longest },
+            filler: Filler::NoOperations {
+                longest,
+                write: self.write_no_operations,
+            },
         });
         Ok(())
     }

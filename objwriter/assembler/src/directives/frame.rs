@@ -1,5 +1,6 @@
 //! The `.cfi_` directives.
 
+use gimli::constants as dw;
 use rcc_objwriter::{FrameOptions, Pointer, UnwindStep};
 
 use crate::sections::Place;
@@ -12,6 +13,8 @@ use crate::{Assembler, Cursor, Result, Syntax, lossy};
 const TOGGLE_WINDOW: u8 = 0x2d;
 /// `DW_EH_PE_omit`, the encoding of a pointer that is absent.
 const OMITTED: i64 = 0xff;
+/// The bits of a pointer's encoding that give its size and sign.
+const FORMAT_MASK: u8 = 0x0f;
 
 pub struct Frame {
     pub start: Place,
@@ -266,11 +269,16 @@ impl<'a> Assembler<'a> {
         if encoding == OMITTED {
             return Ok(None);
         }
-        Pointer::kind(encoding as u8).ok_or("invalid or unsupported encoding")?;
+        // A pointer of no stated size is as wide as an address.
+        let encoding = match (encoding as u8 & FORMAT_MASK, self.address_size()) {
+            (0, 4) => encoding as u8 | dw::DW_EH_PE_udata4.0,
+            _ => encoding as u8,
+        };
+        Pointer::kind(encoding).ok_or("invalid or unsupported encoding")?;
         cursor.expect(b',')?;
         let target = self.expression(cursor)?;
         Ok(Some((
-            encoding as u8,
+            encoding,
             target
                 .symbol()
                 .filter(|_| target.addend == 0)

@@ -10,8 +10,6 @@ use rcc_objwriter::leb128::push_unsigned;
 use crate::symbols::State;
 use crate::{Assembler, Expression, Infix};
 
-const ADDRESS_SIZE: u8 = 8;
-
 /// The code of the only abbreviation.
 const UNIT_ABBREVIATION: u8 = 1;
 
@@ -67,6 +65,11 @@ impl Assembler<'_> {
             .expect("the size is a usual one");
     }
 
+    fn end_address_pairs(&mut self) {
+        self.put(0, self.address_size());
+        self.put(0, self.address_size());
+    }
+
     fn put_distance(&mut self, (start, end): Extent, size: u8) {
         let distance = self.combine(Infix::Subtract, end, start);
         self.put(distance, size);
@@ -82,15 +85,16 @@ impl Assembler<'_> {
     }
 
     fn write_ranges(&mut self, extents: &[Extent]) -> Expression {
+        let address_size = self.address_size();
         if self.dwarf_version() < 5 {
             let list = self.start_in(".debug_ranges");
             for address in extents.iter().flat_map(|&(start, end)| [start, end]) {
-                self.put(address, ADDRESS_SIZE);
+                self.put(address, address_size);
             }
-            self.data().extend([0; 16]);
+            self.end_address_pairs();
             return list;
         }
-        let header = [5, 0, ADDRESS_SIZE, 0, 0, 0, 0, 0];
+        let header = [5, 0, address_size, 0, 0, 0, 0, 0];
         let list = self
             .start_in(".debug_rnglists")
             .plus(4 + header.len() as i64);
@@ -99,7 +103,7 @@ impl Assembler<'_> {
             for &(start, end) in extents {
                 this.data().push(dw::DW_RLE_start_end.0);
                 for address in [start, end] {
-                    this.put(address, ADDRESS_SIZE);
+                    this.put(address, address_size);
                 }
             }
             this.data().push(dw::DW_RLE_end_of_list.0);
@@ -141,6 +145,7 @@ impl Assembler<'_> {
     }
 
     fn write_unit(&mut self, line_table: Expression, extents: &[Extent]) -> Expression {
+        let address_size = self.address_size();
         let ranges = (extents.len() > 1).then(|| self.write_ranges(extents));
         let abbreviations = self.write_abbreviation(ranges.is_some());
         let version = self.dwarf_version();
@@ -162,21 +167,21 @@ impl Assembler<'_> {
         self.with_length(|this| {
             this.put(i64::from(version), 2);
             if version >= 5 {
-                this.data().extend([dw::DW_UT_compile.0, ADDRESS_SIZE]);
+                this.data().extend([dw::DW_UT_compile.0, address_size]);
                 this.put(abbreviations, 4);
             } else {
                 this.put(abbreviations, 4);
-                this.data().push(ADDRESS_SIZE);
+                this.data().push(address_size);
             }
             this.data().push(UNIT_ABBREVIATION);
             this.put(line_table, 4);
             if let Some(list) = ranges {
-                this.put(0, ADDRESS_SIZE);
+                this.put(0, address_size);
                 this.put(list, 4);
             } else {
                 let (start, end) = extents[0];
-                this.put(start, ADDRESS_SIZE);
-                this.put(end, ADDRESS_SIZE);
+                this.put(start, address_size);
+                this.put(end, address_size);
             }
             this.data().extend(strings);
             this.put(i64::from(dw::DW_LANG_Mips_Assembler.0), 2);
@@ -185,17 +190,19 @@ impl Assembler<'_> {
     }
 
     fn write_address_index(&mut self, unit: Expression, extents: &[Extent]) {
+        let address_size = self.address_size();
         self.start_in(".debug_aranges");
-        self.align(16, 15, None);
+        let pair_size = 2 * u32::from(address_size);
+        self.align(pair_size, pair_size - 1, None);
         self.with_length(|this| {
             this.put(2, 2);
             this.put(unit, 4);
-            this.data().extend([ADDRESS_SIZE, 0, 0, 0, 0, 0]);
+            this.data().extend([address_size, 0, 0, 0, 0, 0]);
             for &extent in extents {
-                this.put(extent.0, ADDRESS_SIZE);
-                this.put_distance(extent, ADDRESS_SIZE);
+                this.put(extent.0, address_size);
+                this.put_distance(extent, address_size);
             }
-            this.data().extend([0; 16]);
+            this.end_address_pairs();
         });
     }
 }

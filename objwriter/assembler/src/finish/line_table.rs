@@ -122,9 +122,8 @@ impl Assembler<'_> {
         let version = self.dwarf_version();
         bytes.extend(version.to_le_bytes());
         if version >= 5 {
-            let address_size = 8;
             let segment_size = 0;
-            bytes.extend([address_size, segment_size]);
+            bytes.extend([self.address_size(), segment_size]);
         }
         bytes.extend([0; 4]);
         let start = bytes.len();
@@ -258,10 +257,11 @@ impl Writer<'_, '_> {
             push_changes(bytes, &before, row);
             // Setting the address, even to the same one, starts the count of views again.
             if address.is_none() || row.flags.resets_view && address == Some(offset) {
-                push_extended(bytes, dw::DW_LNE_set_address, &[0; 8]);
+                let size = self.assembler.address_size();
+                push_extended(bytes, dw::DW_LNE_set_address, &[0; 8][..size.into()]);
                 fixups.push(Fixup::new(
-                    bytes.len() as u64 - 8,
-                    FixupKind::Absolute64,
+                    bytes.len() as u64 - u64::from(size),
+                    FixupKind::absolute(size).expect("addresses have a kind"),
                     Label::Symbol(self.label_at(section, offset.into())),
                 ));
             }

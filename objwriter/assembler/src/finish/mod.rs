@@ -271,10 +271,14 @@ impl<'a, 'b> Writer<'a, 'b> {
             .map_or(0, |(_, size)| size);
         let dialect = self.assembler.dialect;
         match fragment.content {
-            Content::Padding { pattern: None, .. } => {
+            Content::Padding {
+                pattern: None,
+                write_code,
+                ..
+            } => {
                 let odd = size % dialect.architecture.instruction_alignment() as usize;
                 Pattern::ZERO.write(bytes, odd);
-                (dialect.write_padding)(bytes, size - odd);
+                write_code(bytes, size - odd);
             }
             Content::Padding {
                 pattern: Some(pattern),
@@ -286,11 +290,9 @@ impl<'a, 'b> Writer<'a, 'b> {
                 ..
             } => pattern.write(bytes, size),
             Content::Repeat {
-                filler: Filler::NoOperations { longest },
+                filler: Filler::NoOperations { longest, write },
                 ..
-            } => {
-                (dialect.write_no_operations)(bytes, size, longest.into());
-            }
+            } => write(bytes, size, longest.into()),
             Content::Leb { value, is_signed } => {
                 let end = bytes.len() + size;
                 let value = self.layouts.constant(value)?;

@@ -19,9 +19,11 @@ const NO_BANK: u8 = u8::MAX;
 
 impl Rows {
     /// Gives a constant for each opcode, `DESCRIPTIONS` for the passes, `ROWS` for the encoder and
-    /// the printer, `BY_MNEMONIC` for the assembler, and a function for each link and attribute.
+    /// the printer, `BY_MNEMONIC` and `extensions` for the assembler, and a function for each link
+    /// and attribute.
     pub fn generate(&self) -> String {
         let mut text = self.opcodes() + &self.descriptions() + &self.encodings() + &self.index();
+        text += &self.extensions.generate();
         for (function, suffix) in &self.links {
             text += &self.link_function(function, suffix);
         }
@@ -67,11 +69,12 @@ impl Rows {
     fn encodings(&self) -> String {
         let entry = |row: &Row| {
             format!(
-                "Row {{ mnemonic: {:?}, fields: &[{}], form: Form::parse({:?}), is_pseudo: {} }},\n",
+                "Row {{ mnemonic: {:?}, fields: &[{}], form: Form::parse({:?}), is_pseudo: {}, requirement: {} }},\n",
                 row.mnemonic,
                 self.fields(row),
                 row.encoding,
-                row.is_pseudo
+                row.is_pseudo,
+                row.requirement
             )
         };
         let entries: String = self.rows.iter().map(entry).collect();

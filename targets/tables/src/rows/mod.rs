@@ -1,10 +1,12 @@
 //! Instruction rows: one for each form of each instruction.
 
+mod extensions;
 mod generate;
 mod operands;
 
 use std::collections::{BTreeMap, HashMap};
 
+use self::extensions::Extensions;
 pub use self::operands::{Bank, Class, Field, Kind, Mode};
 use crate::source::{Error, Line};
 
@@ -38,6 +40,10 @@ pub struct Row {
     encoding: String,
     effects: Vec<&'static str>,
     pub features: Vec<String>,
+    /// The extensions that its attributes name.
+    needs: extensions::Set,
+    /// The number of the whole set of extensions that it needs.
+    requirement: u8,
     /// The implicit registers, as lists of Rust constants.
     uses: String,
     defines: String,
@@ -85,14 +91,20 @@ pub struct Rows {
     links: Vec<(String, String)>,
     /// The attributes that the target has declared.
     own_attributes: Vec<String>,
+    extensions: Extensions,
+    /// What the last `requires` line of this file has named.
+    required: extensions::Set,
 }
 
 impl Rows {
     pub fn parse(lines: &[Line]) -> Result<Self, Error> {
         let mut rows = Self::default();
-        for line in lines {
-            rows.add_line(&line.text)
-                .map_err(|message| line.error(message))?;
+        for file in lines.chunk_by(|one, next| one.file() == next.file()) {
+            rows.required.clear();
+            for line in file {
+                rows.add_line(&line.text)
+                    .map_err(|message| line.error(message))?;
+            }
         }
         Ok(rows)
     }
@@ -100,11 +112,18 @@ impl Rows {
     fn add_line(&mut self, text: &str) -> Result<(), String> {
         let mut columns = text.split(';').map(str::trim);
         let [head, middle, attributes] = [(); 3].map(|()| columns.next().unwrap_or_default());
-        match head.split_once(' ') {
-            Some(("operand", declaration)) => self.add_kind(declaration, middle, attributes),
-            Some(("link", declaration)) => self.add_link(declaration),
-            Some(("bank", declaration)) => self.add_bank(declaration),
-            Some(("attribute", name)) => self.add_attribute(name.trim()),
+        let (keyword, rest) = head.split_once(' ').unwrap_or((head, ""));
+        match keyword {
+            "operand" => self.add_kind(rest, middle, attributes),
+            "link" => self.add_link(rest),
+            "bank" => self.add_bank(rest),
+            "attribute" => self.add_attribute(rest.trim()),
+            "extension" => self.extensions.add_extension(rest, middle),
+            "processor" => self.extensions.add_processor(rest),
+            "requires" => {
+                self.required = self.extensions.set_of(rest.split_whitespace())?;
+                Ok(())
+            }
             _ => self.add_row(head, middle, attributes),
         }
     }
@@ -226,6 +245,7 @@ impl Rows {
             self.apply_attribute(attribute, &mut row)?;
         }
         row.check_operands()?;
+        row.requirement = self.extensions.requirement(&row.needs | &self.required)?;
         if self.by_name.insert(row.name.clone(), index).is_some() {
             return Err(format!("`{}` is defined twice", row.name));
         }
@@ -243,7 +263,11 @@ impl Rows {
         match attribute.split_once('=') {
             // A template may leave the name empty.
             Some(("feature", "")) => {}
-            Some(("feature", feature)) => row.features.push(feature.to_uppercase()),
+            Some(("feature", feature)) => {
+                row.features.push(feature.to_uppercase());
+                row.needs.extend(self.extensions.of_feature(feature));
+            }
+            Some(("needs", names)) => row.needs.extend(self.extensions.set_of(names.split(','))?),
             Some(("uses", registers)) => row.uses = registers.to_uppercase(),
             Some(("defines", registers)) => row.defines = registers.to_uppercase(),
             None if attribute == "commutes" => row.commutes = true,

@@ -2,6 +2,7 @@
 
 /// Where several rows take an instruction's operands, the assembler prefers the earlier.
 const ROWS: &[&str] = &[
+    "extensions.rows",
     "operands.rows",
     "integer.rows",
     "memory.rows",

@@ -56,9 +56,10 @@ impl Extensions {
         }
         let mut members = Set::new();
         for word in words {
-            match self.processor(word) {
-                Some(set) => members.extend(set),
-                None => members.extend(self.closure([word])?),
+            match (word.strip_prefix('-'), self.processor(word)) {
+                (Some(lacking), _) => drop(members.remove(&self.position(lacking)?)),
+                (None, Some(set)) => members.extend(set),
+                (None, None) => members.extend(self.closure([word])?),
             }
         }
         self.processors.push((name.into(), members));

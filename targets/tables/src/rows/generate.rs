@@ -24,6 +24,7 @@ impl Rows {
     pub fn generate(&self) -> String {
         let mut text = self.opcodes() + &self.descriptions() + &self.encodings() + &self.index();
         text += &self.extensions.generate();
+        text += &self.keywords.generate();
         for (function, suffix) in &self.links {
             text += &self.link_function(function, suffix);
         }

@@ -2,11 +2,13 @@
 
 mod extensions;
 mod generate;
+mod keywords;
 mod operands;
 
 use std::collections::{BTreeMap, HashMap};
 
 use self::extensions::Extensions;
+use self::keywords::Keywords;
 pub use self::operands::{Bank, Class, Field, Kind, Mode};
 use crate::source::{Error, Line};
 
@@ -92,6 +94,7 @@ pub struct Rows {
     /// The attributes that the target has declared.
     own_attributes: Vec<String>,
     extensions: Extensions,
+    keywords: Keywords,
     /// What the last `requires` line of this file has named.
     required: extensions::Set,
 }
@@ -120,6 +123,10 @@ impl Rows {
             "attribute" => self.add_attribute(rest.trim()),
             "extension" => self.extensions.add_extension(rest, middle),
             "processor" => self.extensions.add_processor(rest),
+            "keywords" => {
+                let requirement = self.extensions.requirement(self.required.clone())?;
+                self.keywords.add(rest, requirement)
+            }
             "requires" => {
                 self.required = self.extensions.set_of(rest.split_whitespace())?;
                 Ok(())

@@ -41,6 +41,7 @@ pub use self::expression::{INTEL_SIZES, Infix, Prefix, Semantics};
 pub use self::extensions::{Extension, ExtensionSet, Extensions};
 pub use self::sections::{BranchForm, InstructionFixup};
 pub use self::symbols::GLOBAL_OFFSET_TABLE;
+pub use self::source::Origin;
 pub use self::syntax::{Dialect, Operator, Syntax, WriteNoOperations, WritePadding};
 pub use self::value::Expression;
 pub use self::wide_number::WideNumber;
@@ -208,7 +209,7 @@ impl<'a> Assembler<'a> {
         self.sections.fixups.reserve(most);
     }
 
-    fn report(&mut self, origin: source::Origin, is_error: bool, text: String) {
+    fn report(&mut self, origin: Origin, is_error: bool, text: String) {
         // A repetition can cause millions of messages.
         const MAX_MESSAGES: usize = 10_000;
         if self.messages.len() >= MAX_MESSAGES {
@@ -231,6 +232,20 @@ impl<'a> Assembler<'a> {
     }
 
     pub fn warn(&mut self, text: String) {
-        self.report(self.source.origin(), false, text);
+        self.warn_at(self.statement_origin(), text);
+    }
+
+    /// Where the current statement is written.
+    pub fn statement_origin(&self) -> Origin {
+        self.source.origin()
+    }
+
+    pub fn warn_at(&mut self, origin: Origin, text: String) {
+        self.report(origin, false, text);
+    }
+
+    /// A number that tells the current section from all others.
+    pub fn section_number(&self) -> usize {
+        self.sections.chunks[self.sections.current as usize].section
     }
 }

@@ -22,7 +22,7 @@ impl Rows {
     /// the printer, `BY_MNEMONIC` and `extensions` for the assembler, and a function for each link
     /// and attribute.
     pub fn generate(&self) -> String {
-        let mut text = self.opcodes() + &self.descriptions() + &self.encodings() + &self.index();
+        let mut text = self.opcodes() + &self.descriptions() + &self.encodings() + &self.indices();
         text += &self.extensions.generate();
         text += &self.keywords.generate();
         for (function, suffix) in &self.links {
@@ -116,17 +116,22 @@ impl Rows {
         })
     }
 
-    /// The real rows of each mnemonic, in order of mnemonic.
-    fn index(&self) -> String {
-        let mut index: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    /// For each index, the real rows of each mnemonic, in order of mnemonic.
+    fn indices(&self) -> String {
+        let mut indices: BTreeMap<&str, BTreeMap<&str, Vec<&str>>> = BTreeMap::new();
         for row in self.rows.iter().filter(|row| !row.is_pseudo) {
+            let index = indices.entry(&row.index).or_default();
             index.entry(&row.mnemonic).or_default().push(&row.name);
         }
-        let entries: String = index
-            .iter()
-            .map(|(mnemonic, rows)| format!("({mnemonic:?}, &[{}]),\n", rows.join(",")))
-            .collect();
-        format!("pub static BY_MNEMONIC: &[(&str, &[MachineOpcode])] = &[\n{entries}];\n")
+        let mut text = String::new();
+        for (name, index) in indices {
+            let entries: String = index
+                .iter()
+                .map(|(mnemonic, rows)| format!("({mnemonic:?}, &[{}]),\n", rows.join(",")))
+                .collect();
+            text += &format!("pub static {name}: &[(&str, &[MachineOpcode])] = &[\n{entries}];\n");
+        }
+        text
     }
 
     /// A function from each row to the row whose name has `suffix` added.

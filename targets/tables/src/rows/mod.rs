@@ -46,6 +46,8 @@ pub struct Row {
     needs: extensions::Set,
     /// The number of the whole set of extensions that it needs.
     requirement: u8,
+    /// The name of the list in which the assembler finds it by its mnemonic.
+    index: String,
     /// The implicit registers, as lists of Rust constants.
     uses: String,
     defines: String,
@@ -97,11 +99,16 @@ pub struct Rows {
     keywords: Keywords,
     /// What the last `requires` line of this file has named.
     required: extensions::Set,
+    /// What the last `index` line has named.
+    index: String,
 }
 
 impl Rows {
     pub fn parse(lines: &[Line]) -> Result<Self, Error> {
-        let mut rows = Self::default();
+        let mut rows = Self {
+            index: "BY_MNEMONIC".into(),
+            ..Self::default()
+        };
         for file in lines.chunk_by(|one, next| one.file() == next.file()) {
             rows.required.clear();
             for line in file {
@@ -129,6 +136,10 @@ impl Rows {
             }
             "requires" => {
                 self.required = self.extensions.set_of(rest.split_whitespace())?;
+                Ok(())
+            }
+            "index" => {
+                self.index = rest.trim().into();
                 Ok(())
             }
             _ => self.add_row(head, middle, attributes),
@@ -246,6 +257,7 @@ impl Rows {
                 .map(|word| self.field(word))
                 .collect::<Result<_, _>>()?,
             encoding: encoding.into(),
+            index: self.index.clone(),
             ..Row::default()
         };
         for attribute in attributes.split_whitespace() {

@@ -16,6 +16,16 @@ const ROWS: &[&str] = &[
     "intrinsics/float.rows",
     "intrinsics/integer.rows",
     "intrinsics/lists.rows",
+    // These come last, since they have an index of their own.
+    "assembler/sve/operands.rows",
+    "assembler/sve/integer.rows",
+    "assembler/sve/counts.rows",
+    "assembler/sve/predicates.rows",
+    "assembler/sve/moves.rows",
+    "assembler/sve/float.rows",
+    "assembler/sve/memory.rows",
+    "assembler/sve/sve2.rows",
+    "assembler/sve/sme.rows",
 ];
 
 /// Of two patterns of the same size, the earlier wins.

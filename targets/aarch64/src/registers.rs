@@ -6,6 +6,10 @@ pub const FIRST_VECTOR: u32 = 32;
 /// How many registers passes track.
 pub const COUNT: u32 = FIRST_VECTOR + 32;
 
+/// Only assembly text names the predicates of SVE and the tiles of SME.
+pub const FIRST_PREDICATE: u32 = COUNT;
+pub const FIRST_TILE: u32 = FIRST_PREDICATE + 32;
+
 pub const X0: Register = Register(0);
 pub const X1: Register = Register(1);
 pub const X2: Register = Register(2);
@@ -29,6 +33,8 @@ macro_rules! names {
 
 /// Those that a multiplication by a 16-bit lane can name.
 pub const LOW_VECTORS: &[Register] = registers!(v 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+/// Those that a multiplication by a narrow lane of a scalable vector can name.
+pub const LOWEST_VECTORS: &[Register] = registers!(v 0 1 2 3 4 5 6 7);
 const SAVED_VECTORS: RegisterSet = RegisterSet::of(registers!(v 8 9 10 11 12 13 14 15));
 pub const KEPT_BY_CALLS: RegisterSet =
     RegisterSet::of(registers!(x 19 20 21 22 23 24 25 26 27 28 29)).union(SAVED_VECTORS);

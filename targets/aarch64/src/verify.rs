@@ -76,6 +76,10 @@ fn fits(field: &Field, parts: &[Operand]) -> bool {
     use Kind::{
         ByteMask, Deposited, Extracted, Float, Halfword, High, InvertedLogical, Logical, Low, Page,
     };
+    // The passes know neither scalable vectors nor predicates.
+    if matches!(field.kind, Kind::Scalable(_)) {
+        return false;
+    }
     match (field.kind, parts[0]) {
         (Kind::Memory(size), _) => is_address(size, parts),
         (

@@ -51,7 +51,7 @@ fn addresses(size: u8) -> Vec<Vec<Operand>> {
 }
 
 /// The registers of different fields never coincide, which some instructions forbid.
-fn edge_values(field: usize, kind: Kind) -> Vec<Vec<Operand>> {
+pub fn edge_values(field: usize, kind: Kind) -> Vec<Vec<Operand>> {
     let pairs = |pairs: &[[u8; 2]]| {
         pairs
             .iter()
@@ -89,6 +89,8 @@ fn edge_values(field: usize, kind: Kind) -> Vec<Vec<Operand>> {
                 .map(|number| vec![register(number)])
                 .collect();
         }
+        // GNU as checks these, in `scalable`.
+        Kind::Scalable(_) => return Vec::new(),
         Kind::Memory(size) => return addresses(size),
         Kind::Extracted(bits) => return pairs(&[[0, 1], [0, bits], [bits - 1, 1], [3, 9]]),
         Kind::Deposited(bits) => return pairs(&[[1, 1], [1, bits - 1], [bits - 1, 1], [3, 9]]),

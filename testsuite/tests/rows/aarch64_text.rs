@@ -58,7 +58,7 @@ fn what_cannot_be_encoded_is_an_error() {
         | ldar x0, [x1, #8] | casp x1, x2, x4, x5, [x0] | ldrb w0, =1 | b .+2 | b.eq .+0x100000 | fmov s0, #0.1 \
         | ld1 {v0.4s, v2.4s}, [x0] | ld1 {v0.4s}, [x0], #8 | ld1 {v0.4s}, [x0], xzr | ld2 {v0.1d, v1.1d}, [x0] \
         | mul v0.2d, v1.2d, v2.2d | mul v0.8h, v1.8h, v16.h[0] | dup v0.4s, v1.s[4] | sshr v0.4s, v1.4s, #0 \
-        | movi v0.4s, #256 | mrs x0, s3_8_c0_c0_0 | dmb | nop x0 | ptrue p0.b";
+        | movi v0.4s, #256 | mrs x0, s3_8_c0_c0_0 | dmb | nop x0";
     for statement in statements.split('|') {
         assert!(assemble(statement).is_err(), "{statement} was accepted");
     }

@@ -3,6 +3,7 @@
 
 mod aarch64;
 mod aarch64_text;
+mod scalable;
 mod x86_64;
 
 use goblin::elf::Elf;

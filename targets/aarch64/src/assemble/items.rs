@@ -4,6 +4,7 @@ use rcc_assembler::{Assembler, Cursor, Expression, Result, lossy};
 use rcc_codegen::machine::Register;
 
 use super::operators::{self, Operator};
+use super::scalable::ScalableItem;
 use super::words::{Aliases, NamedRegister, Word};
 use super::{Rows, fit};
 use crate::instructions::{Kind, row};
@@ -33,6 +34,7 @@ pub enum Item {
     Keyword(Word),
     /// The condition in a mnemonic.
     Suffix(i64),
+    Scalable(ScalableItem),
 }
 
 pub type Items = Vec<Item>;
@@ -197,7 +199,7 @@ impl Parser<'_, '_> {
 
     /// Takes a register and its entry of `SHAPES`, if one is next.
     #[inline]
-    fn register(&mut self) -> Option<(NamedRegister, Shapes)> {
+    pub fn register(&mut self) -> Option<(NamedRegister, Shapes)> {
         let mut ahead = *self.cursor;
         let word = ahead.word();
         let (name, shape) = word.split_at(
@@ -210,6 +212,7 @@ impl Parser<'_, '_> {
             b'v' => *SHAPES
                 .iter()
                 .find(|(known, _)| shape.eq_ignore_ascii_case(known.as_bytes()))?,
+            b'z' | b'p' | b'A'..=b'Z' => return None,
             _ => shape.is_empty().then_some(("", ""))?,
         };
         *self.cursor = ahead;
@@ -235,7 +238,7 @@ impl Parser<'_, '_> {
     }
 
     /// An operand without brackets or braces around it.
-    fn simple(&mut self) -> Result<()> {
+    pub fn simple(&mut self) -> Result<()> {
         if self
             .cursor
             .peek()
@@ -243,6 +246,9 @@ impl Parser<'_, '_> {
         {
             if let Some((named, shapes)) = self.register() {
                 return self.with_lane(shapes, |shape| Item::Register(named, shape));
+            }
+            if self.items.len() < 2 && self.turns_scalable() {
+                return self.scalable_operands();
             }
             if self.modifier()? || self.keyword() {
                 return Ok(());

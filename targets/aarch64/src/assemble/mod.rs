@@ -5,6 +5,7 @@ mod directives;
 mod fit;
 mod items;
 mod operators;
+mod scalable;
 mod words;
 
 use rcc_assembler::{
@@ -15,9 +16,11 @@ use rcc_codegen::target::Encoding;
 use rcc_objwriter::FixupKind;
 
 use self::items::{Item, Items, Parser};
+use self::scalable::Prefixes;
 use self::words::Aliases;
 use crate::emit::{FORMAT, encode};
 use crate::instructions::condition;
+use crate::instructions::scalable::is_scalable;
 use crate::instructions::{BY_MNEMONIC, row};
 use crate::registers;
 
@@ -53,6 +56,7 @@ struct Reader {
     aliases: Aliases,
     items: Items,
     encoding: Encoding,
+    prefixes: Prefixes,
 }
 
 fn rows_of(mnemonic: &[u8]) -> Option<Rows> {
@@ -147,25 +151,42 @@ impl Syntax for Reader {
         }
         let rows = self
             .begin(mnemonic)
+            .or_else(|| scalable::rows_of(mnemonic))
             .ok_or_else(|| format!("unknown mnemonic `{}'", lossy(mnemonic)))?;
         assembler.align_for_instruction();
         let mut text = *operands;
-        Parser {
+        let mut parser = Parser {
             assembler,
             cursor: operands,
             aliases: &self.aliases,
             rows,
             items: &mut self.items,
-        }
-        .operands()
-        .and_then(|()| self.emit(assembler, rows))
-        .map_err(|problem| {
+        };
+        let parsed = match is_scalable(rows[0]) {
+            true => parser.scalable_operands(),
+            false => parser.operands(),
+        };
+        let rows = parser.rows;
+        let mut quoted = |problem: &str| {
             format!(
                 "{problem} -- `{} {}'",
                 lossy(mnemonic),
                 lossy(text.take_rest())
             )
-        })
+        };
+        parsed
+            .and_then(|()| self.emit(assembler, rows))
+            .map_err(|problem| quoted(&problem))?;
+        if self.prefixes.concern(rows)
+            && let Err(problem) = self.prefixes.follow(assembler, rows, &self.items)
+        {
+            assembler.warn(quoted(problem));
+        }
+        Ok(())
+    }
+
+    fn end(&mut self, assembler: &mut Assembler<'_>) {
+        self.prefixes.end(assembler);
     }
 
     fn directive<'a>(
@@ -178,10 +199,10 @@ impl Syntax for Reader {
     }
 
     fn dwarf_register(&self, name: &[u8]) -> Option<u16> {
-        let named = self
-            .aliases
-            .register(name)
-            .filter(|named| named.register != registers::ZR)?;
-        Some(registers::dwarf_number(named.register))
+        match self.aliases.register(name) {
+            Some(named) if named.register == registers::ZR => None,
+            Some(named) if !named.is_scalable() => Some(registers::dwarf_number(named.register)),
+            _ => scalable::dwarf_register(&self.aliases, name),
+        }
     }
 }

@@ -4,7 +4,7 @@ use rcc_assembler::{Assembler, Cursor, Result, lossy};
 use rcc_codegen::machine::Register;
 use rustc_hash::FxHashMap;
 
-use crate::registers::{FIRST_VECTOR, SP, X29, X30, ZR};
+use crate::registers::{FIRST_PREDICATE, FIRST_TILE, FIRST_VECTOR, SP, X29, X30, ZR};
 
 /// A short word in lower case.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +36,47 @@ pub struct NamedRegister {
     pub register: Register,
 }
 
+// These stand in for the letters of a tile, and of its horizontal and vertical slices.
+const TILE: u8 = b'T';
+const ROWS: u8 = b'H';
+const COLUMNS: u8 = b'V';
+
+impl NamedRegister {
+    /// Whether it belongs to SVE or SME. Other instructions take its name for a symbol.
+    #[inline]
+    pub fn is_scalable(self) -> bool {
+        self.letter == b'z' || (FIRST_PREDICATE..ZR.0).contains(&self.register.0)
+    }
+
+    /// If it is a tile, any `h` or `v` that ends its name.
+    pub fn tile_view(self) -> Option<Option<u8>> {
+        match self.letter {
+            TILE => Some(None),
+            ROWS | COLUMNS => Some(Some(self.letter.to_ascii_lowercase())),
+            _ => None,
+        }
+    }
+}
+
+/// A name from `za0` to `za15v`.
+fn tile(name: &[u8]) -> Option<NamedRegister> {
+    let (letter, digits) = match name {
+        [b'z' | b'Z', b'a' | b'A', rest @ ..] => match rest {
+            [digits @ .., b'h' | b'H'] => (ROWS, digits),
+            [digits @ .., b'v' | b'V'] => (COLUMNS, digits),
+            digits => (TILE, digits),
+        },
+        _ => return None,
+    };
+    let number = match *digits {
+        [ones @ b'0'..=b'9'] => ones - b'0',
+        [b'1', ones @ b'0'..=b'5'] => 10 + (ones - b'0'),
+        _ => return None,
+    };
+    let register = Register(FIRST_TILE + u32::from(number));
+    Some(NamedRegister { letter, register })
+}
+
 const SPECIAL_NAMES: [(&str, u8, Register); 8] = [
     ("sp", b'x', SP),
     ("wsp", b'w', SP),
@@ -56,13 +97,15 @@ fn built_in(name: &[u8]) -> Option<NamedRegister> {
             let special = SPECIAL_NAMES
                 .iter()
                 .find(|(known, ..)| name.eq_ignore_ascii_case(known.as_bytes()));
-            return special.map(|&(_, letter, register)| NamedRegister { letter, register });
+            let special = special.map(|&(_, letter, register)| NamedRegister { letter, register });
+            return special.or_else(|| tile(name));
         }
     };
     let letter = name[0].to_ascii_lowercase();
     let first = match letter {
         b'w' | b'x' if number < 31 => 0,
-        b'b' | b'h' | b's' | b'd' | b'q' | b'v' if number < 32 => FIRST_VECTOR,
+        b'b' | b'h' | b's' | b'd' | b'q' | b'v' | b'z' if number < 32 => FIRST_VECTOR,
+        b'p' if number < 16 => FIRST_PREDICATE,
         _ => return None,
     };
     Some(NamedRegister {

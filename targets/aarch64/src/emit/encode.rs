@@ -5,6 +5,7 @@ use rcc_codegen::target::{CodeFixup, Encoding};
 use rcc_objwriter::FixupKind;
 
 use super::relocations::relocation;
+use super::scalable;
 use crate::instructions::immediates::Extend;
 use crate::instructions::{BOTH, Field, Kind, SCATTERED, SPLIT, TLSDESCCALL, immediate, row};
 use crate::instructions::{condition, immediates};
@@ -52,6 +53,10 @@ pub fn encode(opcode: MachineOpcode, operands: &[Operand], encoding: &mut Encodi
     let row = row(opcode);
     let mut word = row.form.0;
     for field in row.fields {
+        if let Kind::Scalable(kind) = field.kind {
+            word |= scalable::encode(kind, field, operands);
+            continue;
+        }
         let parts = &operands[field.position.into()..];
         word |= match (field.kind, parts[0]) {
             (Kind::Memory(size), _) => memory(size, parts, encoding),
@@ -67,7 +72,7 @@ pub fn encode(opcode: MachineOpcode, operands: &[Operand], encoding: &mut Encodi
 }
 
 #[inline]
-fn place(bits: u32, place: u8) -> u32 {
+pub fn place(bits: u32, place: u8) -> u32 {
     match place {
         BOTH => bits << 16 | bits << 5,
         SPLIT => bits >> 5 << 16 | (bits & 0x1f) << 5,
@@ -177,7 +182,8 @@ pub fn constant(field: &Field, value: i64, parts: &[Operand]) -> Option<u32> {
         | Kind::Page
         | Kind::Low
         | Kind::High
-        | Kind::Memory(_) => {
+        | Kind::Memory(_)
+        | Kind::Scalable(_) => {
             unreachable!("{:?} is not an immediate", field.kind)
         }
     })

@@ -5,6 +5,7 @@ pub mod encode;
 pub mod expand;
 mod print;
 pub mod relocations;
+mod scalable;
 
 use rcc_codegen::machine::{MachineOpcode, Operand};
 use rcc_codegen::target::{Dialect, Encoder, Encoding, Namer, ObjectFormat, Reach};

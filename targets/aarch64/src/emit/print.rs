@@ -6,6 +6,7 @@ use rcc_codegen::machine::{MachineOpcode, Operand, Register};
 use rcc_codegen::target::Namer;
 
 use super::relocations::relocation;
+use super::scalable;
 use crate::instructions::condition;
 use crate::instructions::immediates::{Extend, Shift};
 use crate::instructions::{Kind, immediate, row};
@@ -30,7 +31,12 @@ pub fn print(
             | Kind::FactorLane(_)
             | Kind::TopLane
             | Kind::ConditionSuffix => {}
+            Kind::Scalable(kind) if !scalable::is_separate(kind) => {}
             _ => text.push_str(std::mem::replace(&mut separator, ", ")),
+        }
+        if let Kind::Scalable(kind) = field.kind {
+            scalable::print(kind, field, operands, text)?;
+            continue;
         }
         match (field.kind, parts[0]) {
             (Kind::Memory(_), _) => memory(field.kind, parts, namer, text)?,

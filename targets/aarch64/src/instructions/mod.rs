@@ -4,6 +4,7 @@
 pub mod condition;
 pub mod immediates;
 pub mod keywords;
+pub mod scalable;
 
 use rcc_codegen::machine::{Effects, MachineOpcode, Operand, RegisterSet, Role};
 use rcc_codegen::target::{Description, InstructionRow, RowField};
@@ -13,7 +14,8 @@ use rcc_objwriter::FixupKind;
 pub use self::table::*;
 use crate::instructions::immediates::Extend;
 use crate::instructions::keywords::Names;
-use crate::registers::{LOW_VECTORS, X0, X1, X2, X3, X30};
+use crate::instructions::scalable::{Index, Notation, Numbers, Registers, Scalable, Tile, Usage};
+use crate::registers::{LOW_VECTORS, LOWEST_VECTORS, X0, X1, X2, X3, X30};
 
 #[allow(non_upper_case_globals)]
 mod table {
@@ -120,6 +122,8 @@ pub enum Kind {
         size: u8,
         closing: &'static str,
     },
+    /// An operand of SVE or SME.
+    Scalable(Scalable),
 }
 
 /// The fixed bits of an instruction. A directive has none.

@@ -6,6 +6,7 @@ use super::{Fitted, extension, require};
 use crate::assemble::items::Item;
 use crate::assemble::words::Word;
 use crate::instructions::immediates::{self, Extend, Shift};
+use crate::instructions::scalable::Scalable;
 use crate::instructions::{Kind, condition};
 use crate::registers::number;
 
@@ -17,6 +18,7 @@ pub fn keyword(kind: Kind, word: &Word) -> Option<i64> {
             condition::by_name(word.text()).filter(|&code| code <= condition::LE)
         }
         Kind::Named(names) => names.value(word.text()),
+        Kind::Scalable(Scalable::Number(_, notation)) => super::scalable::keyword(notation, word),
         Kind::Fixed(text) => (text.as_bytes() == word.text()).then_some(0),
         _ => None,
     }
@@ -70,7 +72,7 @@ impl Fitted<'_> {
         (closing.is_empty() || self.closing(closing).is_some()).then_some(offset)
     }
 
-    fn float(&mut self) -> Option<i64> {
+    pub(super) fn float(&mut self) -> Option<i64> {
         let value = self.take(|item| match *item {
             Item::Float(value) => Some(value),
             Item::Number(value) => Some(value as f64),

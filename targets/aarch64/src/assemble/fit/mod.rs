@@ -2,12 +2,14 @@
 //! what it can hold.
 
 mod constants;
+mod scalable;
 
 use std::ops::Range;
 
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Reference, Register};
 
 use super::items::Item;
+use super::scalable::ScalableItem;
 use super::words::NamedRegister;
 use super::{Fixup, Rows};
 use crate::instructions::immediates::{self, Extend};
@@ -53,21 +55,25 @@ pub fn first_fit(rows: Rows, items: &[Item]) -> Result<(MachineOpcode, Fitted<'_
             furthest = furthest.max(items.len() - fitted.rest.len());
         }
     }
-    Err(match items.get(furthest) {
+    let problem = match items.get(furthest) {
         None => "too few operands".into(),
         Some(item) => format!(
             "{} at operand {}",
             complaint(item),
             operand_number(&items[..=furthest])
         ),
-    })
+    };
+    Err(problem + &scalable::advice(rows, items, furthest))
 }
 
 fn complaint(item: &Item) -> &'static str {
     match item {
         Item::Register(..) | Item::List { .. } => "unexpected or mismatched register",
         Item::Lane(_) => "unexpected or out-of-range lane",
-        Item::Base(_) | Item::Closing(_) => "invalid addressing mode or offset",
+        Item::Base(_) | Item::Closing(_) | Item::Scalable(ScalableItem::Base(..)) => {
+            "invalid addressing mode or offset"
+        }
+        Item::Scalable(_) => "unexpected or out-of-range tile or slice",
         Item::Number(_) | Item::Float(_) | Item::Unknown(_) => {
             "unexpected or out-of-range immediate"
         }
@@ -81,9 +87,12 @@ fn complaint(item: &Item) -> &'static str {
 fn operand_number(items: &[Item]) -> usize {
     let mut is_in_brackets = false;
     let starts_operand = |item: &&Item| match item {
-        Item::Base(_) => !std::mem::replace(&mut is_in_brackets, true),
+        Item::Base(_) | Item::Scalable(ScalableItem::Base(..)) => {
+            !std::mem::replace(&mut is_in_brackets, true)
+        }
         Item::Closing(_) => !std::mem::take(&mut is_in_brackets),
         Item::Lane(_) | Item::Suffix(_) | Item::Modifier(..) => false,
+        Item::Scalable(ScalableItem::Selection(..)) => false,
         _ => !is_in_brackets,
     };
     items.iter().filter(starts_operand).count()
@@ -189,6 +198,7 @@ impl Fitted<'_> {
             })?,
             Kind::Target(_) | Kind::Page | Kind::Low | Kind::High => self.address(field.kind)?,
             Kind::Memory(size) => self.memory(size)?,
+            Kind::Scalable(kind) => return self.scalable(kind),
             kind => Operand::Immediate(self.constant(kind)?),
         };
         self.put(operand);

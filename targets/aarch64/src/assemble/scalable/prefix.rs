@@ -1,0 +1,158 @@
+//! Warns about a misused `movprfx`, whose effect would be unpredictable.
+//!
+//! `movprfx` copies a vector for the next instruction to update, and a processor may fuse the two.
+//! So that instruction must update the same vector and read it nowhere else. After a predicated
+//! `movprfx`, it must also merge under the same predicate, with elements of the same size.
+
+use rcc_assembler::{Assembler, Origin};
+use rcc_codegen::machine::{MachineOpcode, Register, Role};
+
+use crate::assemble::items::Item;
+use crate::assemble::{Rows, fit};
+use crate::instructions::scalable::{Scalable, is_scalable};
+use crate::instructions::{DESCRIPTIONS, Kind, MOVPRFX, refuses_prefix, row, takes_prefix};
+
+/// A `movprfx` that awaits its instruction.
+struct Prefix {
+    section: usize,
+    origin: Origin,
+    destination: Register,
+    /// The governing predicate, and the size of the elements in bytes.
+    predication: Option<(Register, u8)>,
+}
+
+/// The latest instruction of each section, where that is `movprfx`.
+#[derive(Default)]
+pub struct Prefixes(Vec<Prefix>);
+
+/// The registers among `items` that have this letter, with their suffixes.
+fn registers(items: &[Item], letter: u8) -> impl Iterator<Item = (Register, &'static str)> {
+    items.iter().filter_map(move |item| match *item {
+        Item::Register(named, suffix) if named.letter == letter => Some((named.register, suffix)),
+        _ => None,
+    })
+}
+
+fn element_bytes(suffix: &str) -> u8 {
+    match suffix {
+        ".h" => 2,
+        ".s" => 4,
+        ".d" => 8,
+        ".q" => 16,
+        _ => 1,
+    }
+}
+
+fn may_follow(opcode: MachineOpcode) -> bool {
+    let writes_vector = matches!(
+        row(opcode).fields.first().map(|field| field.kind),
+        Some(Kind::Scalable(Scalable::Register(registers))) if registers.letter == b'z'
+    );
+    let updates = DESCRIPTIONS[usize::from(opcode.0)].roles.get(1) == Some(&Role::Tied(0));
+    takes_prefix(opcode) || (writes_vector && updates && !refuses_prefix(opcode))
+}
+
+impl Prefix {
+    fn check_predication(&self, items: &[Item]) -> Result<(), &'static str> {
+        let Some((predicate, bytes)) = self.predication else {
+            return Ok(());
+        };
+        match registers(items, b'p').next() {
+            None => return Err("predicated instruction expected after `movprfx'"),
+            Some((_, suffix)) if suffix != "/m" => {
+                return Err("merging predicate expected due to preceding `movprfx'");
+            }
+            Some((other, _)) if other != predicate => {
+                return Err("predicate register differs from that in preceding `movprfx'");
+            }
+            Some(_) => {}
+        }
+        // A conversion has elements of the larger of its two sizes.
+        let sizes = registers(items, b'z').map(|(_, suffix)| element_bytes(suffix));
+        match sizes.max() {
+            Some(size) if size == bytes => Ok(()),
+            _ => Err("register size not compatible with previous `movprfx'"),
+        }
+    }
+
+    fn check_destination(&self, opcode: MachineOpcode, items: &[Item]) -> Result<(), &'static str> {
+        let is_destination = |(vector, _): &(Register, _)| *vector == self.destination;
+        let mentions = registers(items, b'z').filter(is_destination).count();
+        let kinds = row(opcode).fields.iter().map(|field| field.kind);
+        let repetitions =
+            kinds.filter(|kind| matches!(kind, Kind::Scalable(Scalable::Repeated { .. })));
+        if mentions == 0 {
+            Err("output register of preceding `movprfx' not used in current instruction")
+        } else if registers(items, b'z')
+            .next()
+            .filter(is_destination)
+            .is_none()
+        {
+            Err("output register of preceding `movprfx' expected as output")
+        } else if mentions > 1 + repetitions.count() {
+            Err("output register of preceding `movprfx' used as input")
+        } else {
+            Ok(())
+        }
+    }
+
+    fn check(&self, opcode: MachineOpcode, items: &[Item]) -> Result<(), &'static str> {
+        if row(opcode).mnemonic == "movprfx" {
+            Err("instruction opens new dependency sequence without ending previous one")
+        } else if may_follow(opcode) {
+            self.check_predication(items)?;
+            self.check_destination(opcode, items)
+        } else if is_scalable(opcode) {
+            Err("SVE `movprfx' compatible instruction expected")
+        } else {
+            Err("SVE instruction expected after `movprfx'")
+        }
+    }
+}
+
+impl Prefixes {
+    /// Whether an instruction with these rows is `movprfx`, or may come after one.
+    #[inline]
+    pub fn concern(&self, rows: Rows) -> bool {
+        !self.0.is_empty() || rows[0] == MOVPRFX
+    }
+
+    /// Checks an instruction against any `movprfx` before it, and notes whether it is one itself.
+    pub fn follow(
+        &mut self,
+        assembler: &Assembler<'_>,
+        rows: Rows,
+        items: &[Item],
+    ) -> Result<(), &'static str> {
+        let section = assembler.section_number();
+        let position = self.0.iter().position(|prefix| prefix.section == section);
+        let previous = position.map(|position| self.0.remove(position));
+        // No row fits while an operand awaits its value.
+        let Ok((opcode, _)) = fit::first_fit(rows, items) else {
+            return Ok(());
+        };
+        if rows[0] == MOVPRFX {
+            self.open(assembler, items);
+        }
+        previous.map_or(Ok(()), |prefix| prefix.check(opcode, items))
+    }
+
+    /// Notes a `movprfx` that has these items.
+    fn open(&mut self, assembler: &Assembler<'_>, items: &[Item]) {
+        let (destination, suffix) = registers(items, b'z').next().expect("it fits a row");
+        let predicate = registers(items, b'p').next();
+        self.0.push(Prefix {
+            section: assembler.section_number(),
+            origin: assembler.statement_origin(),
+            destination,
+            predication: predicate.map(|(predicate, _)| (predicate, element_bytes(suffix))),
+        });
+    }
+
+    pub fn end(&mut self, assembler: &mut Assembler<'_>) {
+        for prefix in self.0.drain(..) {
+            let text = "previous `movprfx' sequence has not been closed";
+            assembler.warn_at(prefix.origin, text.into());
+        }
+    }
+}

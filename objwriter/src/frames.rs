@@ -6,8 +6,8 @@ use gimli::constants as dw;
 use crate::leb128::{push_signed, push_unsigned};
 use crate::model::Table;
 use crate::{
-    FixupKind, Label, Object, SectionFlags, SectionHeader, Symbol, SymbolId, UnwindProgram,
-    UnwindRules,
+    Fixup, FixupKind, Label, Object, SectionFlags, SectionHeader, SectionId, Symbol, SymbolId,
+    UnwindProgram, UnwindRules,
 };
 
 /// An address with its `DW_EH_PE_*` encoding.
@@ -98,16 +98,18 @@ impl FrameTable {
         }
     }
 
+    /// Returns the offset of the program in the table.
     pub fn add_function(
         &mut self,
         options: FrameOptions,
         function: SymbolId,
         size: u32,
         program: &UnwindProgram,
-    ) {
+    ) -> usize {
         let common_entry = self.common_entry(options);
         let debug_start = self.debug_start;
         let word_bytes = self.word_bytes;
+        let mut program_start = 0;
         self.table.push_with_length(|table| {
             if let Some(start) = debug_start {
                 let address = FixupKind::absolute(word_bytes).expect("addresses have a kind");
@@ -129,8 +131,15 @@ impl FrameTable {
                     data.write(table);
                 }
             }
+            program_start = table.bytes.len();
             end_entry(table, program, word_bytes);
         });
+        program_start
+    }
+
+    /// Has an address filled in within the latest program.
+    pub fn add_fixup(&mut self, fixup: Fixup) {
+        self.table.fixups.push(fixup);
     }
 
     fn common_entry(&mut self, mut options: FrameOptions) -> usize {
@@ -171,22 +180,16 @@ impl FrameTable {
         offset
     }
 
-    pub fn add_to(self, object: &mut Object) {
-        match self.debug_start {
-            _ if self.common_entries.is_empty() => {}
-            Some(_) => object.add_table(
-                SectionHeader::named(".debug_frame", SectionFlags::empty()),
-                self.word_bytes.into(),
-                self.table,
-            ),
-            // A larger alignment would let the linker put zeros between objects, and a zero ends
-            // the table.
-            None => object.add_table(
-                SectionHeader::named(".eh_frame", SectionFlags::ALLOCATED),
-                4,
-                self.table,
-            ),
-        }
+    /// Gives None, and adds no section, if the table is empty.
+    pub fn add_to(self, object: &mut Object) -> Option<SectionId> {
+        let header = match self.debug_start {
+            _ if self.common_entries.is_empty() => return None,
+            Some(_) => SectionHeader::named(".debug_frame", SectionFlags::empty()),
+            None => SectionHeader::named(".eh_frame", SectionFlags::ALLOCATED),
+        };
+        // A larger alignment would let the linker put zeros between objects, and a zero ends the
+        // table.
+        Some(object.add_table(header, self.word_bytes.into(), self.table))
     }
 }
 

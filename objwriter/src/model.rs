@@ -273,15 +273,20 @@ impl<'a> Object<'a> {
     }
 
     /// Adds a section that is a single table, without copying it.
-    pub(crate) fn add_table(&mut self, header: SectionHeader<'a>, alignment: u64, table: Table) {
+    pub(crate) fn add_table(
+        &mut self,
+        header: SectionHeader<'a>,
+        alignment: u64,
+        table: Table,
+    ) -> SectionId {
         let Table {
             symbol,
             bytes,
             fixups,
         } = table;
         let size = bytes.len() as u64;
+        let section = SectionId(self.sections.len() as u32);
         if let Some(symbol) = symbol {
-            let section = SectionId(self.sections.len() as u32);
             self.symbol_mut(symbol).definition = Definition::Atom { section, offset: 0 };
         }
         let extents = vec![Extent {
@@ -299,6 +304,7 @@ impl<'a> Object<'a> {
             fixups,
             extents,
         });
+        section
     }
 }
 

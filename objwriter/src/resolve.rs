@@ -66,6 +66,30 @@ impl Outcome {
             Err("is out of range")
         }
     }
+
+    /// Writes what belongs in the `contents` of the fixup's section, and returns what is left for
+    /// the linker.
+    #[inline]
+    fn write(
+        self,
+        architecture: Architecture,
+        fixup: &Fixup,
+        contents: &mut [u8],
+    ) -> Result<Option<Relocation>, &'static str> {
+        match self {
+            Self::Relocation(relocation) => {
+                if architecture.class() == Class::Elf32Rel {
+                    relocation.store_addend(contents)?;
+                }
+                Ok(Some(relocation))
+            }
+            Self::Value(field, value) => {
+                let written = field.write(&mut contents[fixup.offset as usize..], value);
+                written.expect("the range has been checked");
+                Ok(None)
+            }
+        }
+    }
 }
 
 impl Object<'_> {
@@ -106,6 +130,17 @@ impl Object<'_> {
         self.evaluate(section, fixup).map(drop)
     }
 
+    /// The bytes that a section will have in the file, if its fixups are sound.
+    pub fn preview(&self, id: SectionId) -> Vec<u8> {
+        let section = &self.sections[id.0 as usize];
+        let mut bytes = section.bytes.clone();
+        for fixup in &section.fixups {
+            let outcome = self.evaluate(id, fixup);
+            let _ = outcome.and_then(|it| it.write(self.architecture, fixup, &mut bytes));
+        }
+        bytes
+    }
+
     /// Returns the relocations of each section.
     pub(crate) fn resolve(&mut self) -> Result<Vec<Vec<Relocation>>, Error> {
         (0..self.sections.len())
@@ -140,25 +175,12 @@ impl Object<'_> {
         section: usize,
         fixup: &Fixup,
     ) -> Result<Option<Relocation>, Error> {
-        match self
-            .evaluate(SectionId(section as u32), fixup)
-            .map_err(|problem| self.fault(section, fixup, problem))?
-        {
-            Outcome::Relocation(relocation) => {
-                if self.architecture.class() == Class::Elf32Rel {
-                    let stored = relocation.store_addend(&mut self.sections[section].bytes);
-                    stored.map_err(|problem| self.fault(section, fixup, problem))?;
-                }
-                Ok(Some(relocation))
-            }
-            Outcome::Value(field, value) => {
-                let place = &mut self.sections[section].bytes[fixup.offset as usize..];
-                field
-                    .write(place, value)
-                    .expect("the range has been checked");
-                Ok(None)
-            }
-        }
+        let architecture = self.architecture;
+        self.evaluate(SectionId(section as u32), fixup)
+            .and_then(|outcome| {
+                outcome.write(architecture, fixup, &mut self.sections[section].bytes)
+            })
+            .map_err(|problem| self.fault(section, fixup, problem))
     }
 
     #[cold]

@@ -38,6 +38,11 @@ pub enum UnwindStep {
     RestoreState,
 }
 
+impl UnwindStep {
+    /// On AArch64, the return address becomes signed or stops being so.
+    pub const TOGGLE_SIGNING: Self = Self::Raw(dw::DW_CFA_AARCH64_negate_ra_state.0);
+}
+
 /// What holds for every function of a target.
 #[derive(Clone, Copy, Debug)]
 pub struct UnwindRules {
@@ -91,6 +96,10 @@ impl UnwindProgram {
             bytes: Vec::with_capacity(4 * steps),
             code_offset: 0,
         }
+    }
+
+    pub fn size(&self) -> usize {
+        self.bytes.len()
     }
 
     /// Appends a step. `code_offset` must not decrease from one call to the next.

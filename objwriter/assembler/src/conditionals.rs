@@ -42,6 +42,11 @@ impl<'a> Assembler<'a> {
         directive: &[u8],
         cursor: &mut Cursor<'a>,
     ) -> Option<Result<()>> {
+        let directive = match directive {
+            b".elsec" => b".else",
+            b".endc" => &b".endif"[..],
+            _ => directive,
+        };
         let test = if let Some(test) = directive.strip_prefix(b".if") {
             let arm = if self.is_skipping() {
                 Arm::Passed

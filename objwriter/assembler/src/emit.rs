@@ -3,8 +3,12 @@
 use rcc_objwriter::{FixupKind, SectionKind};
 
 use crate::mapping::Contents;
-use crate::sections::{Content, Filler, Fixup, Fragment, MAX_SECTION_SIZE, Patch, Pattern};
+use crate::sections::{Content, Filler, Fixup, Fragment, MAX_SECTION_SIZE, Patch, Pattern, Place};
 use crate::{Assembler, BranchForm, Expression, InstructionFixup, Result, WideNumber};
+
+/// The start of code that may have to be kept from crossing a boundary.
+#[derive(Clone, Copy, Debug)]
+pub struct Unbroken(Place);
 
 impl Assembler<'_> {
     /// The bytes of the current draft, to which data may be appended.
@@ -54,6 +58,33 @@ impl Assembler<'_> {
             .extend_from_slice(&short.bytes[..short.length.into()]);
     }
 
+    /// Makes room for padding before the next instruction. It stays empty unless `end_unbroken`
+    /// follows.
+    pub fn begin_unbroken(&mut self, boundary: u32) -> Unbroken {
+        let start = self.sections.place();
+        self.add_fragment(Content::Boundary {
+            boundary,
+            end: None,
+            write_code: self.write_padding,
+        });
+        Unbroken(start)
+    }
+
+    /// Keeps the code since `start` from crossing a multiple of the boundary, or ending at one.
+    pub fn end_unbroken(&mut self, Unbroken(start): Unbroken) {
+        let here = self.sections.place();
+        let fragments = &mut self.sections.chunk().fragments;
+        if start.chunk == here.chunk
+            && let Some(fragment) = fragments.get_mut(start.fragments_before as usize)
+            && let Content::Boundary { boundary, end, .. } = &mut fragment.content
+        {
+            *end = Some(here);
+            let boundary = u64::from(*boundary);
+            let section = self.sections.section();
+            section.alignment = section.alignment.max(boundary);
+        }
+    }
+
     #[inline]
     fn add_fixup(&mut self, ahead: u8, patch: Patch, value: Expression) {
         let mut place = self.sections.place();
@@ -97,6 +128,12 @@ impl Assembler<'_> {
         bytes.extend_from_slice(&known.to_le_bytes());
         bytes.truncate(bytes.len() - usize::from(8 - size));
         Ok(())
+    }
+
+    /// Emits a value that the assembler itself has made, whose size is a usual one.
+    pub(crate) fn put(&mut self, value: impl Into<Expression>, size: u8) {
+        self.emit_value(value.into(), size)
+            .expect("the size is a usual one");
     }
 
     pub(crate) fn emit_octaword(&mut self, number: WideNumber) -> Result<()> {

@@ -16,6 +16,7 @@ mod expression;
 mod extensions;
 mod finish;
 mod formulas;
+mod listing;
 mod literals;
 mod macros;
 mod mapping;
@@ -37,8 +38,11 @@ use rcc_objwriter::Compression;
 
 pub use self::alone::assemble_alone;
 pub use self::cursor::{Cursor, lossy};
+pub use self::directives::StabsDialect;
+pub use self::emit::Unbroken;
 pub use self::expression::{INTEL_SIZES, Infix, Prefix, Semantics};
 pub use self::extensions::{Extension, ExtensionSet, Extensions};
+pub use self::listing::ListingOptions;
 pub use self::sections::{BranchForm, InstructionFixup};
 pub use self::source::Origin;
 pub use self::symbols::GLOBAL_OFFSET_TABLE;
@@ -64,6 +68,19 @@ pub struct Options {
     /// Whether the stack must be executable. None leaves the object without a note on that.
     pub executable_stack: Option<bool>,
     pub keep_temporaries: bool,
+    pub strips_local_constants: bool,
+    /// Whether to describe the source's lines by stabs, and how.
+    pub stabs: Option<StabsDialect>,
+    /// Whether the unwind rules also go to `.sframe`.
+    pub stack_trace_table: bool,
+    pub adds_missing_build_notes: bool,
+    /// Whether the source starts as if with `.altmacro`.
+    pub has_alternate_macros: bool,
+    /// Whether `%S` in the name of a section stands for the name of the current one.
+    pub substitutes_section_names: bool,
+    pub listing: Option<ListingOptions>,
+    /// A name to record as if by `.ident`.
+    pub producer: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -91,6 +108,7 @@ pub struct Assembled {
     /// The ELF file, or None if there was an error.
     pub object: Option<Vec<u8>>,
     pub split: Option<Vec<u8>>,
+    pub listing: Option<String>,
     pub messages: Vec<Message>,
     /// What `.print` asked for.
     pub printed: String,
@@ -112,10 +130,13 @@ pub fn assemble(
         if let Err(problem) = assembler.source.push_file(name.as_bytes(), text) {
             assembler.report(assembler.source.origin(), true, problem);
         }
+        if options.stabs.is_some() {
+            assembler.begin_source_stabs(name.as_bytes());
+        }
         assembler.run(syntax);
     }
     syntax.end(&mut assembler);
-    let object = assembler.finish();
+    let finished = assembler.finish();
     let is_sound = !assembler.messages.iter().any(|message| message.is_error);
     let Assembler {
         messages,
@@ -123,12 +144,12 @@ pub fn assemble(
         included,
         ..
     } = assembler;
-    let (object, split) = object
-        .filter(|_| is_sound)
-        .map_or((None, None), |files| (Some(files.main), files.split));
+    let (files, listing) = finished.filter(|_| is_sound).unzip();
+    let (object, split) = files.map(|files| (files.main, files.split)).unzip();
     Assembled {
         object,
-        split,
+        split: split.flatten(),
+        listing: listing.flatten(),
         messages,
         printed,
         included,
@@ -150,6 +171,9 @@ pub struct Assembler<'a> {
     sections: sections::Sections<'a>,
     frames: directives::Frames,
     lines: directives::Lines<'a>,
+    stabs: directives::Stabs<'a>,
+    attributes: directives::Attributes,
+    listing: listing::Listing<'a>,
     /// The strings of `.ident`.
     producers: Vec<&'a [u8]>,
     messages: Vec<Message>,
@@ -181,7 +205,10 @@ impl<'a> Assembler<'a> {
             sections: sections::Sections::new(),
             frames: Default::default(),
             lines: Default::default(),
-            producers: Vec::new(),
+            stabs: Default::default(),
+            attributes: Default::default(),
+            listing: Default::default(),
+            producers: options.producer.iter().map(String::as_bytes).collect(),
             messages: Vec::new(),
             printed: String::new(),
             included: Vec::new(),
@@ -191,6 +218,7 @@ impl<'a> Assembler<'a> {
             write_no_operations: dialect.write_no_operations,
             is_in_formula: false,
         };
+        assembler.macros.is_alternate = options.has_alternate_macros;
         for (name, value) in &options.definitions {
             assembler
                 .equate(name.as_bytes(), Expression::from(*value), true)

@@ -52,7 +52,7 @@ impl InstructionFixup {
     }
 }
 
-/// Bytes to repeat, least significant first.
+/// Bytes to repeat, least significant first. Those beyond the eighth copy its sign.
 #[derive(Clone, Copy, Debug)]
 pub struct Pattern {
     pub bits: u64,
@@ -66,7 +66,7 @@ impl Pattern {
         match self.size {
             1 => bytes.resize(bytes.len() + length, self.bits as u8),
             size => bytes.extend(
-                self.bits.to_le_bytes()[..size.into()]
+                i128::from(self.bits as i64).to_le_bytes()[..size.into()]
                     .iter()
                     .cycle()
                     .take(length),
@@ -97,6 +97,13 @@ pub enum Content {
         alignment: u32,
         most: u32,
         pattern: Option<Pattern>,
+        write_code: WritePadding,
+    },
+    /// No-operations that keep the code up to `end` from crossing a boundary or ending at one.
+    /// Without an end there are none.
+    Boundary {
+        boundary: u32,
+        end: Option<Place>,
         write_code: WritePadding,
     },
     Leb {
@@ -185,6 +192,9 @@ pub struct Sections<'a> {
     pub current: u32,
     pub previous: u32,
     pub stack: Vec<(u32, u32)>,
+    /// The chunk of the absolute section, once that exists, and the location in it.
+    pub absolute_chunk: Option<u32>,
+    pub absolute_offset: i64,
 }
 
 impl<'a> Section<'a> {
@@ -272,6 +282,11 @@ impl<'a> Sections<'a> {
         }
     }
 
+    #[inline]
+    pub fn is_absolute(&self) -> bool {
+        self.absolute_chunk == Some(self.current)
+    }
+
     /// Whether the current section is still empty.
     pub fn is_at_start(&self) -> bool {
         let section = &self.all[self.chunks[self.current as usize].section];
@@ -293,6 +308,18 @@ impl Chunk {
     #[inline]
     pub fn size(&self) -> u32 {
         self.bytes.len() as u32 + self.reserved
+    }
+
+    /// Takes all that the chunk holds.
+    pub fn take(&mut self) -> Self {
+        let section = self.section;
+        std::mem::replace(
+            self,
+            Self {
+                section,
+                ..Self::default()
+            },
+        )
     }
 
     pub fn is_empty(&self) -> bool {

@@ -33,6 +33,8 @@ struct Input<'a> {
     /// made it.
     origin: Origin,
     repeats_left: u64,
+    /// How many bytes and lines of a file the listing has taken.
+    listed: (usize, u32),
 }
 
 pub struct Source<'a> {
@@ -99,6 +101,26 @@ impl<'a> Source<'a> {
         self.stack.len()
     }
 
+    pub fn expansion_depth(&self) -> usize {
+        let inputs = self.stack.iter().rev();
+        inputs
+            .take_while(|it| it.kind == InputKind::Expansion)
+            .count()
+    }
+
+    /// The next line of an open file that has been read, at least in part, and not yet listed. It
+    /// comes with its true number, whatever line markers say.
+    pub fn next_unlisted_line(&mut self) -> Option<(u32, &'a [u8])> {
+        let is_behind = |input: &&mut Input| {
+            input.kind == InputKind::File && input.listed.0 < input.position.min(input.text.len())
+        };
+        let input = self.stack.iter_mut().find(is_behind)?;
+        let (start, count) = input.listed;
+        let line = input.text[start..].split(|&byte| byte == b'\n').next()?;
+        input.listed = (start + line.len() + 1, count + 1);
+        Some((count + 1, line.strip_suffix(b"\r").unwrap_or(line)))
+    }
+
     fn start_of(&mut self, name: &'a [u8], line: u32) -> Origin {
         self.file_names.push(name);
         Origin {
@@ -122,6 +144,7 @@ impl<'a> Source<'a> {
             kind: InputKind::File,
             origin,
             repeats_left: 0,
+            listed: (0, 0),
         })
     }
 
@@ -136,6 +159,7 @@ impl<'a> Source<'a> {
             kind: InputKind::Expansion,
             origin,
             repeats_left,
+            listed: (0, 0),
         })
     }
 
@@ -275,7 +299,7 @@ impl<'a> Source<'a> {
     }
 
     /// Follows a line marker of the C preprocessor, `# 12 "file"`, which names the next line.
-    fn follow_line_marker(&mut self, mut marker: Cursor<'a>) {
+    pub fn follow_line_marker(&mut self, mut marker: Cursor<'a>) {
         if let Some((line, name)) = parse_integer(marker.word())
             .zip(marker.quoted().ok())
             .filter(|(_, name)| !name.is_empty())

@@ -7,23 +7,34 @@ use crate::{Assembler, Cursor, Result, Syntax, lossy};
 impl<'a> Assembler<'a> {
     pub(crate) fn run(&mut self, syntax: &mut dyn Syntax) {
         self.is_intel = syntax.starts_as_intel();
+        let listing = self.options.listing.as_ref();
         while let Some(text) = self.source.next_statement() {
-            let mut cursor = Cursor::new(text);
             let origin = self.source.origin();
-            let outcome =
-                self.statement(syntax, &mut cursor)
-                    .and_then(|()| match cursor.is_at_end() {
-                        true => Ok(()),
-                        false => Err(format!(
-                            "junk at end of line: `{}'",
-                            lossy(cursor.take_rest())
-                        )),
-                    });
-            if let Err(problem) = outcome {
+            let listed = listing.map(|options| (self.list_statement(text, options), options));
+            if let Err(problem) = self.whole_statement(syntax, text) {
                 self.report(origin, true, problem);
+            }
+            if self.sections.is_absolute()
+                && let Err(problem) = self.drain_absolute_section()
+            {
+                self.report(origin, true, problem);
+            }
+            if let Some((before, options)) = listed {
+                self.list_outcome(before, options);
             }
         }
         self.close_conditionals();
+    }
+
+    #[inline]
+    fn whole_statement(&mut self, syntax: &mut dyn Syntax, text: &'a [u8]) -> Result<()> {
+        let mut cursor = Cursor::new(text);
+        self.statement(syntax, &mut cursor)?;
+        if cursor.is_at_end() {
+            return Ok(());
+        }
+        let junk = lossy(cursor.take_rest());
+        Err(format!("junk at end of line: `{junk}'"))
     }
 
     /// Reads a word, or a name in quotes.
@@ -121,7 +132,8 @@ impl<'a> Assembler<'a> {
         }
         let outcome = self
             .directive(syntax, keyword, cursor)
-            .or_else(|| syntax.directive(self, keyword, cursor));
+            .or_else(|| syntax.directive(self, keyword, cursor))
+            .or_else(|| self.rare_directive(keyword, cursor));
         outcome.unwrap_or_else(|| Err(format!("unknown pseudo-op: `{}'", lossy(name))))
     }
 }

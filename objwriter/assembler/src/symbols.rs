@@ -25,6 +25,8 @@ pub enum State {
     Equated(Expression),
     /// The view number of this row of the line table.
     View(u32),
+    /// A label of `.cfi_label`.
+    InUnwindTable,
     Common {
         size: u64,
         alignment: u64,
@@ -104,6 +106,15 @@ impl Symbol<'_> {
     }
 }
 
+/// What `.symver` does with the name that it gives a version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PlainName {
+    Kept,
+    Local,
+    Hidden,
+    Removed,
+}
+
 #[derive(Default)]
 pub struct Symbols<'a> {
     pub all: Vec<Symbol<'a>>,
@@ -118,8 +129,8 @@ pub struct Symbols<'a> {
     /// Whether any symbol is the name of a section.
     pub has_section_names: bool,
     pub sizes: Vec<(Expression, Origin)>,
-    /// For each `.symver`: the symbol, its versioned name, and whether the plain name is removed.
-    pub versions: Vec<(SymbolIndex, &'a [u8], bool)>,
+    /// For each `.symver`: the symbol, its versioned name, and what becomes of its plain name.
+    pub versions: Vec<(SymbolIndex, &'a [u8], PlainName)>,
     pub weak_targets: Vec<SymbolIndex>,
     /// The operand of `.file "name"`.
     pub source_name: &'a [u8],
@@ -242,6 +253,11 @@ impl<'a> Assembler<'a> {
     /// Gives a state to a symbol that must not have one yet.
     pub(crate) fn define(&mut self, name: &'a [u8], state: State) -> Result<SymbolIndex> {
         let symbol = self.symbols.named(name);
+        if self.options.listing.is_some() {
+            self.listing
+                .definitions
+                .insert(symbol, self.source.origin());
+        }
         match self.symbols[symbol].state {
             State::Undefined => self.symbols[symbol].state = state,
             _ if self.symbols[symbol].may_change => {
@@ -264,8 +280,7 @@ impl<'a> Assembler<'a> {
 
     #[inline]
     pub(crate) fn define_label(&mut self, name: &'a [u8]) -> Result<()> {
-        self.define(name, State::Label(self.sections.place()))
-            .map(drop)
+        self.define(name, self.state_of_label()).map(drop)
     }
 
     pub(crate) fn define_numbered_label(&mut self, number: u64) {
@@ -273,7 +288,7 @@ impl<'a> Assembler<'a> {
             .symbols
             .numbered(number, true)
             .expect("a forward reference always works");
-        self.symbols[awaited].state = State::Label(self.sections.place());
+        self.symbols[awaited].state = self.state_of_label();
         self.symbols.numbered.insert(number, [Some(awaited), None]);
     }
 
@@ -341,9 +356,10 @@ impl<'a> Assembler<'a> {
         if self.is_in_formula {
             return self.moving_location().into();
         }
-        self.symbols
-            .add(b"", State::Label(self.sections.place()))
-            .into()
+        match self.state_of_label() {
+            State::Equated(offset) => offset,
+            label => self.symbols.add(b"", label).into(),
+        }
     }
 
     /// Whether `target` is, as far as is known yet, the start of a function that is not local. A

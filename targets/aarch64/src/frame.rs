@@ -38,8 +38,6 @@ const SIGN: i64 = 25;
 const AUTHENTICATE: i64 = 29;
 /// Added to one of the last two, this gives the hint that uses key B.
 const SECOND_KEY: i64 = 2;
-/// This is `DW_CFA_AARCH64_negate_ra_state`.
-const TOGGLE_SIGNED: UnwindStep = UnwindStep::Raw(0x2d);
 
 /// One or two registers of a bank, saved by one instruction.
 struct Save {
@@ -254,7 +252,7 @@ fn toggle_signature(code: &mut CodeBuilder, shape: &FrameShape, operation: i64) 
         code,
         operation + if uses_second_key { SECOND_KEY } else { 0 },
     );
-    code.unwind(TOGGLE_SIGNED);
+    code.unwind(UnwindStep::TOGGLE_SIGNING);
 }
 
 /// Lowers the stack pointer between two depths, probing if the function asks for it.

@@ -144,8 +144,15 @@ impl Arguments {
         files::write(None, text.as_bytes()).map(|()| true)
     }
 
-    /// Writes the file that `--MD` names, if any.
-    pub fn write_dependencies(&self, included: &[PathBuf]) -> Result<(), String> {
+    /// Writes the listing and the dependencies, if they are asked for.
+    pub fn write_side_files(&self, assembled: &Assembled) -> Result<(), String> {
+        if let Some(listing) = &assembled.listing {
+            files::write(self.listing_file.as_deref(), listing.as_bytes())?;
+        }
+        self.write_dependencies(&assembled.included)
+    }
+
+    fn write_dependencies(&self, included: &[PathBuf]) -> Result<(), String> {
         let Some((path, output)) = self.dependency_file.as_ref().zip(self.output.as_ref()) else {
             return Ok(());
         };
@@ -186,9 +193,6 @@ fn execute(arguments: &Arguments) -> Result<bool, String> {
     }
     // A wrong option is reported before rcc waits for standard input.
     arguments.syntax()?;
-    if arguments.wants_listing {
-        report::warn("rcc writes no listings; -a is ignored");
-    }
     let inputs = read_inputs(arguments)?;
     if inputs.iter().map(|input| input.len()).sum::<usize>() < MIN_BYTES_FOR_HUGE_PAGES {
         // If the kernel refuses, that only costs time.
@@ -201,7 +205,7 @@ fn execute(arguments: &Arguments) -> Result<bool, String> {
     let (assembled, messages) = assemble(arguments, &sources)?;
     report::print(&messages);
     files::write(None, assembled.printed.as_bytes())?;
-    let Some(object) = assembled.object else {
+    let Some(object) = &assembled.object else {
         // An older object must not pass for the result of this run.
         let stale = arguments.output.iter().filter(|path| {
             path.symlink_metadata()
@@ -212,8 +216,8 @@ fn execute(arguments: &Arguments) -> Result<bool, String> {
         }
         return Ok(false);
     };
-    arguments.write_dependencies(&assembled.included)?;
-    files::write(arguments.output.as_deref(), &object).map(|()| true)
+    arguments.write_side_files(&assembled)?;
+    files::write(arguments.output.as_deref(), object).map(|()| true)
 }
 
 fn read_inputs(arguments: &Arguments) -> Result<Vec<files::Input>, String> {

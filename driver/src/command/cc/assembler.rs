@@ -15,9 +15,6 @@ pub fn read_gnu_options(job: &Job) -> Outcome<Arguments> {
     let prefix = job.gnu_assembler_prefix().unwrap_or_default();
     let arguments =
         Arguments::for_target(prefix, response::expand_regular_files(job.arguments())?)?;
-    if arguments.wants_listing {
-        return Err("rcc writes no listings".into());
-    }
     if arguments.inputs != [job.input()] {
         return Err("rcc assembles one file for each source".into());
     }
@@ -29,12 +26,9 @@ pub fn run(job: &Job, arguments: &Arguments) -> Result<(), Fault> {
         return Ok(());
     }
     let source = job.read_input()?;
-    let signature = format!(".ident \"{PRODUCER} {ASSEMBLER_MARK}\"\n");
-    let messages = write_object(
-        job,
-        arguments,
-        &[("<rcc>", signature.as_bytes()), (&source.name, &source)],
-    )?;
+    let mut arguments = arguments.clone();
+    arguments.options.producer = Some(format!("{PRODUCER} {ASSEMBLER_MARK}"));
+    let messages = write_object(job, &arguments, &[(&source.name, &source)])?;
     report::print(&messages);
     Ok(())
 }
@@ -54,7 +48,7 @@ pub fn write_object(
         }));
     };
     files::write(None, assembled.printed.as_bytes())?;
-    arguments.write_dependencies(&assembled.included)?;
+    arguments.write_side_files(&assembled)?;
     compile::write_products(job, object, assembled.split.as_deref())?;
     Ok(messages)
 }

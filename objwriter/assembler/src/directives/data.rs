@@ -132,11 +132,7 @@ impl<'a> Assembler<'a> {
     /// bytes, and at least once.
     pub(super) fn single_no_operations(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         const MAX_BYTES: i64 = 1 << 16;
-        let mut length = if cursor.is_at_end() {
-            0
-        } else {
-            self.constant(cursor)?
-        };
+        let mut length = self.optional_constant(cursor)?.unwrap_or(0);
         if length > MAX_BYTES {
             return Err("too many no-operations".into());
         }
@@ -204,11 +200,7 @@ impl<'a> Assembler<'a> {
         is_logarithm: bool,
         size: u8,
     ) -> Result<()> {
-        let stated = if cursor.is_at_end() {
-            0
-        } else {
-            self.constant(cursor)?
-        };
+        let stated = self.optional_constant(cursor)?.unwrap_or(0);
         let bytes = if is_logarithm {
             1 << stated.clamp(0, 62)
         } else {

@@ -1,26 +1,35 @@
 //! The `.cfi_` directives.
 
 use gimli::constants as dw;
-use rcc_objwriter::{FrameOptions, Pointer, UnwindStep};
+use rcc_objwriter::leb128::push_unsigned;
+use rcc_objwriter::{FixupKind, FrameOptions, Pointer, UnwindStep};
 
 use crate::sections::Place;
 use crate::source::Origin;
-use crate::symbols::SymbolIndex;
+use crate::symbols::{State, SymbolIndex};
 use crate::{Assembler, Cursor, Result, Syntax, lossy};
 
-/// The opcode that SPARC uses for register windows, and AArch64 for the signing of return
-/// addresses.
-const TOGGLE_WINDOW: u8 = 0x2d;
 /// `DW_EH_PE_omit`, the encoding of a pointer that is absent.
 const OMITTED: i64 = 0xff;
 /// The bits of a pointer's encoding that give its size and sign.
 const FORMAT_MASK: u8 = 0x0f;
+const DW_OP_GNU_ENCODED_ADDR: u8 = 0xf1;
+
+/// What lies at some point of a frame's encoded steps.
+#[derive(Clone, Copy)]
+pub enum Mark {
+    Label(SymbolIndex),
+    /// The bytes before this point hold the address of the symbol.
+    Address(FixupKind, SymbolIndex),
+}
 
 pub struct Frame {
     pub start: Place,
     pub end: Option<Place>,
     pub origin: Origin,
     pub steps: Vec<(Place, UnwindStep)>,
+    /// Each mark, with the number of steps before it.
+    pub marks: Vec<(usize, Mark)>,
     pub options: FrameOptions,
     /// The personality routine and the language's data, each with its encoding.
     pub pointers: [Option<(u8, SymbolIndex)>; 2],
@@ -57,6 +66,7 @@ pub struct Frames {
     open: Vec<usize>,
     pub omits_runtime_table: bool,
     pub wants_debug_table: bool,
+    pub wants_stack_trace_table: bool,
 }
 
 impl<'a> Assembler<'a> {
@@ -75,6 +85,7 @@ impl<'a> Assembler<'a> {
                     match cursor.word() {
                         b".eh_frame" => this.frames.omits_runtime_table = false,
                         b".debug_frame" => this.frames.wants_debug_table = true,
+                        b".sframe" => this.frames.wants_stack_trace_table = true,
                         other => {
                             return Err(format!(
                                 "`{}' is not supported in `.cfi_sections'",
@@ -119,6 +130,7 @@ impl<'a> Assembler<'a> {
             end: None,
             origin: self.source.origin(),
             steps: Vec::new(),
+            marks: Vec::new(),
             options: FrameOptions {
                 starts_empty,
                 ..FrameOptions::default()
@@ -204,7 +216,7 @@ impl<'a> Assembler<'a> {
             b"undefined" => UnwindStep::Lost(self.frame_register(syntax, cursor)?),
             b"same_value" => UnwindStep::Unchanged(self.frame_register(syntax, cursor)?),
             b"escape" => UnwindStep::Raw(self.constant(cursor)? as u8),
-            b"window_save" | b"negate_ra_state" => UnwindStep::Raw(TOGGLE_WINDOW),
+            b"window_save" | b"negate_ra_state" => UnwindStep::TOGGLE_SIGNING,
             b"remember_state" => UnwindStep::RememberState,
             b"restore_state" => UnwindStep::RestoreState,
             _ => return self.describe_frame(syntax, position, name, cursor),
@@ -259,8 +271,45 @@ impl<'a> Assembler<'a> {
                 self.frames.all[index].pointers[usize::from(name == b"lsda")] =
                     self.frame_pointer(cursor)?
             }
+            b"label" => {
+                let label = self.define(self.name(cursor)?, State::InUnwindTable)?;
+                let frame = &mut self.frames.all[index];
+                frame.marks.push((frame.steps.len(), Mark::Label(label)));
+            }
+            b"val_encoded_addr" => self.register_is_address(syntax, index, cursor)?,
             _ => return Err(format!("unknown pseudo-op: `.cfi_{}'", lossy(name))),
         }
+        Ok(())
+    }
+
+    /// Says that the caller's value of a register is the address of a symbol.
+    fn register_is_address(
+        &mut self,
+        syntax: &dyn Syntax,
+        index: usize,
+        cursor: &mut Cursor<'a>,
+    ) -> Result<()> {
+        let register = self.frame_register(syntax, cursor)?;
+        let Some((encoding, symbol)) = self.frame_pointer(cursor)? else {
+            cursor.take_rest();
+            return Ok(());
+        };
+        let kind = Pointer::kind(encoding).expect("the encoding was checked");
+        let mut expression = match kind.is_absolute() && kind.size() == self.address_size().into() {
+            true => vec![dw::DW_OP_addr.0],
+            false => vec![DW_OP_GNU_ENCODED_ADDR, encoding],
+        };
+        expression.resize(expression.len() + kind.size(), 0);
+        let mut bytes = vec![dw::DW_CFA_val_expression.0];
+        push_unsigned(&mut bytes, register.into());
+        bytes.push(expression.len() as u8);
+        let place = self.sections.place();
+        let frame = &mut self.frames.all[index];
+        let steps = bytes.into_iter().chain(expression).map(UnwindStep::Raw);
+        frame.steps.extend(steps.map(|step| (place, step)));
+        frame
+            .marks
+            .push((frame.steps.len(), Mark::Address(kind, symbol)));
         Ok(())
     }
 

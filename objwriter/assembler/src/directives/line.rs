@@ -108,6 +108,9 @@ impl<'a> Assembler<'a> {
         if cursor.peek().is_some_and(|byte| byte.is_ascii_digit()) {
             self.lines.column = self.location_number(cursor)?;
         }
+        if (self.options.listing.as_ref()).is_some_and(|it| it.has_high_level_source) {
+            self.list_high_level_source(file, line);
+        }
         let place = self.sections.place();
         let column = self.lines.column;
         let mut row = Row {
@@ -167,6 +170,9 @@ impl<'a> Assembler<'a> {
     /// Adds the row of the instruction that starts here, if it has one.
     #[inline]
     pub(crate) fn note_line(&mut self) {
+        if self.options.stabs.is_some() {
+            self.add_line_stab(self.source.origin());
+        }
         if self.lines.is_explicit || self.options.describe_source.is_none() {
             return self.flush_location();
         }

@@ -4,14 +4,20 @@ mod data;
 mod float;
 mod frame;
 mod line;
+mod notes;
+mod rare;
 mod section;
+mod stabs;
+mod structure;
 mod symbol;
 
 use rcc_objwriter::{Binding, Visibility};
 use rustc_apfloat::ieee;
 
-pub use self::frame::{Frame, Frames};
+pub use self::frame::{Frame, Frames, Mark};
 pub use self::line::{Lines, Row};
+pub use self::notes::Attributes;
+pub use self::stabs::{Stabs, StabsDialect};
 use self::symbol::Common;
 use crate::{Assembler, Cursor, Result, Syntax, lossy};
 
@@ -36,11 +42,11 @@ impl<'a> Assembler<'a> {
             b"word" => self.integers(cursor, self.dialect.word_bytes),
             b"sleb128" => self.leb128(cursor, true),
             b"octa" => self.octawords(cursor),
-            b"float" | b"single" => self.floats::<ieee::Single>(cursor),
-            b"double" => self.floats::<ieee::Double>(cursor),
+            b"float" | b"single" | b"dc.s" => self.floats::<ieee::Single>(cursor),
+            b"double" | b"dc.d" => self.floats::<ieee::Double>(cursor),
             b"hfloat" | b"float16" => self.floats::<ieee::Half>(cursor),
             b"bfloat16" => self.floats::<ieee::BFloat>(cursor),
-            b"tfloat" => self.floats::<ieee::X87DoubleExtended>(cursor),
+            b"tfloat" | b"dc.x" => self.floats::<ieee::X87DoubleExtended>(cursor),
             b"ascii" => self.strings(cursor, 1, false),
             b"string" | b"asciz" | b"string8" => self.strings(cursor, 1, true),
             b"string16" => self.strings(cursor, 2, true),
@@ -48,7 +54,7 @@ impl<'a> Assembler<'a> {
             b"string64" => self.strings(cursor, 8, true),
             b"zero" | b"skip" | b"space" | b"ds.b" | b"dcb.b" => self.space(cursor, 1),
             b"ds" | b"dcb" | b"ds.w" | b"dcb.w" => self.space(cursor, 2),
-            b"ds.l" | b"dcb.l" => self.space(cursor, 4),
+            b"ds.l" | b"ds.s" | b"dcb.l" => self.space(cursor, 4),
             b"nop" => self.single_no_operations(cursor),
             b"nops" => self.no_operations(cursor),
             b"fill" => self.fill(cursor),
@@ -67,13 +73,13 @@ impl<'a> Assembler<'a> {
             b"text" => self.standard_section(".text", cursor),
             b"data" => self.standard_section(".data", cursor),
             b"bss" => self.standard_section(".bss", cursor),
-            b"section" => self.section(cursor, false),
+            b"section" | b"section.s" | b"sect" | b"sect.s" => self.section(cursor, false),
             b"pushsection" => self.section(cursor, true),
             b"popsection" => self.pop_section(),
             b"previous" => self.previous_section(),
             b"subsection" => self.subsection(cursor),
 
-            b"globl" | b"global" => self.bind(cursor, Binding::Global),
+            b"globl" | b"global" | b"xdef" => self.bind(cursor, Binding::Global),
             b"weak" => self.bind(cursor, Binding::Weak),
             b"local" => self.bind(cursor, Binding::Local),
             b"hidden" => self.set_visibility(cursor, Visibility::Hidden),
@@ -104,7 +110,7 @@ impl<'a> Assembler<'a> {
                 Ok(())
             }
             b"purgem" => self.forget_macro(cursor),
-            b"exitm" => self.exit_macro(),
+            b"exitm" | b"mexit" => self.exit_macro(),
             b"rept" | b"rep" | b"irp" | b"irpc" | b"irep" | b"irepc" => {
                 self.repetition(name, cursor)
             }
@@ -115,12 +121,6 @@ impl<'a> Assembler<'a> {
             }
             b"err" | b"abort" => Err(format!("`{}' encountered", lossy(name))),
             b"error" | b"warning" | b"print" | b"end" => self.announce(name, cursor),
-            // These concern listings or stabs, or state what is true anyway.
-            b"extern" | b"list" | b"nolist" | b"title" | b"sbttl" | b"psize" | b"eject"
-            | b"func" | b"endfunc" | b"addrsig" | b"addrsig_sym" => {
-                cursor.take_rest();
-                Ok(())
-            }
             [b'c', b'f', b'i', b'_', step @ ..] => {
                 return self.frame_directive(syntax, step, cursor);
             }
@@ -158,6 +158,12 @@ impl<'a> Assembler<'a> {
             }
         }
         Ok(())
+    }
+
+    fn optional_constant(&mut self, cursor: &mut Cursor<'a>) -> Result<Option<i64>> {
+        (!cursor.is_at_end())
+            .then(|| self.constant(cursor))
+            .transpose()
     }
 
     /// Reads the constant after the next comma. Gives None if that operand is absent or empty.

@@ -2,6 +2,7 @@
 
 use rcc_objwriter::{SectionFlags, SectionKind};
 
+use crate::cursor::parse_integer;
 use crate::sections::Section;
 use crate::{Assembler, Cursor, Result, lossy};
 
@@ -28,23 +29,52 @@ const KINDS: [(&str, SectionKind); 7] = [
     ("unwind", SectionKind::Other(0x7000_0001)),
 ];
 
+/// Reads letters and numbers. The letters of groups stand for no flag here.
+fn parse_flags(text: &[u8]) -> Result<SectionFlags> {
+    let mut flags = SectionFlags::empty();
+    let mut rest = Cursor::new(text);
+    while let Some(letter) = rest.peek() {
+        if letter.is_ascii_digit() {
+            let is_hexadecimal = rest.rest.starts_with(b"0x");
+            let prefix = if is_hexadecimal { 2 } else { 0 };
+            let is_digit =
+                |it: &&u8| it.is_ascii_digit() || is_hexadecimal && it.is_ascii_hexdigit();
+            let length = prefix + rest.rest[prefix..].iter().take_while(is_digit).count();
+            let bits = parse_integer(rest.advance(length)).and_then(|it| u32::try_from(it).ok());
+            flags |= SectionFlags::from_bits_retain(bits.ok_or("bad number among the flags")?);
+            continue;
+        }
+        rest.advance(1);
+        match FLAG_LETTERS.iter().find(|(known, _)| *known == letter) {
+            Some(&(_, flag)) => flags |= flag,
+            None if b"G?".contains(&letter) => {}
+            None => {
+                return Err(format!(
+                    "unknown section attribute `{}'",
+                    char::from(letter)
+                ));
+            }
+        }
+    }
+    Ok(flags)
+}
+
 impl<'a> Assembler<'a> {
     pub(super) fn standard_section(
         &mut self,
         name: &'static str,
         cursor: &mut Cursor<'a>,
     ) -> Result<()> {
-        let subsection = if cursor.is_at_end() {
-            0
-        } else {
-            self.constant(cursor)?
-        };
+        let subsection = self.optional_constant(cursor)?.unwrap_or(0);
         self.sections.switch_to_named(name, subsection);
         Ok(())
     }
 
     pub(super) fn subsection(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
         let number = self.constant(cursor)?;
+        if self.sections.is_absolute() {
+            return Err("the absolute section has no subsections".into());
+        }
         let section = self.sections.chunk().section;
         self.sections.switch(section, number);
         Ok(())
@@ -63,6 +93,17 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
+    pub(super) fn attach_to_group(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
+        let signature = self.symbols.named(self.section_name(cursor)?);
+        let section = self.sections.section();
+        let (group, _) = *section.group.get_or_insert((signature, false));
+        if group != signature {
+            let name = lossy(section.name);
+            self.warn(format!("section {name} already has a group"));
+        }
+        Ok(())
+    }
+
     /// Reads a section's name, which may hold punctuation.
     fn section_name(&self, cursor: &mut Cursor<'a>) -> Result<&'a [u8]> {
         match cursor.peek() {
@@ -73,7 +114,14 @@ impl<'a> Assembler<'a> {
     }
 
     pub(super) fn section(&mut self, cursor: &mut Cursor<'a>, pushes: bool) -> Result<()> {
-        let name = self.section_name(cursor)?;
+        let mut name = self.section_name(cursor)?;
+        if self.options.substitutes_section_names {
+            let current = lossy(self.sections.section().name);
+            name = self
+                .arena
+                .alloc_str(&lossy(name).replace("%S", &current))
+                .as_bytes();
+        }
         let mut wanted = Section::new(name);
         let mut subsection = 0;
         let mut has_more = cursor.eat(b',');
@@ -111,12 +159,7 @@ impl<'a> Assembler<'a> {
     ) -> Result<()> {
         let letters = cursor.quoted()?;
         let header = &mut section.header;
-        for letter in letters.iter().filter(|letter| !b"G?".contains(letter)) {
-            let known = FLAG_LETTERS.iter().find(|(known, _)| known == letter);
-            header.flags |= known
-                .ok_or_else(|| format!("unknown section attribute `{}'", char::from(*letter)))?
-                .1;
-        }
+        header.flags |= parse_flags(letters)?;
         let mut ahead = *cursor;
         if ahead.eat(b',') && (ahead.eat(b'@') || ahead.eat(b'%') || ahead.peek() == Some(b'"')) {
             *cursor = ahead;

@@ -3,7 +3,7 @@
 use rcc_objwriter::{Binding, SymbolKind, Visibility};
 
 use crate::sections::Pattern;
-use crate::symbols::{State, SymbolIndex};
+use crate::symbols::{PlainName, State, SymbolIndex};
 use crate::{Assembler, Cursor, Result, lossy};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -149,12 +149,14 @@ impl<'a> Assembler<'a> {
             return Err(format!("missing version name in `{}'", lossy(versioned)));
         }
         let option = if cursor.eat(b',') { cursor.word() } else { b"" };
-        if !matches!(option, b"" | b"remove") {
-            return Err(format!("`{}' is not supported in `.symver'", lossy(option)));
-        }
-        self.symbols
-            .versions
-            .push((symbol, versioned, option == b"remove"));
+        let plain = match option {
+            b"" => PlainName::Kept,
+            b"local" => PlainName::Local,
+            b"hidden" => PlainName::Hidden,
+            b"remove" => PlainName::Removed,
+            _ => return Err(format!("unexpected `{}' in `.symver'", lossy(option))),
+        };
+        self.symbols.versions.push((symbol, versioned, plain));
         Ok(())
     }
 

@@ -50,19 +50,16 @@ impl Assembler<'_> {
             .collect();
         sections.sort_unstable();
         sections.dedup();
-        let extent = |section| {
-            let [start, end] = [i64::MIN, i64::MAX].map(|subsection| {
-                self.sections.switch(section, subsection);
-                self.here()
-            });
-            (start, end)
-        };
-        sections.into_iter().map(extent).collect()
+        sections.into_iter().map(|it| self.extent_of(it)).collect()
     }
 
-    fn put(&mut self, value: impl Into<Expression>, size: u8) {
-        self.emit_value(value.into(), size)
-            .expect("the size is a usual one");
+    /// The start and the end of a section, which becomes the current one.
+    pub(crate) fn extent_of(&mut self, section: usize) -> Extent {
+        let [start, end] = [i64::MIN, i64::MAX].map(|subsection| {
+            self.sections.switch(section, subsection);
+            self.here()
+        });
+        (start, end)
     }
 
     fn end_address_pairs(&mut self) {

@@ -33,7 +33,7 @@ impl Assembler<'_> {
         mapped.unwrap_or_else(|| [path, b"\0"].concat())
     }
 
-    pub(super) fn compilation_folder(&self) -> Vec<u8> {
+    pub(crate) fn compilation_folder(&self) -> Vec<u8> {
         match self.lines.files.first() {
             Some(Some(file)) if !file.folder.is_empty() => self.mapped_path(file.folder),
             _ => self.mapped_path(

@@ -2,21 +2,22 @@
 
 mod description;
 mod fixups;
+mod frames;
 mod layout;
 mod line_table;
+mod listing;
 mod markers;
 mod names;
 mod value;
 
 use rcc_objwriter::{
-    Atom, Fixup, FixupKind, FragmentId, FrameOptions, FrameTable, Object, Pointer, SectionFlags,
-    SectionHeader, SectionId, SectionKind, SymbolId, UnwindProgram,
+    Atom, Files, Fixup, FragmentId, Object, SectionFlags, SectionHeader, SectionId, SectionKind,
+    SymbolId,
 };
 use rustc_hash::FxHashMap;
 
 use self::fixups::Site;
 use self::layout::{Layouts, write_leb};
-use crate::directives::Frame;
 use crate::sections::{Content, Filler, Fragment, Pattern, Place};
 use crate::source::Origin;
 use crate::symbols::State;
@@ -28,6 +29,9 @@ struct Contents {
     bytes: Vec<u8>,
     fixups: Vec<Fixup>,
 }
+
+/// The object, and the listing if one is wanted.
+type Finished = (Files, Option<String>);
 
 struct Writer<'a, 'b> {
     assembler: &'b Assembler<'a>,
@@ -42,7 +46,7 @@ struct Writer<'a, 'b> {
 }
 
 impl<'a> Assembler<'a> {
-    pub(crate) fn finish(&mut self) -> Option<rcc_objwriter::Files> {
+    pub(crate) fn finish(&mut self) -> Option<Finished> {
         if let Some(end) = self.symbols.moving_location {
             self.symbols[end].state = State::Label(self.sections.place());
         }
@@ -60,6 +64,11 @@ impl<'a> Assembler<'a> {
                 .flags
                 .set(SectionFlags::EXECUTABLE, is_executable);
         }
+        self.close_stab_tables();
+        self.add_attributes();
+        if self.options.adds_missing_build_notes {
+            self.add_missing_build_notes();
+        }
         self.add_debug_sections();
         self.pad_mergeable_sections();
         self.mark_ends_of_subsections();
@@ -68,7 +77,7 @@ impl<'a> Assembler<'a> {
             .map_err(|error| vec![error])
             .and_then(|layouts| Writer::new(self, layouts).write());
         match outcome {
-            Ok(files) => Some(files),
+            Ok(finished) => Some(finished),
             Err(errors) => {
                 for (origin, text) in errors {
                     self.report(origin, true, text);
@@ -141,7 +150,7 @@ impl<'a, 'b> Writer<'a, 'b> {
         }
     }
 
-    fn write(mut self) -> std::result::Result<rcc_objwriter::Files, Vec<(Origin, String)>> {
+    fn write(mut self) -> std::result::Result<Finished, Vec<(Origin, String)>> {
         let sections = &self.assembler.sections;
         self.declare_sections();
         self.declare_symbols();
@@ -176,9 +185,12 @@ impl<'a, 'b> Writer<'a, 'b> {
         if !self.errors.is_empty() {
             return Err(self.errors);
         }
-        self.object
-            .write_elf(self.assembler.options.splits_dwarf)
-            .map_err(|error| vec![(end, error.message)])
+        let options = self.assembler.options;
+        let listing = options.listing.as_ref().map(|it| self.print_listing(it));
+        match self.object.write_elf(options.splits_dwarf) {
+            Ok(files) => Ok((files, listing)),
+            Err(error) => Err(vec![(end, error.message)]),
+        }
     }
 
     #[inline]
@@ -189,7 +201,14 @@ impl<'a, 'b> Writer<'a, 'b> {
 
     fn declare_sections(&mut self) {
         let mut groups = FxHashMap::default();
-        for section in &self.assembler.sections.all {
+        let drafts = &self.assembler.sections;
+        for section in &drafts.all {
+            self.contents.push(Contents::default());
+            // The absolute section is always empty, so any section of the object can stand for it.
+            if Some(section.chunks[0].1) == drafts.absolute_chunk {
+                self.section_ids.push(self.section_ids[0]);
+                continue;
+            }
             let mut header: SectionHeader = section.header.clone();
             if let Some((signature, is_comdat)) = section.group {
                 let symbol = self.reserve_symbol(signature);
@@ -201,7 +220,6 @@ impl<'a, 'b> Writer<'a, 'b> {
             }
             header.linked_to = section.linked_to.map(|symbol| self.reserve_symbol(symbol));
             self.section_ids.push(self.object.section(header));
-            self.contents.push(Contents::default());
         }
     }
 
@@ -293,6 +311,7 @@ impl<'a, 'b> Writer<'a, 'b> {
                 filler: Filler::NoOperations { longest, write },
                 ..
             } => write(bytes, size, longest.into()),
+            Content::Boundary { write_code, .. } => write_code(bytes, size),
             Content::Leb { value, is_signed } => {
                 let end = bytes.len() + size;
                 let value = self.layouts.constant(value)?;
@@ -304,62 +323,6 @@ impl<'a, 'b> Writer<'a, 'b> {
                 }
             }
             Content::Branch { .. } => unreachable!("the caller writes branches"),
-        }
-        Ok(())
-    }
-
-    fn write_frames(&mut self) {
-        let frames = &self.assembler.frames;
-        let rules = &self.assembler.dialect.unwind;
-        let mut tables =
-            Vec::from_iter((!frames.omits_runtime_table).then(|| FrameTable::new(rules)));
-        tables.extend(
-            frames
-                .wants_debug_table
-                .then(|| FrameTable::for_debuggers(rules, &mut self.object)),
-        );
-        for frame in &frames.all {
-            let outcome = self.write_frame(frame, &mut tables);
-            self.note(frame.origin, outcome);
-        }
-        for table in tables {
-            table.add_to(&mut self.object);
-        }
-    }
-
-    fn write_frame(&mut self, frame: &Frame, tables: &mut [FrameTable]) -> Result<()> {
-        let end = frame
-            .end
-            .ok_or("open CFI at the end of file; missing .cfi_endproc directive")?;
-        let start = self.layouts.offset(frame.start);
-        let mut program = UnwindProgram::default();
-        let offsets = frame
-            .steps
-            .iter()
-            .map(|step| step.0)
-            .chain([end])
-            .map(|place| self.layouts.offset(place));
-        if ![start].into_iter().chain(offsets.clone()).is_sorted() {
-            return Err("the steps of this frame are spread over subsections".into());
-        }
-        for (offset, &(_, step)) in offsets.zip(&frame.steps) {
-            program.push(&self.assembler.dialect.unwind, offset - start, step)
-        }
-        let [personality, language_data] = frame.pointers.map(|pointer| {
-            pointer.map(|(encoding, symbol)| Pointer {
-                encoding,
-                target: self.symbol_id(symbol, FixupKind::Absolute64),
-            })
-        });
-        let function = self.label_at(self.layouts.section_of(frame.start), start.into());
-        let options = FrameOptions {
-            personality,
-            language_data,
-            ..frame.options
-        };
-        let size = self.layouts.offset(end) - start;
-        for table in tables.iter_mut() {
-            table.add_function(options, function, size, &program);
         }
         Ok(())
     }

@@ -1,11 +1,13 @@
 //! Carries the assembler's symbols over to the object.
 
-use rcc_objwriter::{Binding, Definition, FixupKind, SectionFlags, Symbol, SymbolId, SymbolKind};
+use rcc_objwriter::{
+    Binding, Definition, FixupKind, SectionFlags, Symbol, SymbolId, SymbolKind, Visibility,
+};
 
 use super::Writer;
 use crate::Expression;
 use crate::expression::MAX_EXPRESSION_DEPTH;
-use crate::symbols::{self, State, SymbolIndex};
+use crate::symbols::{self, PlainName, State, SymbolIndex};
 
 impl<'a> Writer<'a, '_> {
     /// Gives a symbol its id in the object, before the sections exist that could define it.
@@ -84,8 +86,8 @@ impl<'a> Writer<'a, '_> {
                 symbol.definition = Definition::Undefined;
             }
         }
-        for &(symbol, name, replaces) in symbols.versions.iter() {
-            self.add_version(symbol, name, replaces);
+        for &(symbol, name, plain) in &symbols.versions {
+            self.add_version(symbol, name, plain);
         }
     }
 
@@ -175,6 +177,8 @@ impl<'a> Writer<'a, '_> {
                 None if is_signature || self.is_temporary(entry) => Definition::Undefined,
                 _ => Definition::Declared,
             },
+            // Its definition follows when the unwind table is written.
+            State::InUnwindTable => Definition::Declared,
             _ => self
                 .layouts
                 .constant(symbol.into())
@@ -190,9 +194,16 @@ impl<'a> Writer<'a, '_> {
             {
                 Binding::Global
             }
-            (None | Some(Binding::Local), Definition::Declared) => Binding::Global,
+            (None | Some(Binding::Local), Definition::Declared)
+                if matches!(entry.state, State::Undefined) =>
+            {
+                Binding::Global
+            }
             (Some(binding), _) => binding,
             (None, Definition::Common { .. } | Definition::LargeCommon { .. }) => Binding::Global,
+            (None, Definition::Absolute(_)) if self.assembler.options.strips_local_constants => {
+                Binding::Temporary
+            }
             _ if self.is_temporary(entry) => Binding::Temporary,
             _ => Binding::Local,
         }
@@ -213,7 +224,7 @@ impl<'a> Writer<'a, '_> {
 
     /// Applies a `.symver`. A definition gains the versioned name beside its own, and a reference
     /// is renamed. `@@@` means `@@` for a definition and `@` for a reference.
-    fn add_version(&mut self, symbol: SymbolIndex, name: &'a [u8], replaces: bool) {
+    fn add_version(&mut self, symbol: SymbolIndex, name: &'a [u8], plain: PlainName) {
         let id = self.symbol_id(symbol, FixupKind::Absolute64);
         let mut versioned = Symbol {
             name: name.into(),
@@ -230,7 +241,12 @@ impl<'a> Writer<'a, '_> {
                 .to_mut()
                 .drain(start..start + if is_defined { 1 } else { 2 });
         }
-        if replaces || triple.is_some() || !is_defined {
+        match plain {
+            PlainName::Local => self.object.symbol_mut(id).binding = Binding::Local,
+            PlainName::Hidden => self.object.symbol_mut(id).visibility = Visibility::Hidden,
+            PlainName::Kept | PlainName::Removed => {}
+        }
+        if plain == PlainName::Removed || triple.is_some() || !is_defined {
             *self.object.symbol_mut(id) = versioned;
         } else {
             self.object.add_symbol(versioned);

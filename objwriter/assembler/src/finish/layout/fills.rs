@@ -3,7 +3,7 @@
 use rcc_objwriter::{FragmentId, Position, Sweep};
 
 use super::{Fill, Layouts, Located};
-use crate::sections::{BranchForm, Content, Filler, MAX_SECTION_SIZE};
+use crate::sections::{BranchForm, Content, Filler, MAX_SECTION_SIZE, Place};
 use crate::source::Origin;
 use crate::{Expression, Result};
 
@@ -173,8 +173,22 @@ impl<'a, 'b> Layouts<'a, 'b> {
                     0
                 }
             }
+            Content::Boundary { boundary, end, .. } => end
+                .map_or(0, |end| self.padding_to_avoid(boundary, section, fill, end))
+                .into(),
             Content::Padding { .. } => unreachable!("padding is not a fill"),
         })
+    }
+
+    /// How much padding keeps the code between a fill and `end` from crossing a multiple of
+    /// `boundary`, or ending at one.
+    fn padding_to_avoid(&self, boundary: u32, section: usize, fill: &Fill, end: Place) -> u32 {
+        self.saw_unsettled.set(true);
+        // The sweep has moved neither end of the code yet.
+        let next = FragmentId(fill.id.0 + 1);
+        let size = self.offset(end) - self.start_of(section, next, fill.draft_offset);
+        let room = boundary - self.start_of(section, fill.id, fill.draft_offset) % boundary;
+        if size >= room { room % boundary } else { 0 }
     }
 
     /// Whether a short branch reaches a computed target. GNU as does not know whether this sweep

@@ -127,6 +127,7 @@ impl<'a, 'b> Layouts<'a, 'b> {
             let chunk = &drafts.chunks[index as usize];
             let growth = |fragment: &Fragment| match fragment.content {
                 Content::Padding { most, .. } => most.into(),
+                Content::Boundary { boundary, .. } => boundary.into(),
                 _ => MAX_GROWTH,
             };
             largest += u64::from(chunk.size()) + chunk.fragments.iter().map(growth).sum::<u64>();
@@ -236,7 +237,9 @@ impl<'a, 'b> Layouts<'a, 'b> {
                 layout.add_limited_padding(offset, alignment, most);
                 return false;
             }
-            Content::Leb { .. } | Content::Repeat { .. } => layout.add_fill(offset, 0),
+            Content::Leb { .. } | Content::Repeat { .. } | Content::Boundary { .. } => {
+                layout.add_fill(offset, 0)
+            }
             Content::Advance { .. } => layout.add_advance(offset),
         };
         true

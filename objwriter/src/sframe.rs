@@ -112,8 +112,10 @@ impl StackTraceTable {
         let mut rows: Vec<(u32, Row)> = Vec::new();
         let mut row = Row::default();
         let mut remembered = Vec::new();
-        for (offset, step) in steps {
-            if self.apply(step, &mut row, &mut remembered)? {
+        let mut steps = steps.peekable();
+        while let Some((offset, step)) = steps.next() {
+            // As in GNU as, the last step gets a row even if it changes nothing.
+            if self.apply(step, &mut row, &mut remembered)? || steps.peek().is_none() {
                 rows.pop_if(|&mut (latest, _)| latest == offset);
                 rows.push((offset, row));
             }

@@ -61,10 +61,10 @@ fn a_stack_trace_table_leaves_out_what_it_cannot_express() {
     assert_text_agrees(source, &[]);
 
     // GNU as takes any other register for the stack pointer.
-    let source = ".cfi_startproc; nop; .cfi_def_cfa_register %rbx; nop; .cfi_endproc";
+    let source = ".cfi_startproc; nop; .cfi_def_cfa_register %rbx; nop; .cfi_endproc\n";
     let [ours, _] = through_both(X86, source, &["--gsframe"], |tool, object| {
         tool.run_silently();
-        X86.gnu("readelf").arg("--sframe").arg(object).run()
+        X86.gnu("readelf").arg("--sframe=.sframe").arg(object).run()
     });
     assert!(ours.contains("Num FDEs: 0"), "{ours}");
 }

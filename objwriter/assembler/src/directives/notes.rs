@@ -11,7 +11,6 @@ use crate::{Assembler, Cursor, Result};
 const NT_VERSION: u32 = 1;
 const NT_GNU_BUILD_ATTRIBUTE_OPEN: u32 = 0x100;
 const SHT_GNU_ATTRIBUTES: u32 = 0x6fff_fff5;
-const SHT_AARCH64_ATTRIBUTES: u32 = 0x7000_0003;
 
 const BUILD_NOTES: &[u8] = b".gnu.build.attributes";
 /// The name of a build note which says that an assembler made the code, and that the notes follow
@@ -107,12 +106,12 @@ impl<'a> Assembler<'a> {
         }
         // Each length counts itself, and the inner one also counts the tag before it.
         let inner_length = list.len() as i64 + 5;
-        let (name, kind) = match self.dialect.architecture {
-            Architecture::AArch64 => (".ARM.attributes", SHT_AARCH64_ATTRIBUTES),
-            _ => (".gnu.attributes", SHT_GNU_ATTRIBUTES),
+        let name = match self.dialect.architecture {
+            Architecture::AArch64 => ".ARM.attributes",
+            _ => ".gnu.attributes",
         };
         self.sections.switch_to_named(name, 0);
-        self.sections.section().header.kind = SectionKind::Other(kind);
+        self.sections.section().header.kind = SectionKind::Other(SHT_GNU_ATTRIBUTES);
         self.data().push(FORMAT);
         self.put(4 + VENDOR.len() as i64 + inner_length, 4);
         self.data().extend(VENDOR.iter().chain(&[WHOLE_FILE]));

@@ -76,11 +76,11 @@ impl Writer<'_, '_> {
             .collect();
         for entry in &self.assembler.listing.entries {
             match *entry {
+                _ if !options.has_assembly => {}
                 Entry::Title(title) => pages.title = title,
                 Entry::Subtitle(subtitle) => pages.subtitle = subtitle,
                 Entry::PageLength(length) => pages.length = length,
                 Entry::NewPage => pages.used = 0,
-                _ if !options.has_assembly => {}
                 Entry::HighLevel { file, number, text } => {
                     pages.line(&format!(
                         "{number:4}:{:13} **** {}",

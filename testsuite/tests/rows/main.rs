@@ -4,6 +4,7 @@
 mod aarch64;
 mod aarch64_text;
 mod scalable;
+mod scalable_text;
 mod x86_64;
 
 use goblin::elf::Elf;

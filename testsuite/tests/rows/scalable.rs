@@ -1,4 +1,4 @@
-//! Checks the rows of SVE and SME against GNU as, and what the assembler says about their misuse.
+//! Checks the rows of SVE and SME against GNU as.
 
 use rcc_aarch64::instructions::scalable::{self, FIRST_SELECTOR, Numbers, Scalable};
 use rcc_aarch64::instructions::{DESCRIPTIONS, Field, Kind, ROWS};

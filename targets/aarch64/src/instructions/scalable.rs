@@ -3,11 +3,11 @@
 
 use rcc_codegen::machine::MachineOpcode;
 
-use super::{ADD_ZBm, immediates};
+use super::{SCALABLE_BY_MNEMONIC_START, immediates};
 
-/// Whether a row belongs to SVE or SME. Those rows come last, and this is the first of them.
+/// Whether a row belongs to SVE or SME. Those rows come last.
 pub fn is_scalable(opcode: MachineOpcode) -> bool {
-    opcode.0 >= ADD_ZBm.0
+    opcode.0 >= SCALABLE_BY_MNEMONIC_START.0
 }
 
 /// The first of the four integer registers that can select a slice.

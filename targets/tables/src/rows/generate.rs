@@ -116,7 +116,7 @@ impl Rows {
         })
     }
 
-    /// For each index, the real rows of each mnemonic, in order of mnemonic.
+    /// For each index, the real rows of each mnemonic, in order of mnemonic, and its first row.
     fn indices(&self) -> String {
         let mut indices: BTreeMap<&str, BTreeMap<&str, Vec<&str>>> = BTreeMap::new();
         for row in self.rows.iter().filter(|row| !row.is_pseudo) {
@@ -125,6 +125,9 @@ impl Rows {
         }
         let mut text = String::new();
         for (name, index) in indices {
+            let first = self.rows.iter().find(|row| row.index == name);
+            let first = &first.expect("an index has rows").name;
+            text += &format!("pub const {name}_START: MachineOpcode = {first};\n");
             let entries: String = index
                 .iter()
                 .map(|(mnemonic, rows)| format!("({mnemonic:?}, &[{}]),\n", rows.join(",")))

@@ -1,6 +1,7 @@
 //! Whether items fit the fields of a row. Every range is checked here, so the encoder sees only
 //! what it can hold.
 
+mod advice;
 mod constants;
 mod scalable;
 
@@ -63,7 +64,7 @@ pub fn first_fit(rows: Rows, items: &[Item]) -> Result<(MachineOpcode, Fitted<'_
             operand_number(&items[..=furthest])
         ),
     };
-    Err(problem + &scalable::advice(rows, items, furthest))
+    Err(problem + &advice::advice(rows, items, furthest))
 }
 
 fn complaint(item: &Item) -> &'static str {

@@ -1,16 +1,15 @@
-//! Reads the fields of SVE and SME, and says what such a field expects.
+//! Reads the fields of SVE and SME.
 
 use rcc_codegen::machine::{Operand, Register};
 
 use super::{Fitted, require};
-use crate::assemble::Rows;
 use crate::assemble::items::Item;
 use crate::assemble::scalable::ScalableItem;
 use crate::assemble::words::Word;
+use crate::instructions::immediate;
 use crate::instructions::scalable::{
-    self, FIRST_SELECTOR, Index, Notation, Numbers, Registers, Scalable, Tile, is_scalable,
+    self, FIRST_SELECTOR, Index, Notation, Numbers, Registers, Scalable, Tile,
 };
-use crate::instructions::{Kind, immediate, row};
 use crate::registers::{SP, ZR, number};
 
 /// The pattern that stands for every element.
@@ -196,119 +195,5 @@ impl Fitted<'_> {
             }
             _ => None,
         })
-    }
-}
-
-/// Says what would fit at the item `furthest`, where the best of these rows gave up. Only scalable
-/// rows are described.
-#[cold]
-pub fn advice(rows: Rows, items: &[Item], furthest: usize) -> String {
-    /// A longer list would not help.
-    const MAX_CHOICES: usize = 6;
-    let mut choices = Vec::new();
-    for &opcode in rows.iter().filter(|&&opcode| is_scalable(opcode)) {
-        let mut fitted = Fitted {
-            operands: [Operand::None; _],
-            fixup: None,
-            rest: items,
-            position: 0,
-        };
-        let mut start = 0;
-        let unfit = row(opcode).fields.iter().find(|field| {
-            start = items.len() - fitted.rest.len();
-            fitted.field(field).is_none()
-        });
-        let choice = unfit.and_then(|field| expectation(field.kind));
-        choices.extend(choice.filter(|choice| start == furthest && !choices.contains(choice)));
-    }
-    match choices.len() {
-        1..=MAX_CHOICES => format!(": expected {}", choices.join("; or ")),
-        _ => String::new(),
-    }
-}
-
-/// What a field of this kind takes.
-fn expectation(kind: Kind) -> Option<String> {
-    let kind = match kind {
-        Kind::Scalable(kind) => kind,
-        Kind::Register("[x", _) => return Some("an address with a scalar base".into()),
-        Kind::Register(letter, "") => return Some(format!("{letter}N")),
-        Kind::RegisterOrStack("w") => return Some("wN or wsp".into()),
-        Kind::RegisterOrStack(_) => return Some("xN or sp".into()),
-        Kind::Unsigned(bits) => Scalable::Number(Numbers::unsigned(!(!0 << bits)), Notation::Plain),
-        Kind::Float => return Some("a floating-point constant that 8 bits can hold".into()),
-        Kind::Fixed(text) => return Some(text.into()),
-        _ => return None,
-    };
-    Some(match kind {
-        Scalable::Register(Registers {
-            letter,
-            suffix,
-            count,
-            ..
-        }) => {
-            let letter = char::from(letter);
-            format!("{letter}0{suffix} to {letter}{}{suffix}", count - 1)
-        }
-        Scalable::Repeated { letter, suffix } => {
-            let letter = char::from(letter);
-            format!("the register of operand 1 as {letter}N{suffix}")
-        }
-        Scalable::Copy { .. } => return None,
-        Scalable::List { suffix, count } => format!("a list of {count} zN{suffix}"),
-        Scalable::Base { suffix } => format!("an address with the base zN{suffix}"),
-        Scalable::Index(index) => expected_index(index),
-        Scalable::Number(numbers, notation) => expected_number(numbers, notation),
-        Scalable::Either(first, second) => format!("{first:?} or {second:?}"),
-        Scalable::ShiftedByte { bits, is_signed } => {
-            let range = if is_signed { "-128 to 127" } else { "0 to 255" };
-            let shift = if bits > 8 { ", or 256 times that" } else { "" };
-            format!("{range}{shift}")
-        }
-        Scalable::Logical { .. } => "a logical immediate".into(),
-        Scalable::Tile(tile) if tile.suffix.is_empty() => "za".into(),
-        Scalable::Tile(tile) => {
-            let view: String = tile.view.map(char::from).into_iter().collect();
-            let braces = if tile.is_listed { " in braces" } else { "" };
-            let suffix = tile.suffix;
-            format!(
-                "za0{view}{suffix} to za{}{view}{suffix}{braces}",
-                tile.count - 1
-            )
-        }
-        Scalable::Selection { mask, .. } => {
-            let (_, greatest) = Numbers::unsigned(mask).limits();
-            format!("[w12 to w15, 0 to {greatest}]")
-        }
-        Scalable::RepeatedOffset { .. } => "the offset of operand 1".into(),
-        Scalable::TileSet => "a list of tiles".into(),
-    })
-}
-
-fn expected_index(index: Index) -> String {
-    let register = match index.element {
-        Some(element) => format!("zN.{}", char::from(element)),
-        None => "xN".into(),
-    };
-    match (index.modifier, index.shift) {
-        ("lsl", 0) => register,
-        (extension, 0) => format!("`{register}, {extension}'"),
-        (modifier, shift) => format!("`{register}, {modifier} #{shift}'"),
-    }
-}
-
-fn expected_number(numbers: Numbers, notation: Notation) -> String {
-    let (least, greatest) = numbers.limits();
-    let range = match numbers.step.abs() {
-        1 => format!("{least} to {greatest}"),
-        step => format!("{least} to {greatest} in steps of {step}"),
-    };
-    match notation {
-        Notation::Plain | Notation::Bytes => range,
-        Notation::Lane => format!("a lane from {range}"),
-        Notation::Vectors => format!("{range} with `mul vl'"),
-        Notation::Multiplier => format!("`mul' and {range}"),
-        Notation::Pattern => format!("a pattern or {range}"),
-        Notation::Prefetch => format!("a prefetch operation or {range}"),
     }
 }

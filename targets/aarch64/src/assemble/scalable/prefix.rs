@@ -12,6 +12,9 @@ use crate::assemble::{Rows, fit};
 use crate::instructions::scalable::{Scalable, is_scalable};
 use crate::instructions::{DESCRIPTIONS, Kind, MOVPRFX, refuses_prefix, row, takes_prefix};
 
+/// The error is the text of a warning.
+type Verdict = Result<(), &'static str>;
+
 /// A `movprfx` that awaits its instruction.
 struct Prefix {
     section: usize,
@@ -52,60 +55,68 @@ fn may_follow(opcode: MachineOpcode) -> bool {
     takes_prefix(opcode) || (writes_vector && updates && !refuses_prefix(opcode))
 }
 
+/// Whether the text of a row names its destination again, as a source.
+fn repeats_destination(opcode: MachineOpcode) -> bool {
+    let mut kinds = row(opcode).fields.iter().map(|field| field.kind);
+    kinds.any(|kind| matches!(kind, Kind::Scalable(Scalable::Repeated { .. })))
+}
+
 impl Prefix {
-    fn check_predication(&self, items: &[Item]) -> Result<(), &'static str> {
-        let Some((predicate, bytes)) = self.predication else {
-            return Ok(());
-        };
-        match registers(items, b'p').next() {
-            None => return Err("predicated instruction expected after `movprfx'"),
-            Some((_, suffix)) if suffix != "/m" => {
-                return Err("merging predicate expected due to preceding `movprfx'");
-            }
-            Some((other, _)) if other != predicate => {
-                return Err("predicate register differs from that in preceding `movprfx'");
-            }
-            Some(_) => {}
-        }
-        // A conversion has elements of the larger of its two sizes.
-        let sizes = registers(items, b'z').map(|(_, suffix)| element_bytes(suffix));
-        match sizes.max() {
-            Some(size) if size == bytes => Ok(()),
-            _ => Err("register size not compatible with previous `movprfx'"),
+    fn check(&self, opcode: MachineOpcode, items: &[Item]) -> Verdict {
+        if row(opcode).mnemonic == "movprfx" {
+            Err("instruction opens new dependency sequence without ending previous one")
+        } else if !is_scalable(opcode) {
+            Err("SVE instruction expected after `movprfx'")
+        } else if !may_follow(opcode) {
+            Err("SVE `movprfx' compatible instruction expected")
+        } else {
+            self.check_predicate(items)?;
+            self.check_destination(opcode, items)?;
+            self.check_size(opcode, items)
         }
     }
 
-    fn check_destination(&self, opcode: MachineOpcode, items: &[Item]) -> Result<(), &'static str> {
-        let is_destination = |(vector, _): &(Register, _)| *vector == self.destination;
-        let mentions = registers(items, b'z').filter(is_destination).count();
-        let kinds = row(opcode).fields.iter().map(|field| field.kind);
-        let repetitions =
-            kinds.filter(|kind| matches!(kind, Kind::Scalable(Scalable::Repeated { .. })));
+    fn check_predicate(&self, items: &[Item]) -> Verdict {
+        let Some((wanted, _)) = self.predication else {
+            return Ok(());
+        };
+        match registers(items, b'p').next() {
+            None => Err("predicated instruction expected after `movprfx'"),
+            Some((predicate, "/m")) if predicate == wanted => Ok(()),
+            Some((_, "/m")) => Err("predicate register differs from that in preceding `movprfx'"),
+            Some(_) => Err("merging predicate expected due to preceding `movprfx'"),
+        }
+    }
+
+    fn check_destination(&self, opcode: MachineOpcode, items: &[Item]) -> Verdict {
+        // A scalar such as `d3` is a part of `z3`.
+        let is_destination = |item: &&Item| matches!(item, Item::Register(named, _) if named.register == self.destination);
+        let mentions = items.iter().filter(is_destination).count();
         if mentions == 0 {
             Err("output register of preceding `movprfx' not used in current instruction")
-        } else if registers(items, b'z')
-            .next()
-            .filter(is_destination)
-            .is_none()
-        {
+        } else if !is_destination(&&items[0]) {
             Err("output register of preceding `movprfx' expected as output")
-        } else if mentions > 1 + repetitions.count() {
+        } else if mentions > 1 + usize::from(repeats_destination(opcode)) {
             Err("output register of preceding `movprfx' used as input")
         } else {
             Ok(())
         }
     }
 
-    fn check(&self, opcode: MachineOpcode, items: &[Item]) -> Result<(), &'static str> {
-        if row(opcode).mnemonic == "movprfx" {
-            Err("instruction opens new dependency sequence without ending previous one")
-        } else if may_follow(opcode) {
-            self.check_predication(items)?;
-            self.check_destination(opcode, items)
-        } else if is_scalable(opcode) {
-            Err("SVE `movprfx' compatible instruction expected")
+    fn check_size(&self, opcode: MachineOpcode, items: &[Item]) -> Verdict {
+        // A conversion has elements of the larger of its two sizes, but a shift by doublewords has
+        // those of its destination.
+        let mut sizes = registers(items, b'z').map(|(_, suffix)| element_bytes(suffix));
+        let size = if repeats_destination(opcode) {
+            sizes.next()
         } else {
-            Err("SVE instruction expected after `movprfx'")
+            sizes.max()
+        };
+        match self.predication {
+            Some((_, bytes)) if Some(bytes) != size => {
+                Err("register size not compatible with previous `movprfx'")
+            }
+            _ => Ok(()),
         }
     }
 }
@@ -118,12 +129,7 @@ impl Prefixes {
     }
 
     /// Checks an instruction against any `movprfx` before it, and notes whether it is one itself.
-    pub fn follow(
-        &mut self,
-        assembler: &Assembler<'_>,
-        rows: Rows,
-        items: &[Item],
-    ) -> Result<(), &'static str> {
+    pub fn follow(&mut self, assembler: &Assembler<'_>, rows: Rows, items: &[Item]) -> Verdict {
         let section = assembler.section_number();
         let position = self.0.iter().position(|prefix| prefix.section == section);
         let previous = position.map(|position| self.0.remove(position));

@@ -28,19 +28,23 @@ pub enum ScalableItem {
     TileSet(u8),
 }
 
-/// The sizes of elements, from one byte upwards.
-const ELEMENTS: [&str; 5] = [".b", ".h", ".s", ".d", ".q"];
-
 /// Splits a word before its point.
 fn split_suffix(word: &[u8]) -> (&[u8], &[u8]) {
     let point = word.iter().position(|&byte| byte == b'.');
     word.split_at(point.unwrap_or(word.len()))
 }
 
-/// The entry of `ELEMENTS`, or the empty text, that `suffix` spells.
+/// The suffix in lower case, if it is the size of an element or is empty.
 fn element(suffix: &[u8]) -> Option<&'static str> {
-    let mut known = ELEMENTS.into_iter().chain([""]);
-    known.find(|known| suffix.eq_ignore_ascii_case(known.as_bytes()))
+    Some(match suffix {
+        [] => "",
+        [_, b'b' | b'B'] => ".b",
+        [_, b'h' | b'H'] => ".h",
+        [_, b's' | b'S'] => ".s",
+        [_, b'd' | b'D'] => ".d",
+        [_, b'q' | b'Q'] => ".q",
+        _ => return None,
+    })
 }
 
 /// The tiles of doublewords that a tile overlaps.
@@ -134,6 +138,9 @@ impl Parser<'_, '_> {
     }
 
     fn scalable_simple(&mut self) -> Result<()> {
+        if self.cursor.peek() == Some(b'#') {
+            return self.simple();
+        }
         if let Some((named, mut suffix)) = self.scalable_register() {
             if named.letter == b'p' && suffix.is_empty() && self.cursor.eat(b'/') {
                 suffix = predication(self.cursor)?;

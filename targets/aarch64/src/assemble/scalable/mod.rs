@@ -7,6 +7,8 @@
 mod items;
 mod prefix;
 
+use rcc_assembler::MnemonicTable;
+
 pub use self::items::ScalableItem;
 pub use self::prefix::Prefixes;
 use super::Rows;
@@ -15,8 +17,8 @@ use crate::instructions::SCALABLE_BY_MNEMONIC;
 use crate::registers::number;
 
 pub fn rows_of(mnemonic: &[u8]) -> Option<Rows> {
-    let position = SCALABLE_BY_MNEMONIC.binary_search_by_key(&mnemonic, |entry| entry.0.as_bytes());
-    Some(SCALABLE_BY_MNEMONIC[position.ok()?].1)
+    static TABLE: MnemonicTable<Rows, 2048> = MnemonicTable::new(SCALABLE_BY_MNEMONIC);
+    TABLE.get(mnemonic)
 }
 
 /// The number that DWARF gives to a register of SVE.

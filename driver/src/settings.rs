@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use rcc_assembler::LlvmTarget;
 use rcc_codegen::target::Dialect;
 use rcc_codegen::{Options, Plan, RelocationModel};
 use rcc_ir::{FramePointer, Module};
@@ -118,6 +119,9 @@ pub struct Settings {
     /// Check the machine code after each pass
     #[arg(long)]
     pub verify_machineinstrs: bool,
+    // Whether the text that is asked for goes straight to rcc's assembler.
+    #[arg(skip)]
+    pub assembles_own_text: bool,
     // Whether the log is to list the size of each frame.
     #[arg(skip)]
     pub stack_usage: bool,
@@ -155,8 +159,23 @@ impl Settings {
             include_folders: self.include_folders.clone(),
             compression: self.compression(),
             splits_dwarf: self.split_dwarf_output.is_some(),
+            llvm_target: self.llvm_target(),
             ..Default::default()
         }
+    }
+
+    /// The CPU and the features, if the command line names any.
+    pub fn llvm_target(&self) -> Option<LlvmTarget> {
+        let lists: Vec<_> = self
+            .default_features
+            .iter()
+            .chain(&self.mattr)
+            .map(String::as_str)
+            .collect();
+        (self.mcpu.is_some() || !lists.is_empty()).then(|| LlvmTarget {
+            cpu: self.mcpu.clone().unwrap_or_default(),
+            features: lists.join(","),
+        })
     }
 
     pub fn compression(&self) -> Option<Compression> {

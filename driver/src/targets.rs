@@ -121,6 +121,8 @@ pub struct Configurations {
     /// For each set of attributes: the set as the command line changes it, and a position in
     /// `targets`.
     by_attributes: IndexVec<AttributesId, (Attributes, usize)>,
+    /// The position of the target whose features the module's own assembly may use.
+    of_module: usize,
     /// The module's triple, if that names another architecture.
     pub foreign_triple: Option<String>,
 }
@@ -172,7 +174,10 @@ impl Configurations {
             ));
         }
         let targets = configure_each(definition, &cpus, module, settings.dialect(), warnings)?;
+        // If the command line is silent, the first function tells what the front end was asked for.
+        let is_stated = settings.llvm_target().is_some();
         Ok(Self {
+            of_module: usize::from(!is_stated && targets.len() > 1),
             targets,
             by_attributes,
             foreign_triple: foreign.map(str::to_owned),
@@ -182,6 +187,10 @@ impl Configurations {
     pub fn get(&self, attributes: AttributesId) -> (&dyn Target, &Attributes) {
         let (attributes, position) = &self.by_attributes[attributes];
         (&*self.targets[*position], attributes)
+    }
+
+    pub fn of_module(&self) -> &dyn Target {
+        &*self.targets[self.of_module]
     }
 
     /// The lines of the headers of all targets, each once.

@@ -47,8 +47,8 @@ impl Emitter {
             || !context.attributes.never_unwinds;
         code.has_unwind =
             code.is_unwound_at_run_time || has_debug || context.options.force_debug_frame;
-        if output.is_assembly() {
-            code.listing = Some(listing::print(function, context, placed, &code)?.into());
+        if let Output::Assembly { fence, .. } = output {
+            code.listing = Some(listing::print(function, context, placed, &code, fence)?.into());
         } else if code.has_unwind && size > 0 {
             code.unwind = Some(self.unwind_program(context));
         }

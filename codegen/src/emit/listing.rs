@@ -10,17 +10,44 @@ use super::symbols::{Auxiliary, Referent, object_name};
 use crate::assembly::template::Statement;
 use crate::encoded::{Placed, has_encoding};
 use crate::machine::{MachineFunction, Operand};
-use crate::target::{Namer, Reach};
+use crate::target::{Namer, Reach, Target};
 use crate::{Context, Error};
 
 /// With this much room for each byte of code, the text seldom has to grow.
 const TEXT_PER_BYTE: usize = 8;
+
+/// Gives inline assembly the instruction set of its function, and restores that of the file after
+/// it.
+#[derive(Clone, Debug)]
+pub struct Fence {
+    /// Whether the text goes straight to rcc's assembler, and so may have rcc's own directives.
+    pub is_for_rcc: bool,
+    /// The lines that set up the file's instruction set.
+    pub directives: String,
+}
+
+impl Fence {
+    /// Appends `assembly`, which is whole lines.
+    pub fn enclose(&self, target: &dyn Target, assembly: &str, text: &mut String) {
+        let [before, after] = target.statement_scope(self.is_for_rcc);
+        let may_restrict = |lines: &str| {
+            let mut words = lines.split(|it: char| it.is_whitespace() || it == ';');
+            words.any(|word| matches!(word, ".arch" | ".cpu"))
+        };
+        text.extend([&before, assembly]);
+        if may_restrict(&before) || may_restrict(assembly) {
+            text.push_str(&self.directives);
+        }
+        text.push_str(&after);
+    }
+}
 
 pub fn print(
     function: &MachineFunction,
     context: &Context,
     placed: &Placed,
     code: &Code,
+    fence: &Fence,
 ) -> Result<Listing, Error> {
     let has_unwind = code.has_unwind;
     let mut listing = Listing::default();
@@ -34,7 +61,7 @@ pub fn print(
         let table = Auxiliary::Handlers(function.symbol).name();
         listing.set_handlers(&pointer, &table);
     }
-    Printer { function, context }.write_blocks(placed, has_unwind, &mut listing)?;
+    Printer { function, context }.write_blocks(placed, has_unwind, fence, &mut listing)?;
     listing.mark(size);
     if has_unwind {
         listing.end_unwind();
@@ -49,6 +76,8 @@ pub fn print_alone(
     statement: &Statement,
 ) -> Result<String, Error> {
     let mut text = context.target.assembly_header(context.options.dialect);
+    let [before, _] = context.target.statement_scope(true);
+    text += &before;
     Printer { function, context }
         .write_statement(statement, &mut text)
         .map(|()| text)
@@ -70,6 +99,7 @@ impl Printer<'_> {
         &self,
         placed: &Placed,
         has_unwind: bool,
+        fence: &Fence,
         listing: &mut Listing,
     ) -> Result<(), Error> {
         let function = self.function;
@@ -99,7 +129,9 @@ impl Printer<'_> {
                     );
                 } else if let Some(statement) = Statement::of(function, instruction) {
                     listing.mark(offset);
-                    self.write_statement(&statement, &mut listing.text)?;
+                    let mut assembly = String::new();
+                    self.write_statement(&statement, &mut assembly)?;
+                    fence.enclose(self.context.target, &assembly, &mut listing.text);
                 } else if let Some(step) = unwind_step(function, instruction).filter(|_| has_unwind)
                 {
                     writeln!(listing.text, "\t{step}").expect("a string takes any text");

@@ -24,6 +24,7 @@ use crate::encoded::Placed;
 use crate::machine::MachineOpcode;
 use crate::target::Encoding;
 
+pub use listing::Fence;
 pub use merge::{Parts, merge};
 
 /// How rcc names itself in what it compiles.
@@ -44,6 +45,8 @@ pub enum Output {
     Assembly {
         /// Whole lines that open the file.
         header: String,
+        /// How to keep inline assembly apart from the code around it.
+        fence: Fence,
         /// Tells the size of statements, so that branches over them are those of an object.
         assemble: AssembleAlone,
     },

@@ -93,6 +93,12 @@ pub trait Encoder {
     fn assembly_header(&self, _dialect: Dialect) -> String {
         String::new()
     }
+
+    /// Whole lines to put before and after inline assembly, so that the assembler takes what these
+    /// features allow. If that assembler is rcc's own, it also takes nothing else.
+    fn statement_scope(&self, _is_for_rcc: bool) -> [String; 2] {
+        Default::default()
+    }
 }
 
 /// One operand of an instruction row, as assembly text has it. The target defines the `Kind`s.

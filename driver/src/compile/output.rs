@@ -2,7 +2,7 @@
 //! machine IR.
 
 use rcc_codegen::debug::Catalog;
-use rcc_codegen::emit::{self, MergeError, Output, Parts};
+use rcc_codegen::emit::{self, Fence, MergeError, Output, Parts};
 use rcc_codegen::{Definition, Options};
 use rcc_objwriter::Files;
 use rcc_reader::Reader;
@@ -44,10 +44,18 @@ impl Translation<'_> {
                 return Ok(bytes);
             }
         }
-        let header = self.configurations.assembly_header(settings.dialect())
-            + &module_assembly(module, settings, self.target);
+        let fence = Fence {
+            is_for_rcc: !settings.wants_text() || settings.assembles_own_text,
+            directives: self.configurations.assembly_header(settings.dialect()),
+        };
+        let mut header = fence.directives.clone();
+        if !module.assembly.is_empty() {
+            let assembly = module_assembly(module, settings, self.target);
+            fence.enclose(self.configurations.of_module(), &assembly, &mut header);
+        }
         let output = Output::Assembly {
             header,
+            fence,
             assemble: targets::assemble_alone,
         };
         let text = self
@@ -111,9 +119,6 @@ impl Translation<'_> {
 /// The module's assembly, between directives that set its syntax. As with llc, it is read in the
 /// syntax that `-x86-asm-syntax` names, even if the output is an object.
 fn module_assembly(module: &rcc_ir::Module, settings: &Settings, target: &Definition) -> String {
-    if module.assembly.is_empty() {
-        return String::new();
-    }
     let is_intel = settings.x86_asm_syntax.as_deref() == Some("intel");
     let (enter, leave) = match target.name == rcc_x86_64::DEFINITION.name {
         true if settings.wants_intel_syntax() => ("", "\t.intel_syntax noprefix\n"),

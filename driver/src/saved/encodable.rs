@@ -6,6 +6,7 @@
 
 use std::fmt::Write;
 
+use rcc_assembler::{LlvmTarget, Options};
 use rcc_codegen::machine::{MachineFunction, MachineOpcode, Operand};
 use rcc_codegen::machine_text::print_instruction;
 use rcc_codegen::target::{Dialect, Namer, Reach};
@@ -50,8 +51,11 @@ pub(super) fn check_encodable(
         );
     }
     let mut syntax = targets::syntax(target).map_err(Error)?;
-    let assembled =
-        rcc_assembler::assemble(&[("", text.as_bytes())], &mut *syntax, &Default::default());
+    let options = Options {
+        llvm_target: Some(LlvmTarget::unrestricted()),
+        ..Options::default()
+    };
+    let assembled = rcc_assembler::assemble(&[("", text.as_bytes())], &mut *syntax, &options);
     let Some(fault) = assembled
         .messages
         .into_iter()

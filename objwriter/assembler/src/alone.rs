@@ -12,7 +12,7 @@ use crate::{Assembler, Options, Syntax};
 #[rustfmt::skip]
 const HARMLESS: &[&[u8]] = &[
     b".align", b".balign", b".p2align", b".byte", b".short", b".long", b".quad", b".inst", b".rept", b".endr",
-    b".intel_syntax", b".att_syntax", b".arch", b".arch_extension",
+    b".intel_syntax", b".att_syntax", b".arch", b".arch_extension", b".llvm_target",
 ];
 
 pub(crate) fn is_harmless(directive: &[u8]) -> bool {

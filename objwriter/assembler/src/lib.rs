@@ -83,6 +83,25 @@ pub struct Options {
     pub listing: Option<ListingOptions>,
     /// A name to record as if by `.ident`.
     pub producer: Option<String>,
+    /// What the source may use, if LLVM's options say so and not those of GNU as.
+    pub llvm_target: Option<LlvmTarget>,
+}
+
+/// A CPU, which may be empty, and a list of features such as `+a,-b`.
+#[derive(Clone, Debug)]
+pub struct LlvmTarget {
+    pub cpu: String,
+    pub features: String,
+}
+
+impl LlvmTarget {
+    /// For the compiler's own instructions, which need no check.
+    pub fn unrestricted() -> Self {
+        Self {
+            cpu: String::new(),
+            features: "+all".into(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -163,7 +182,7 @@ pub fn assemble(
 pub struct Assembler<'a> {
     arena: &'a Bump,
     dialect: &'static Dialect,
-    options: &'a Options,
+    pub options: &'a Options,
     source: source::Source<'a>,
     macros: macros::Macros<'a>,
     conditionals: Vec<conditionals::Conditional>,

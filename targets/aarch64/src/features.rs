@@ -1,7 +1,9 @@
-//! CPUs and features. Only a few change the code; the others permit intrinsics.
+//! Features. Only a few change the code; the others permit intrinsics or assembly.
 
 use rcc_codegen::features;
 use rcc_codegen::target::FeatureTable;
+
+use crate::cpus;
 
 features! {
     FLOAT "fp-armv8";
@@ -41,10 +43,6 @@ const CRYPTO: u64 = AES | SHA2;
 const V8_1: u64 = BASELINE | CRC | LSE | RDM;
 const V8_4: u64 = V8_1 | DOTPROD | LSE2;
 const WITH_SVE: u64 = FLOAT | FULLFP16 | SVE;
-/// What cores have added to Armv8.2, to Armv8.4 and to Armv9.
-const USUAL_V8_2: u64 = V8_1 | FULLFP16 | DOTPROD;
-const USUAL_V8_4: u64 = V8_4 | FULLFP16 | FP16FML | CRYPTO | SHA3;
-const USUAL_V9: u64 = V8_4 | WITH_SVE | FP16FML;
 
 #[rustfmt::skip]
 static VERDICTS: FeatureTable = FeatureTable {
@@ -102,31 +100,6 @@ static VERDICTS: FeatureTable = FeatureTable {
         tpidr-el1 tpidr-el2 tpidr-el3 tpidrro-el0",
 };
 
-#[rustfmt::skip]
-const CPUS: &[(u64, &str)] = &[
-    (BASELINE, "generic"),
-    (BASELINE | CRYPTO, "apple-a7 apple-a8 apple-a9 cyclone"),
-    (BASELINE | CRYPTO | CRC, "cortex-a34 cortex-a35 cortex-a53 cortex-a57 cortex-a72 cortex-a73 exynos-m3 kryo thunderx \
-        thunderxt81 thunderxt83 thunderxt88"),
-    (BASELINE | CRYPTO | CRC | RDM, "apple-a10 falkor"),
-    (V8_1 | CRYPTO, "thunderx2t99 thunderx3t110"),
-    (V8_1 | CRYPTO | FULLFP16, "apple-a11 apple-a12 apple-s4 apple-s5 carmel"),
-    (V8_1 | CRYPTO | WITH_SVE, "a64fx"),
-    (USUAL_V8_2 | CRYPTO, "cortex-a55 cortex-a65 cortex-a65ae cortex-a75 cortex-a76 cortex-a76ae cortex-a77 cortex-a78 \
-        cortex-a78ae cortex-a78c cortex-x1 exynos-m4 exynos-m5 neoverse-e1 neoverse-n1"),
-    (USUAL_V8_2 | CRYPTO | LSE2, "cortex-x1c"),
-    (USUAL_V8_2 | CRYPTO | FP16FML, "tsv110"),
-    (USUAL_V8_2 | FP16FML, "cortex-r82 cortex-r82ae"),
-    (V8_4 | CRYPTO, "saphira"),
-    (USUAL_V8_4 & !FP16FML, "ampere1 ampere1a ampere1b"),
-    (USUAL_V8_4, "apple-a13 apple-a14 apple-a15 apple-a16 apple-a17 apple-a18 apple-a19 apple-latest apple-m1 apple-m2 \
-        apple-m3 apple-m4 apple-m5 apple-s6 apple-s7 apple-s8 apple-s9 apple-s10 oryon-1"),
-    (USUAL_V8_4 | WITH_SVE, "ampere1c fujitsu-monaka gb10 grace neoverse-512tvb neoverse-v1 olympus"),
-    (USUAL_V9, "c1-nano c1-premium c1-pro c1-ultra cobalt-100 cortex-a320 cortex-a510 cortex-a520 cortex-a520ae \
-        cortex-a710 cortex-a715 cortex-a720 cortex-a720ae cortex-a725 cortex-x2 cortex-x3 cortex-x4 cortex-x925 \
-        neoverse-n2 neoverse-n3 neoverse-v2 neoverse-v3 neoverse-v3ae"),
-];
-
 #[cfg(target_arch = "aarch64")]
 #[rustfmt::skip]
 fn native() -> Option<u64> {
@@ -144,13 +117,19 @@ fn native() -> Option<u64> {
     None
 }
 
+/// Whether LLVM has a feature of this name.
+pub fn is_known(name: &str) -> bool {
+    let mut warnings = Vec::new();
+    VERDICTS.apply(0, name, &mut warnings).is_ok() && warnings.is_empty()
+}
+
 /// The features of `cpu`, changed by a list such as `+lse,-crc`.
 pub fn resolve(cpu: Option<&str>, list: &str, warnings: &mut Vec<String>) -> Result<u64, String> {
     let cpu = cpu.unwrap_or("generic");
     let known = || {
-        CPUS.iter()
-            .find(|(_, names)| names.split(' ').any(|name| name == cpu))
-            .map(|(bits, _)| *bits)
+        VERDICTS
+            .apply(0, &cpus::features_of(cpu)?, &mut Vec::new())
+            .ok()
     };
     let of_cpu = if cpu == "native" { native() } else { known() }.unwrap_or_else(|| {
         warnings.push(format!(

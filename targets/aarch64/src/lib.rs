@@ -2,6 +2,7 @@
 
 mod assemble;
 mod conventions;
+mod cpus;
 mod emit;
 mod features;
 mod frame;
@@ -28,6 +29,8 @@ pub static DEFINITION: Definition = Definition {
     configure: |cpu, features, warnings| {
         Ok(Box::new(AArch64 {
             features: features::resolve(cpu, features, warnings)?,
+            cpu: cpu.unwrap_or_default().into(),
+            feature_list: features.into(),
             actions: lower::actions::new(),
         }))
     },
@@ -35,6 +38,9 @@ pub static DEFINITION: Definition = Definition {
 
 struct AArch64 {
     features: u64,
+    /// The CPU and the features as they were named. They say what inline assembly may use.
+    cpu: String,
+    feature_list: String,
     actions: Actions,
 }
 

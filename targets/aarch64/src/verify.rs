@@ -87,6 +87,8 @@ fn fits(field: &Field, parts: &[Operand]) -> bool {
             | Kind::RegisterOrStack(_)
             | Kind::Step
             | Kind::Pair(_)
+            | Kind::Distinct(..)
+            | Kind::Octet
             | Kind::List(..),
             operand,
         ) => {

@@ -3,6 +3,7 @@
 mod builds;
 mod command_line;
 mod comparison;
+mod features;
 mod options;
 mod snippets;
 

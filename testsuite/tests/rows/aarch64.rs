@@ -2,6 +2,7 @@ use rcc_aarch64::instructions::*;
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Reference, Register, Role};
 use rcc_objwriter::FixupKind;
 
+use crate::scalable::check_with_gnu;
 use crate::{Sample, check, combinations, text_section};
 
 const SP: u32 = 31;
@@ -73,6 +74,13 @@ pub fn edge_values(field: usize, kind: Kind) -> Vec<Vec<Operand>> {
                 .map(|number| vec![register(number)])
                 .into();
         }
+        Kind::Distinct(..) => {
+            return [field, 30 - field]
+                .map(|number| vec![register(number as u32)])
+                .into();
+        }
+        Kind::Octet => return [2, 22].map(|number| vec![register(number)]).into(),
+        Kind::Multiple { bits, size } => vec![0, 1 << size, largest(bits) << size],
         Kind::Step => return [0, 30].map(|number| vec![register(number)]).into(),
         Kind::RegisterOrStack(_) => {
             return [field as u32, 30, SP]
@@ -145,7 +153,7 @@ pub fn edge_values(field: usize, kind: Kind) -> Vec<Vec<Operand>> {
                 .collect()
         }
         Kind::AnyExtend(_) => vec![3 << 3 | 1, 7 << 3, 7 << 3 | 4],
-        Kind::Named(names) => names.values().collect(),
+        Kind::Named(names) => names.keywords().map(|it| it.value.into()).collect(),
         Kind::Fixed(_) => vec![0],
         Kind::Offset { bits, size, .. } => {
             vec![0, largest(bits - 1) << size, !largest(bits - 1) << size]
@@ -203,20 +211,28 @@ fn special_samples() -> Vec<Sample> {
     samples
 }
 
+pub fn assemble_for(option: &str, text: &str) -> rcc_assembler::Assembled {
+    let mut syntax = rcc_aarch64::syntax();
+    assert_eq!(syntax.option(option), Ok(true));
+    rcc_assembler::assemble(
+        &[("rows.s", text.as_bytes())],
+        &mut *syntax,
+        &Default::default(),
+    )
+}
+
 /// The code that rcc's assembler makes of `text`, or else its messages.
 pub fn assemble(text: &str) -> Result<Vec<u8>, Vec<rcc_assembler::Message>> {
-    let sources = [("rows.s", text.as_bytes())];
-    let assembled =
-        rcc_assembler::assemble(&sources, &mut *rcc_aarch64::syntax(), &Default::default());
+    let assembled = assemble_for("-march=all", text);
     assembled
         .object
         .map(|object| text_section(&object).to_vec())
         .ok_or(assembled.messages)
 }
 
-#[test]
-fn rows_agree_with_llvm_mc() {
-    let mut samples = special_samples();
+/// Operands at the edges of each real row.
+pub fn row_samples() -> Vec<Sample> {
+    let mut samples = Vec::new();
     for (number, row) in (MachineOpcode::FIRST_OF_TARGET..).zip(ROWS) {
         let mut choices: Vec<_> = row
             .fields
@@ -247,11 +263,27 @@ fn rows_agree_with_llvm_mc() {
             samples.push((MachineOpcode(number), operands));
         }
     }
-    let (text, code) = check(
-        &rcc_aarch64::DEFINITION,
-        "+lse,+v8.9a,+fullfp16,+fp16fml,+aes,+sha3,+sm4,+rand,+sme,+sve,+spe,+ssbs",
-        &samples,
-    );
+    samples
+}
+
+/// Whether llvm-mc lacks the instruction, the spelling, or some of the names.
+fn is_only_for_gnu(opcode: MachineOpcode) -> bool {
+    let name = DESCRIPTIONS[usize::from(opcode.0)].name;
+    let needed = extensions::TABLE.required(row(opcode).requirement);
+    let spellings = ["_x_word", "_pre_zero", "shifted", "_rotated"];
+    matches!(row(opcode).mnemonic, "mrs" | "msr" | "clearbhb")
+        || needed.includes(extensions::TME)
+        || spellings.iter().any(|end| name.ends_with(end))
+}
+
+#[test]
+fn rows_agree_with_llvm_mc() {
+    let (for_gnu, mut samples): (Vec<_>, Vec<_>) = row_samples()
+        .into_iter()
+        .partition(|(opcode, _)| is_only_for_gnu(*opcode));
+    check_with_gnu(for_gnu);
+    samples.extend(special_samples());
+    let (text, code) = check(&rcc_aarch64::DEFINITION, "+all,+lse", &samples);
     let assembled = assemble(&text).unwrap();
     for (index, (ours, theirs)) in assembled.chunks(4).zip(code.chunks(4)).enumerate() {
         let line = || {

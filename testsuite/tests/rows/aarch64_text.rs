@@ -1,6 +1,6 @@
 //! Spellings that the printer never writes, and operands that no row can hold.
 
-use crate::aarch64::assemble;
+use crate::aarch64::{assemble, assemble_for};
 
 #[test]
 fn gnu_spellings_mean_what_their_plain_forms_do() {
@@ -36,6 +36,16 @@ fn gnu_spellings_mean_what_their_plain_forms_do() {
             "ldr w0, =7; ldr w1, =7",
             "ldr w0, 1f; ldr w1, 1f; 1: .word 7",
         ),
+        (
+            "fmov s0, #0x40000000; fmov d0, 0x3ff0000000000000; fmov h0, #010",
+            "fmov s0, #2.0; fmov d0, #1.0; fmov h0, #10.0",
+        ),
+        (
+            "b.none .; csel x0, x1, x2, first",
+            "b.eq .; csel x0, x1, x2, mi",
+        ),
+        ("add x0, sp, w1, lsl 1", "add x0, sp, w1, uxtw #1"),
+        ("ld1 {v2.4s-v2.4s}, [x0]", "ld1 {v2.4s}, [x0]"),
         ("mrs x0, S3_3_C14_C0_2", "mrs x0, cntvct_el0"),
     ];
     for (spelling, plain) in spellings {
@@ -58,8 +68,27 @@ fn what_cannot_be_encoded_is_an_error() {
         | ldar x0, [x1, #8] | casp x1, x2, x4, x5, [x0] | ldrb w0, =1 | b .+2 | b.eq .+0x100000 | fmov s0, #0.1 \
         | ld1 {v0.4s, v2.4s}, [x0] | ld1 {v0.4s}, [x0], #8 | ld1 {v0.4s}, [x0], xzr | ld2 {v0.1d, v1.1d}, [x0] \
         | mul v0.2d, v1.2d, v2.2d | mul v0.8h, v1.8h, v16.h[0] | dup v0.4s, v1.s[4] | sshr v0.4s, v1.4s, #0 \
-        | movi v0.4s, #256 | mrs x0, s3_8_c0_c0_0 | dmb | nop x0";
+        | movi v0.4s, #256 | mrs x0, s3_8_c0_c0_0 | dmb | nop x0 | fmov s0, #0x10 | add x0, x1, w2 | bnone . \
+        | cpyp [x0]!, [x0]!, x2! | cpyp [x0]!, [sp]!, x2! | setp [x0]!, x1!, x1 | setp [x0]!, xzr!, x1 | add x0!, x1, x2 \
+        | ld64b x1, [x0] | ld64b x24, [x0] | addg x0, x1, #8, #0 | stg x0, [x1, #8] | smax x0, x1, #128 \
+        | fcadd v0.4s, v1.4s, v2.4s, #180 | fcmla v0.4s, v1.4s, v2.s[2], #0 | msr pan, #2 | tlbi vae1 | dsb #17 \
+        | mrs x0, pmevcntr31_el0 | mrs x0, trcrsctlr1 ";
     for statement in statements.split('|') {
         assert!(assemble(statement).is_err(), "{statement} was accepted");
+    }
+}
+
+#[test]
+fn unpredictable_instructions_draw_warnings() {
+    let statements = "ldr x0, [x0], #8 | stp x0, x1, [x1, #16]! | ldp q0, q0, [x1] | ldxp x0, x0, [x1] \
+        | stxr w0, x0, [x1] | stlxp w0, x1, x2, [x0] | ldraa x0, [x0, #8]! | msr midr_el1, x0 | mrs x0, oslar_el1";
+    let harmless = "ldr q0, [x0], #16 | str xzr, [sp, #-16]! | stp x0, x0, [x1] | stxr wzr, x0, [sp] \
+        | stgp x0, x1, [x0], #16 | ldr x0, [x0, #8] | casp x0, x1, x0, x1, [x0]";
+    for (statements, count) in [(statements, 1), (harmless, 0)] {
+        for statement in statements.split('|') {
+            let assembled = assemble_for("-march=all", statement);
+            assert!(assembled.object.is_some(), "{statement}");
+            assert_eq!(assembled.messages.len(), count, "{statement}");
+        }
     }
 }

@@ -2,6 +2,7 @@
 //! own encoding.
 
 mod aarch64;
+mod aarch64_extensions;
 mod aarch64_text;
 mod scalable;
 mod scalable_text;

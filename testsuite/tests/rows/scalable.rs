@@ -121,16 +121,16 @@ fn assemble_with_gnu(text: &str) -> Vec<u8> {
     text_section(&std::fs::read(object).unwrap()).to_vec()
 }
 
-fn assemble_all(text: &str) -> Result<Vec<u8>, Vec<rcc_assembler::Message>> {
-    assemble(&format!(".arch all; {text}"))
-}
-
 #[test]
 fn rows_agree_with_gnu_as() {
+    check_with_gnu(samples());
+}
+
+pub fn check_with_gnu(samples: Vec<Sample>) {
     let target = (rcc_aarch64::DEFINITION.configure)(None, "", &mut Vec::new()).unwrap();
     let mut encoding = Encoding::default();
     let mut text = String::new();
-    for (opcode, operands) in samples() {
+    for (opcode, operands) in samples {
         target.encode(opcode, &operands, Reach::Long, &mut encoding);
         target.print(
             opcode,
@@ -144,7 +144,7 @@ fn rows_agree_with_gnu_as() {
     let theirs = assemble_with_gnu(&text);
     for (maker, ours) in [
         ("encoder", encoding.bytes),
-        ("assembler", assemble_all(&text).unwrap()),
+        ("assembler", assemble(&text).unwrap()),
     ] {
         let words = text.lines().zip(ours.chunks(4).zip(theirs.chunks(4)));
         let wrong: Vec<_> = words

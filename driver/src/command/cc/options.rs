@@ -7,6 +7,8 @@
 
 use std::ffi::{OsStr, OsString};
 
+use rcc_assembler::LlvmTarget;
+
 use self::Meaning::{Assembler, Elsewhere, Harmless, Llc, LlcWord, Refused};
 use super::job::{Job, JobOption};
 use crate::command::normalize::is_listed;
@@ -206,6 +208,12 @@ fn triple(job: &Job) -> Outcome<String> {
     Ok(triple)
 }
 
+fn features(job: &Job) -> String {
+    let options = job.options().filter(|it| it.name == "-target-feature");
+    let features: Vec<_> = options.map(|it| it.value.to_string_lossy()).collect();
+    features.join(",")
+}
+
 pub fn for_compiler(job: &Job) -> Outcome<Request> {
     let triple = triple(job)?;
     let mut for_llc = Vec::new();
@@ -223,13 +231,7 @@ pub fn for_compiler(job: &Job) -> Outcome<Request> {
         }
     }
     let mut settings = parse(&for_llc, llvm_options::settings)?;
-    let features = job
-        .options()
-        .filter(|option| option.name == "-target-feature");
-    let features: Vec<_> = features
-        .map(|option| option.value.to_string_lossy())
-        .collect();
-    settings.default_features = Some(features.join(","));
+    settings.default_features = Some(features(job));
     settings.stack_usage = job.value("-stack-usage-file").is_some();
     settings.mtriple = Some(triple);
     settings.level = job
@@ -245,6 +247,7 @@ pub fn for_compiler(job: &Job) -> Outcome<Request> {
         settings.filetype = Some(FileType::Obj);
     } else {
         settings.filetype = Some(FileType::Asm);
+        settings.assembles_own_text = wants_object;
         settings.split_dwarf_output = None;
         settings.compress_debug_sections = None;
     }
@@ -297,8 +300,7 @@ fn assembler_arguments(job: &Job, is_whole_job: bool) -> Outcome<assemble::Argum
             ("-mllvm", _) if value == "-x86-asm-syntax=att" || llvm_options::is_harmless(value) => {
                 continue;
             }
-            // rcc's assembler takes the instructions of every CPU, and the source says how it may
-            // be linked.
+            // Two of these are read below, and the source says how it may be linked.
             _ if is_listed("-target-cpu -mrelocation-model -split-dwarf-output", name) => continue,
             (_, Some(Elsewhere | Harmless)) => continue,
             _ => return Err(refusal(option)),
@@ -308,6 +310,14 @@ fn assembler_arguments(job: &Job, is_whole_job: bool) -> Outcome<assemble::Argum
     let mut arguments = parse(&words, |words| {
         Ok(assemble::Arguments::for_target(&triple, words)?)
     })?;
+    arguments.options.llvm_target = Some(LlvmTarget {
+        cpu: job
+            .value("-target-cpu")
+            .unwrap_or_default()
+            .display()
+            .to_string(),
+        features: features(job),
+    });
     arguments.options.splits_dwarf = job.value("-split-dwarf-output").is_some();
     Ok(arguments)
 }

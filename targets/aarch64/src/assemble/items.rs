@@ -7,6 +7,7 @@ use super::operators::{self, Operator};
 use super::scalable::ScalableItem;
 use super::words::{Aliases, NamedRegister, Word};
 use super::{Rows, fit};
+use crate::instructions::scalable::Scalable;
 use crate::instructions::{Kind, row};
 use crate::registers::{ZR, number};
 
@@ -22,7 +23,7 @@ pub enum Item {
     Lane(i64),
     /// An opening bracket and the register after it.
     Base(Register),
-    /// `]` or `]!`.
+    /// `]`, `]!`, or `!` after a register.
     Closing(&'static str),
     Number(i64),
     Float(f64),
@@ -86,6 +87,13 @@ impl Parser<'_, '_> {
                 _ if self.is_at_label() => self.label()?,
                 _ => self.simple()?,
             }
+            if self.cursor.eat(b',') {
+                continue;
+            }
+            if !self.cursor.eat(b'!') {
+                return Ok(());
+            }
+            self.items.push(Item::Closing("!"));
             if !self.cursor.eat(b',') {
                 return Ok(());
             }
@@ -174,10 +182,9 @@ impl Parser<'_, '_> {
             self.cursor.advance(1);
             let (next, next_shapes) = self.vector()?;
             let length = (number(next).wrapping_sub(number(first)) % 32 + 1) as u8;
-            if next_shapes != shapes
-                || length <= count
-                || (separator == b',' && length != count + 1)
-            {
+            // GNU as ignores the shape at the end of a range.
+            let is_next = next_shapes == shapes && length == count + 1;
+            if length < count || (separator == b',' && !is_next) {
                 return Err("a list must have consecutive registers of one shape".into());
             }
             count = length;
@@ -297,8 +304,13 @@ impl Parser<'_, '_> {
         true
     }
 
-    /// Takes a decimal number with a point or an exponent.
+    /// Takes a decimal number with a point or an exponent, or any number that stands for a float.
     fn float(&mut self) -> Option<f64> {
+        if row(self.rows[0]).mnemonic.starts_with('f')
+            && let Some(value) = self.float_operand()
+        {
+            return Some(value);
+        }
         let mut ahead = *self.cursor;
         let text =
             ahead.take_while(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'e' | b'E' | b'+' | b'-'));
@@ -309,5 +321,32 @@ impl Parser<'_, '_> {
             .ok()?;
         *self.cursor = ahead;
         Some(value)
+    }
+
+    /// Where the rows take a float, digits are decimal even after a zero, and a hexadecimal number
+    /// gives the bits of a `float` or, beside 64-bit elements, of a `double`.
+    #[inline(never)]
+    fn float_operand(&mut self) -> Option<f64> {
+        let mut fields = self.rows.iter().flat_map(|&opcode| row(opcode).fields);
+        fields.find(|field| {
+            matches!(
+                field.kind,
+                Kind::Float | Kind::Scalable(Scalable::Either { .. })
+            )
+        })?;
+        let is_double = matches!(
+            self.items.first(),
+            Some(Item::Register(named, shape)) if named.letter == b'd' || shape.ends_with('d')
+        );
+        let mut ahead = *self.cursor;
+        let sign = if ahead.eat(b'-') { -1.0 } else { 1.0 };
+        let text = str::from_utf8(ahead.item()).ok()?;
+        let value = match text.strip_prefix("0x") {
+            Some(digits) if is_double => f64::from_bits(u64::from_str_radix(digits, 16).ok()?),
+            Some(digits) => f32::from_bits(u32::from_str_radix(digits, 16).ok()?).into(),
+            None => text.parse().ok().filter(|value: &f64| value.is_finite())?,
+        };
+        *self.cursor = ahead;
+        Some(sign * value)
     }
 }

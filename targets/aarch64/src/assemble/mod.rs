@@ -3,8 +3,10 @@
 
 mod directives;
 mod fit;
+mod hazards;
 mod items;
 mod operators;
+pub mod processor;
 mod scalable;
 mod words;
 
@@ -16,6 +18,7 @@ use rcc_codegen::target::Encoding;
 use rcc_objwriter::FixupKind;
 
 use self::items::{Item, Items, Parser};
+use self::processor::{Choice, Processor};
 use self::scalable::Prefixes;
 use self::words::Aliases;
 use crate::emit::{FORMAT, encode};
@@ -57,6 +60,9 @@ struct Reader {
     items: Items,
     encoding: Encoding,
     prefixes: Prefixes,
+    processor: Processor,
+    /// Whether there is an option `-mcpu`, which overrides `-march`.
+    has_cpu_option: bool,
 }
 
 fn rows_of(mnemonic: &[u8]) -> Option<Rows> {
@@ -65,10 +71,19 @@ fn rows_of(mnemonic: &[u8]) -> Option<Rows> {
     position.ok().map(|position| BY_MNEMONIC[position].1)
 }
 
-/// Leaves in `encoding` the bytes of the first of `rows` that `items` fit.
-fn encode_items(rows: Rows, items: &mut Items, encoding: &mut Encoding) -> Result<Fixup> {
+/// Leaves in `encoding` the bytes of the first of `rows` that `items` fit, and returns that row.
+fn encode_items(
+    rows: Rows,
+    items: &mut Items,
+    processor: &Processor,
+    encoding: &mut Encoding,
+) -> Result<(MachineOpcode, Fixup)> {
     let half = operators::lower_half(rows, items)?;
     let (opcode, fitted) = fit::first_fit(rows, items)?;
+    processor.check(row(opcode).requirement)?;
+    if let Some(keyword) = fitted.keyword {
+        processor.check(keyword.requirement)?;
+    }
     encoding.bytes.clear();
     encoding.fixups.clear();
     encode::encode(opcode, &fitted.operands, encoding);
@@ -76,28 +91,32 @@ fn encode_items(rows: Rows, items: &mut Items, encoding: &mut Encoding) -> Resul
         Some((kind, target)) if let Some((value, field)) = target.constant().zip(kind.field()) => {
             let written = field.write(&mut encoding.bytes, value);
             written
-                .map(|()| None)
+                .map(|()| (opcode, None))
                 .map_err(|_| format!("{value} is out of range for `{}'", row(opcode).mnemonic))
         }
-        fixup => Ok(fixup),
+        fixup => Ok((opcode, fixup)),
     }
 }
 
 impl Reader {
     /// Finds the rows of a mnemonic. A condition within it becomes the first item.
-    fn begin(&mut self, mnemonic: &[u8]) -> Option<Rows> {
+    fn start(&mut self, mnemonic: &[u8]) -> Option<Rows> {
         self.items.clear();
         rows_of(mnemonic).or_else(|| {
-            let suffix = mnemonic
-                .strip_prefix(b"b.")
-                .or(mnemonic.strip_prefix(b"b"))?;
-            self.items.push(Item::Suffix(condition::by_name(suffix)?));
-            rows_of(b"b")
+            let (stem, code): (&[u8], _) = match mnemonic {
+                [b'b', b'.', suffix @ ..] => (b"b", condition::by_any_name(suffix)?),
+                [b'b', b'c', b'.', suffix @ ..] => (b"bc", condition::by_any_name(suffix)?),
+                [b'b', suffix @ ..] => (b"b", condition::by_name(suffix)?),
+                _ => return None,
+            };
+            self.items.push(Item::Suffix(code));
+            rows_of(stem)
         })
     }
 
-    /// Encodes the items now, or at the end of the assembly if one awaits its value.
-    fn emit(&mut self, assembler: &mut Assembler<'_>, rows: Rows) -> Result<()> {
+    /// Encodes the items now, or at the end of the assembly if one awaits its value. Returns
+    /// any warning.
+    fn emit(&mut self, assembler: &mut Assembler<'_>, rows: Rows) -> Result<Option<&'static str>> {
         let mut unknown = self
             .items
             .iter()
@@ -116,18 +135,21 @@ impl Reader {
                 return Err("only one operand of an instruction may await its value".into());
             }
             let items = self.items.clone();
+            let processor = self.processor;
             assembler.emit_deferred(INSTRUCTION_BYTES, value, move |value| {
                 let mut items = items.clone();
                 let mut encoding = Encoding::default();
                 items[position] = Item::Number(value);
-                encode_items(rows, &mut items, &mut encoding).map(|_| encoding.bytes)
+                encode_items(rows, &mut items, &processor, &mut encoding).map(|_| encoding.bytes)
             });
-            return Ok(());
+            return Ok(None);
         }
-        let fixup = encode_items(rows, &mut self.items, &mut self.encoding)?;
+        let (opcode, fixup) =
+            encode_items(rows, &mut self.items, &self.processor, &mut self.encoding)?;
         let fixup = fixup.map(|(kind, value)| InstructionFixup::new(0, kind, value));
         assembler.emit_instruction(&self.encoding.bytes, fixup.as_slice());
-        Ok(())
+        let word = self.encoding.bytes.first_chunk().copied();
+        Ok(word.and_then(|word| hazards::hazard(opcode, u32::from_le_bytes(word))))
     }
 }
 
@@ -137,7 +159,34 @@ impl Syntax for Reader {
     }
 
     fn option(&mut self, option: &str) -> Result<bool> {
-        directives::option(option)
+        match option.split_once('=').unwrap_or((option, "")) {
+            ("-EL" | "-mlittle-endian" | "-mverbose-error" | "-mno-verbose-error", "")
+            | ("-mabi", "lp64") => {}
+            ("-EB" | "-mbig-endian", "") => {
+                return Err("big-endian AArch64 is not supported".into());
+            }
+            ("-mabi", name) => {
+                return Err(format!("the ABI `{name}' is not supported; only lp64 is"));
+            }
+            ("-march", text) => {
+                let processor = Processor::of_option(Choice::Architecture, text)?;
+                if !self.has_cpu_option {
+                    self.processor = processor;
+                }
+            }
+            ("-mcpu", text) => {
+                self.processor = Processor::of_option(Choice::Cpu, text)?;
+                self.has_cpu_option = true;
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn begin(&mut self, assembler: &mut Assembler<'_>) {
+        if let Some(target) = &assembler.options.llvm_target {
+            self.processor = Processor::of_llvm(&target.cpu, &target.features);
+        }
     }
 
     fn instruction<'a>(
@@ -150,11 +199,11 @@ impl Syntax for Reader {
             return self.aliases.define(assembler, mnemonic, operands);
         }
         let rows = self
-            .begin(mnemonic)
+            .start(mnemonic)
             .or_else(|| scalable::rows_of(mnemonic))
             .ok_or_else(|| format!("unknown mnemonic `{}'", lossy(mnemonic)))?;
         assembler.align_for_instruction();
-        let mut text = *operands;
+        let text = *operands;
         let mut parser = Parser {
             assembler,
             cursor: operands,
@@ -167,16 +216,16 @@ impl Syntax for Reader {
             false => parser.operands(),
         };
         let rows = parser.rows;
-        let mut quoted = |problem: &str| {
-            format!(
-                "{problem} -- `{} {}'",
-                lossy(mnemonic),
-                lossy(text.take_rest())
-            )
+        let quoted = |problem: &str| {
+            let statement = format!("{} {}", lossy(mnemonic), lossy(text.rest.trim_ascii()));
+            format!("{problem} -- `{}'", statement.trim_end())
         };
-        parsed
+        let hazard = parsed
             .and_then(|()| self.emit(assembler, rows))
             .map_err(|problem| quoted(&problem))?;
+        if let Some(hazard) = hazard {
+            assembler.warn(quoted(hazard));
+        }
         if self.prefixes.concern(rows)
             && let Err(problem) = self.prefixes.follow(assembler, rows, &self.items)
         {
@@ -195,7 +244,7 @@ impl Syntax for Reader {
         name: &[u8],
         operands: &mut Cursor<'a>,
     ) -> Option<Result<()>> {
-        directives::directive(&mut self.aliases, assembler, name, operands)
+        self.own_directive(assembler, name, operands)
     }
 
     fn dwarf_register(&self, name: &[u8]) -> Option<u16> {

@@ -125,6 +125,16 @@ static OPERATORS: &[Operator] = &[
     Operator("tlsdesc_off_g0_nc", &[Half(0, 566)]),
 ];
 
+/// The checked operators that GNU as lets `movk` take.
+const KEEPING: [&str; 6] = [
+    "gotoff_g1",
+    "gottprel_g1",
+    "tlsdesc_off_g1",
+    "dtprel_g0",
+    "dtprel_g1",
+    "dtprel_g2",
+];
+
 /// What `.reloc` can name.
 pub const RELOCATIONS: &[(&str, u16)] = &[
     ("R_AARCH64_NONE", 0),
@@ -174,7 +184,11 @@ pub fn lower_half(rows: Rows, items: &mut Items) -> Result<Fixup> {
     };
     // An instruction with a signed relocation becomes `movz` or `movn`, so it cannot be `movk`.
     let (index, kind, may_keep) = match usage {
-        Half(index, code) => (index, elf(code), name.ends_with("_nc")),
+        Half(index, code) => (
+            index,
+            elf(code),
+            name.ends_with("_nc") || KEEPING.contains(&name),
+        ),
         AbsoluteHalf(index, check) => (index, Arm64Halfword { index, check }, check != Signed),
         _ => return Ok(None),
     };

@@ -138,6 +138,7 @@ pub fn constant(field: &Field, value: i64, parts: &[Operand]) -> Option<u32> {
         Kind::Unsigned(bits) | Kind::Lane(bits) | Kind::Rotation(bits) => {
             placed(unsigned(value, bits)?)
         }
+        Kind::Multiple { bits, size } => placed(unsigned(value >> size, bits)?),
         Kind::Byte => placed(unsigned(value, 8)?),
         Kind::Condition | Kind::ConditionSuffix => placed(unsigned(value, 4)?),
         Kind::Named(_) => placed(unsigned(value, 16)?),
@@ -178,6 +179,8 @@ pub fn constant(field: &Field, value: i64, parts: &[Operand]) -> Option<u32> {
         | Kind::RegisterOrStack(_)
         | Kind::Step
         | Kind::Pair(_)
+        | Kind::Distinct(..)
+        | Kind::Octet
         | Kind::List(..)
         | Kind::Page
         | Kind::Low

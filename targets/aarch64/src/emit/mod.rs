@@ -12,6 +12,7 @@ use rcc_codegen::target::{Dialect, Encoder, Encoding, Namer, ObjectFormat, Reach
 use rcc_objwriter::{Architecture, UnwindRules, UnwindStep};
 
 use crate::AArch64;
+use crate::assemble::processor::gnu_directives;
 use crate::features::{DOTPROD, EXTENSIONS, FP16FML, SHA3};
 
 const NOP: u32 = 0xd503_201f;
@@ -91,5 +92,19 @@ impl Encoder for AArch64 {
         enabled
             .map(|(_, name)| format!("\t.arch_extension\t{name}\n"))
             .collect()
+    }
+
+    fn statement_scope(&self, is_for_rcc: bool) -> [String; 2] {
+        if !is_for_rcc {
+            return [gnu_directives(&self.cpu, &self.feature_list), String::new()];
+        }
+        let directive = |cpu: &str, features: &str| {
+            let [cpu, features] = [cpu, features].map(|text| text.as_bytes().escape_ascii());
+            format!("\t.llvm_target\t\"{cpu}\", \"{features}\"\n")
+        };
+        [
+            directive(&self.cpu, &self.feature_list),
+            directive("", "+all"),
+        ]
     }
 }

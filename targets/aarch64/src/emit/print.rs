@@ -40,9 +40,10 @@ pub fn print(
         }
         match (field.kind, parts[0]) {
             (Kind::Memory(_), _) => memory(field.kind, parts, namer, text)?,
-            (Kind::Register(before, after), Operand::Register(name, _)) => {
-                register(before, name, after, text)?
-            }
+            (
+                Kind::Register(before, after) | Kind::Distinct(before, after),
+                Operand::Register(name, _),
+            ) => register(before, name, after, text)?,
             (Kind::RegisterOrStack(letter), Operand::Register(name, _)) => {
                 register(letter, name, "", text)?
             }
@@ -50,7 +51,9 @@ pub fn print(
                 write!(text, "{letter}{}, ", number(first))?;
                 register(letter, after(first), "", text)?;
             }
-            (Kind::Step, Operand::Register(name, _)) => register("x", name, "", text)?,
+            (Kind::Step | Kind::Octet, Operand::Register(name, _)) => {
+                register("x", name, "", text)?
+            }
             (Kind::List(shape, count), Operand::Register(first, _)) => {
                 list(first, shape, count, text)?
             }

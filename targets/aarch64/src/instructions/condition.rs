@@ -32,6 +32,23 @@ pub fn by_name(name: &[u8]) -> Option<i64> {
     }
 }
 
+/// Takes also the names that describe the result of a test of SVE's predicates.
+pub fn by_any_name(name: &[u8]) -> Option<i64> {
+    Some(match name {
+        b"none" => EQ,
+        b"any" => NE,
+        b"nlast" => HS,
+        b"last" => LO,
+        b"first" => MI,
+        b"nfrst" => PL,
+        b"pmore" => HI,
+        b"plast" => LS,
+        b"tcont" => GE,
+        b"tstop" => LT,
+        _ => return by_name(name),
+    })
+}
+
 pub fn opposite(code: i64) -> i64 {
     code ^ 1
 }

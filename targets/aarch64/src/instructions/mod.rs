@@ -13,7 +13,7 @@ use rcc_objwriter::FixupKind;
 
 pub use self::table::*;
 use crate::instructions::immediates::Extend;
-use crate::instructions::keywords::Names;
+use crate::instructions::keywords::{Keyword, Names};
 use crate::instructions::scalable::{Index, Notation, Numbers, Registers, Scalable, Tile, Usage};
 use crate::registers::{LOW_VECTORS, LOWEST_VECTORS, X0, X1, X2, X3, X30};
 
@@ -47,6 +47,11 @@ pub enum Kind {
     Step,
     /// An even register and the next, with their letter.
     Pair(&'static str),
+    /// A 64-bit register that the instruction names only once, with the text before and after its
+    /// number. If it is updated, it is not number 31.
+    Distinct(&'static str, &'static str),
+    /// The first of eight 64-bit registers, which is even.
+    Octet,
     /// The lane index 1, which has no encoding.
     TopLane,
     /// This many consecutive vectors of a shape. Only the first is encoded.
@@ -59,6 +64,8 @@ pub enum Kind {
     FactorLane(u8),
     /// A placed number of this many bits.
     Unsigned(u8),
+    /// A placed unsigned multiple of `1 << size`.
+    Multiple { bits: u8, size: u8 },
     /// A placed shift amount from 1 to `1 << bits`, which is encoded as its negation.
     RightShift(u8),
     /// A placed bit number from 32 to 63.

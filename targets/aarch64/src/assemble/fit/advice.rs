@@ -20,6 +20,7 @@ pub fn advice(rows: Rows, items: &[Item], furthest: usize) -> String {
         let mut fitted = Fitted {
             operands: [Operand::None; _],
             fixup: None,
+            keyword: None,
             rest: items,
             position: 0,
         };

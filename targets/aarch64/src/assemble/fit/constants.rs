@@ -8,14 +8,14 @@ use crate::assemble::words::Word;
 use crate::instructions::immediates::{self, Extend, Shift};
 use crate::instructions::scalable::Scalable;
 use crate::instructions::{Kind, condition};
-use crate::registers::number;
+use crate::registers::{SP, number};
 
 /// The value of `word` in a field of this kind.
 pub fn keyword(kind: Kind, word: &Word) -> Option<i64> {
     match kind {
-        Kind::Condition => condition::by_name(word.text()),
+        Kind::Condition => condition::by_any_name(word.text()),
         Kind::OppositeCondition => {
-            condition::by_name(word.text()).filter(|&code| code <= condition::LE)
+            condition::by_any_name(word.text()).filter(|&code| code <= condition::LE)
         }
         Kind::Named(names) => names.value(word.text()),
         Kind::Scalable(Scalable::Number(_, notation)) => super::scalable::keyword(notation, word),
@@ -44,8 +44,10 @@ impl Fitted<'_> {
         }
     }
 
-    /// An extension and its shift. `plain` is the extension that `lsl`, or nothing, stands for.
+    /// An extension and its shift. `plain` is the extension that `lsl`, or nothing, stands for
+    /// beside the stack pointer.
     fn extend(&mut self, plain: Option<i64>) -> Option<i64> {
+        let plain = plain.filter(|_| self.has_named(SP));
         let (option, amount) = match self.modifier() {
             None => (plain?, 0),
             Some(("lsl", amount)) => (plain?, amount?),
@@ -82,6 +84,9 @@ impl Fitted<'_> {
     }
 
     fn keyword(&mut self, kind: Kind) -> Option<i64> {
+        if let (Kind::Named(names), [Item::Keyword(word), ..]) = (kind, self.rest) {
+            self.keyword = names.find(word.text());
+        }
         self.take(|item| match item {
             Item::Keyword(word) => keyword(kind, word),
             _ => None,
@@ -112,6 +117,9 @@ impl Fitted<'_> {
                     .filter(|_| size > 1 || number(vector) < 16)
             }
             Kind::Unsigned(bits) => self.number_in(0..1 << bits),
+            Kind::Multiple { bits, size } => self
+                .number_in(0..1 << (bits + size))
+                .filter(|value| value % (1 << size) == 0),
             Kind::RightShift(bits) => self.number_in(1..(1 << bits) + 1),
             Kind::LeftShift(bits) => self.number_in(0..bits.into()),
             Kind::HighBit => self.number_in(32..64),
@@ -119,8 +127,10 @@ impl Fitted<'_> {
             Kind::ByteMask => self
                 .number()
                 .filter(|&value| immediates::byte_mask(value).is_some()),
+            // GNU as rounds the constant to single precision first.
             Kind::Float => self
                 .float()
+                .map(|bits| f64::from(f64::from_bits(bits as u64) as f32).to_bits() as i64)
                 .filter(|&value| immediates::float(value).is_some()),
             Kind::Addend => self
                 .addend()

@@ -14,6 +14,7 @@ use super::scalable::ScalableItem;
 use super::words::NamedRegister;
 use super::{Fixup, Rows};
 use crate::instructions::immediates::{self, Extend};
+use crate::instructions::keywords::Keyword;
 use crate::instructions::{Field, Kind, row};
 use crate::registers::{SP, ZR, after, number};
 
@@ -26,6 +27,8 @@ const MAX_OPERANDS: usize = 10;
 pub struct Fitted<'i> {
     pub operands: [Operand; MAX_OPERANDS],
     pub fixup: Fixup,
+    /// The name of a system register or operation, which may need an extension of its own.
+    pub keyword: Option<&'static Keyword>,
     /// The items that are yet to be read.
     rest: &'i [Item],
     /// The position of the next operand.
@@ -38,13 +41,13 @@ pub fn first_fit(rows: Rows, items: &[Item]) -> Result<(MachineOpcode, Fitted<'_
     let mut fitted = Fitted {
         operands: [Operand::None; _],
         fixup: None,
+        keyword: None,
         rest: items,
         position: 0,
     };
     let mut furthest = 0;
     for &opcode in rows {
         fitted.rest = items;
-        fitted.fixup = None;
         let fields = row(opcode).fields;
         let fits = fields.iter().all(|field| {
             furthest = furthest.max(items.len() - fitted.rest.len());
@@ -55,6 +58,8 @@ pub fn first_fit(rows: Rows, items: &[Item]) -> Result<(MachineOpcode, Fitted<'_
         } else if fits {
             furthest = furthest.max(items.len() - fitted.rest.len());
         }
+        fitted.fixup = None;
+        fitted.keyword = None;
     }
     let problem = match items.get(furthest) {
         None => "too few operands".into(),
@@ -188,6 +193,8 @@ impl Fitted<'_> {
                 self.register(b'x', "", SP)
                     .filter(|&register| register != ZR)?,
             ),
+            Kind::Distinct(before, after) => Operand::used(self.distinct(before, after)?),
+            Kind::Octet => Operand::used(self.octet()?),
             Kind::Pair(letter) => Operand::used(self.pair(letter.as_bytes()[0])?),
             Kind::List(wanted, length) => self.take(|item| match *item {
                 Item::List {
@@ -212,6 +219,29 @@ impl Fitted<'_> {
         require(number(first).is_multiple_of(2))?;
         require(self.register(letter, "", SP)? == after(first))?;
         Some(first)
+    }
+
+    /// Whether an earlier field of the row holds this register.
+    fn has_named(&self, register: Register) -> bool {
+        let mut earlier = self.operands[..self.position].iter();
+        earlier.any(|operand| operand.register() == Some(register))
+    }
+
+    fn distinct(&mut self, before: &str, after: &str) -> Option<Register> {
+        let register = match before {
+            "x" => self.register(b'x', "", SP)?,
+            _ => self.base()?,
+        };
+        if !after.is_empty() {
+            require(number(register) != number(ZR))?;
+            self.closing(after)?;
+        }
+        (!self.has_named(register)).then_some(register)
+    }
+
+    fn octet(&mut self) -> Option<Register> {
+        let first = self.register(b'x', "", SP)?;
+        (number(first).is_multiple_of(2) && number(first) + 8 <= number(ZR)).then_some(first)
     }
 
     /// A base register that may have no offset but zero.

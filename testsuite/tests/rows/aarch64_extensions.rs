@@ -11,7 +11,7 @@ use rcc_codegen::target::{Dialect, Reach};
 use rcc_testsuite::{Scratch, Tool};
 
 use crate::aarch64::{assemble, assemble_for, row_samples};
-use crate::{External, text_section};
+use crate::{External, scalable, text_section};
 
 /// A statement for each keyword of a system instruction.
 fn keyword_lines() -> Vec<String> {
@@ -34,7 +34,7 @@ fn keyword_lines() -> Vec<String> {
 fn row_lines() -> Vec<String> {
     let target = (rcc_aarch64::DEFINITION.configure)(None, "", &mut Vec::new()).unwrap();
     let mut lines = BTreeMap::new();
-    for (opcode, operands) in row_samples() {
+    for (opcode, operands) in row_samples().into_iter().chain(scalable::samples()) {
         let key = (row(opcode).mnemonic, row(opcode).requirement);
         lines.entry(key).or_insert_with(|| {
             let mut text = String::new();

@@ -87,7 +87,7 @@ fn values(index: usize, field: &Field) -> Vec<Vec<Operand>> {
     numbers.into_iter().map(operand).collect()
 }
 
-fn samples() -> Vec<Sample> {
+pub fn samples() -> Vec<Sample> {
     let mut samples = Vec::new();
     for (number, row) in (MachineOpcode::FIRST_OF_TARGET..).zip(ROWS) {
         if !scalable::is_scalable(MachineOpcode(number)) {

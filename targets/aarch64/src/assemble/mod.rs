@@ -11,12 +11,13 @@ mod scalable;
 mod words;
 
 use rcc_assembler::{
-    Assembler, Cursor, Dialect, Expression, InstructionFixup, Result, Syntax, lossy,
+    Assembler, Cursor, Dialect, Expression, InstructionFixup, MnemonicTable, Result, Syntax, lossy,
 };
 use rcc_codegen::machine::MachineOpcode;
 use rcc_codegen::target::Encoding;
 use rcc_objwriter::FixupKind;
 
+use self::fit::Fitted;
 use self::items::{Item, Items, Parser};
 use self::processor::{Choice, Processor};
 use self::scalable::Prefixes;
@@ -66,9 +67,8 @@ struct Reader {
 }
 
 fn rows_of(mnemonic: &[u8]) -> Option<Rows> {
-    let position =
-        BY_MNEMONIC.binary_search_by(|(known, _)| known.bytes().cmp(mnemonic.iter().copied()));
-    position.ok().map(|position| BY_MNEMONIC[position].1)
+    static TABLE: MnemonicTable<Rows, 4096> = MnemonicTable::new(BY_MNEMONIC);
+    TABLE.get(mnemonic)
 }
 
 /// Leaves in `encoding` the bytes of the first of `rows` that `items` fit, and returns that row.
@@ -79,7 +79,8 @@ fn encode_items(
     encoding: &mut Encoding,
 ) -> Result<(MachineOpcode, Fixup)> {
     let half = operators::lower_half(rows, items)?;
-    let (opcode, fitted) = fit::first_fit(rows, items)?;
+    let mut fitted = Fitted::new(items);
+    let opcode = fitted.first_fit(rows)?;
     processor.check(row(opcode).requirement)?;
     if let Some(keyword) = fitted.keyword {
         processor.check(keyword.requirement)?;

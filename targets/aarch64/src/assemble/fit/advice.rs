@@ -1,38 +1,25 @@
 //! Says what the fields of SVE and SME expect, for error messages.
 
-use rcc_codegen::machine::Operand;
-
 use super::Fitted;
 use crate::assemble::Rows;
 use crate::assemble::items::Item;
+use crate::instructions::Kind;
 use crate::instructions::scalable::{Index, Notation, Numbers, Registers, Scalable, is_scalable};
-use crate::instructions::{Kind, row};
 
 /// Says what would fit at the item `furthest`, where the best of these rows gave up. Only scalable
 /// rows are described.
-#[cold]
 pub fn advice(rows: Rows, items: &[Item], furthest: usize) -> String {
     /// A longer list would not help.
     const MAX_CHOICES: usize = 6;
     let is_constant = matches!(items.get(furthest), Some(Item::Number(_) | Item::Float(_)));
     let mut choices = Vec::new();
     for &opcode in rows.iter().filter(|&&opcode| is_scalable(opcode)) {
-        let mut fitted = Fitted {
-            operands: [Operand::None; _],
-            fixup: None,
-            keyword: None,
-            rest: items,
-            position: 0,
-        };
-        let mut start = 0;
-        let unfit = row(opcode).fields.iter().find(|field| {
-            start = items.len() - fitted.rest.len();
-            fitted.field(field).is_none()
-        });
-        let kind = unfit.map(|field| field.kind);
+        let misfit = Fitted::new(items).search(&[opcode]).err();
+        let misfit = misfit.filter(|misfit| misfit.furthest == furthest);
+        let kind = misfit.and_then(|misfit| Some(misfit.field?.kind));
         let kind = kind.filter(|&kind| !is_constant || takes_constant(kind));
         let choice = kind.and_then(expectation);
-        choices.extend(choice.filter(|choice| start == furthest && !choices.contains(choice)));
+        choices.extend(choice.filter(|choice| !choices.contains(choice)));
     }
     match choices.len() {
         1..=MAX_CHOICES => format!(": expected {}", choices.join("; or ")),

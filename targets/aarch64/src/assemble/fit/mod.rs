@@ -35,32 +35,63 @@ pub struct Fitted<'i> {
     position: usize,
 }
 
-/// Finds the first row that the items fit. The error names the item at which the row that came
-/// furthest gave up.
-pub fn first_fit(rows: Rows, items: &[Item]) -> Result<(MachineOpcode, Fitted<'_>), String> {
-    let mut fitted = Fitted {
-        operands: [Operand::None; _],
-        fixup: None,
-        keyword: None,
-        rest: items,
-        position: 0,
-    };
-    let mut furthest = 0;
-    for &opcode in rows {
-        fitted.rest = items;
-        let fields = row(opcode).fields;
-        let fits = fields.iter().all(|field| {
-            furthest = furthest.max(items.len() - fitted.rest.len());
-            fitted.field(field).is_some()
-        });
-        if fits && fitted.rest.is_empty() {
-            return Ok((opcode, fitted));
-        } else if fits {
-            furthest = furthest.max(items.len() - fitted.rest.len());
+/// Why no row fits.
+struct Misfit {
+    /// The item at which the row that came furthest gave up.
+    furthest: usize,
+    /// The field at which the last row gave up, unless it had too few.
+    field: Option<&'static Field>,
+}
+
+impl<'i> Fitted<'i> {
+    #[inline]
+    pub fn new(items: &'i [Item]) -> Self {
+        Self {
+            operands: [Operand::None; _],
+            fixup: None,
+            keyword: None,
+            rest: items,
+            position: 0,
         }
-        fitted.fixup = None;
-        fitted.keyword = None;
     }
+
+    /// Reads the items as the first row that they fit.
+    #[inline]
+    pub fn first_fit(&mut self, rows: Rows) -> Result<MachineOpcode, String> {
+        let items = self.rest;
+        self.search(rows)
+            .map_err(|misfit| explanation(rows, items, misfit.furthest))
+    }
+
+    /// This is the only caller of `field`, which is therefore inlined with all that it calls.
+    #[inline(never)]
+    fn search(&mut self, rows: &[MachineOpcode]) -> Result<MachineOpcode, Misfit> {
+        let items = self.rest;
+        let mut least_left = items.len();
+        let mut field = None;
+        for &opcode in rows {
+            self.rest = items;
+            let mut left = items.len();
+            field = row(opcode).fields.iter().find(|field| {
+                left = self.rest.len();
+                self.field(field).is_none()
+            });
+            match field {
+                None if self.rest.is_empty() => return Ok(opcode),
+                None => left = self.rest.len(),
+                Some(_) => {}
+            }
+            least_left = least_left.min(left);
+            self.fixup = None;
+            self.keyword = None;
+        }
+        let furthest = items.len() - least_left;
+        Err(Misfit { furthest, field })
+    }
+}
+
+#[cold]
+fn explanation(rows: Rows, items: &[Item], furthest: usize) -> String {
     let problem = match items.get(furthest) {
         None => "too few operands".into(),
         Some(item) => format!(
@@ -69,7 +100,7 @@ pub fn first_fit(rows: Rows, items: &[Item]) -> Result<(MachineOpcode, Fitted<'_
             operand_number(&items[..=furthest])
         ),
     };
-    Err(problem + &advice::advice(rows, items, furthest))
+    problem + &advice::advice(rows, items, furthest)
 }
 
 fn complaint(item: &Item) -> &'static str {

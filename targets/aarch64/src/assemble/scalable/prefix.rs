@@ -7,8 +7,9 @@
 use rcc_assembler::{Assembler, Origin};
 use rcc_codegen::machine::{MachineOpcode, Register, Role};
 
+use crate::assemble::Rows;
+use crate::assemble::fit::Fitted;
 use crate::assemble::items::Item;
-use crate::assemble::{Rows, fit};
 use crate::instructions::scalable::{Scalable, is_scalable};
 use crate::instructions::{DESCRIPTIONS, Kind, MOVPRFX, refuses_prefix, row, takes_prefix};
 
@@ -134,7 +135,7 @@ impl Prefixes {
         let position = self.0.iter().position(|prefix| prefix.section == section);
         let previous = position.map(|position| self.0.remove(position));
         // No row fits while an operand awaits its value.
-        let Ok((opcode, _)) = fit::first_fit(rows, items) else {
+        let Ok(opcode) = Fitted::new(items).first_fit(rows) else {
             return Ok(());
         };
         if rows[0] == MOVPRFX {

@@ -7,6 +7,8 @@ pub mod fuzz;
 pub mod growth;
 pub mod intrinsics;
 mod library;
+pub mod objects;
+pub mod packages;
 mod platform;
 mod programs;
 mod tool;

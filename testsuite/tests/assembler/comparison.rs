@@ -2,20 +2,12 @@
 
 use std::path::Path;
 
-use rcc_testsuite::fuzz::describe_object;
+use rcc_testsuite::objects::{contents, unwind_table};
 use rcc_testsuite::{
     LIBRARIES, PLATFORMS, Platform, Scratch, Tool, assert_same_lines, files_in, suite_path,
 };
 
 use crate::assembler;
-
-/// Each assembler encodes these sections in its own way, so they are compared after decoding.
-const GENERATED: [&str; 4] = [
-    ".eh_frame",
-    ".debug_frame",
-    ".debug_line",
-    ".debug_line_str",
-];
 
 /// The instructions and their bytes.
 pub fn code(platform: Platform, object: &Path) -> String {
@@ -44,27 +36,6 @@ fn line_table(object: &Path) -> String {
         .join("\n")
 }
 
-/// Each function's extent, and the rules at each address where they change.
-fn unwind_table(platform: Platform, object: &Path) -> String {
-    let dump = platform.gnu("readelf").arg("-wF").arg(object).run();
-    let functions = dump
-        .split("\n\n")
-        .filter_map(|entry| entry.split_once(" pc="))
-        .map(|(_, rules)| rules.trim());
-    // GNU as moves the rules at a function's first address into the common entry.
-    functions
-        .map(|rules| {
-            rules
-                .lines()
-                .take(1)
-                .chain(rules.lines().skip(3))
-                .collect::<Vec<_>>()
-                .join("\n")
-                + "\n"
-        })
-        .collect()
-}
-
 pub fn assert_agrees(platform: Platform, source: &Path, flags: &[&str]) {
     let scratch = Scratch::default();
     let [ours, theirs] = [
@@ -81,7 +52,7 @@ pub fn assert_agrees(platform: Platform, source: &Path, flags: &[&str]) {
             .run_silently();
         [
             code(platform, &object),
-            describe_object(&std::fs::read(&object).unwrap(), &GENERATED).join("\n"),
+            contents(&object),
             line_table(&object),
             unwind_table(platform, &object),
         ]

@@ -5,6 +5,7 @@ mod command_line;
 mod comparison;
 mod features;
 mod options;
+mod packages;
 mod snippets;
 
 use std::path::PathBuf;

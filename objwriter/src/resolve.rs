@@ -252,15 +252,20 @@ impl Object<'_> {
             let distance = at.wrapping_sub(fixup.offset as i64);
             return Outcome::known(fixup.kind, fixup.addend.wrapping_add(distance));
         }
-        let by_section = final_place
-            .filter(|&(section, _)| is_code || !self.must_name_symbol(&fixup, here, section));
+        let by_section =
+            final_place.filter(|&place| is_code || !self.must_name_symbol(&fixup, here, place));
         self.relocation(&fixup, by_section).map(Outcome::Relocation)
     }
 
     /// Whether a fixup in `here` must name its target, although that has its final place in
     /// `section`. As in GNU as, a difference keeps its symbol even if it subtracts zero.
     #[inline]
-    fn must_name_symbol(&self, fixup: &Fixup, here: SectionId, section: SectionId) -> bool {
+    fn must_name_symbol(
+        &self,
+        fixup: &Fixup,
+        here: SectionId,
+        (section, at): (SectionId, i64),
+    ) -> bool {
         let binding = self.symbol(fixup.target.symbol()).binding;
         let header = &self.sections[section.0 as usize].header;
         // If the linker discards a group, a name lets it report what was referred to.
@@ -271,7 +276,10 @@ impl Object<'_> {
         let is_x86_64 = matches!(self.architecture, Architecture::X86_64 | Architecture::X32);
         let is_x86_distance = is_x86_64 && fixup.kind.is_distance();
         let has_addend = fixup.addend != 0 || fixup.minus.is_some() || is_x86_distance;
-        fixup.kind.needs_symbol(self.architecture, binding)
+        // GNU as always asks for the GOT entry of the section, which is right only at its start.
+        let shares_entry =
+            at == 0 && self.architecture == Architecture::AArch64 && fixup.kind.size() > 0;
+        fixup.kind.needs_symbol(self.architecture, binding) && !shares_entry
             || enters_group
             || header.flags.contains(SectionFlags::THREAD_LOCAL)
             || header.flags.contains(SectionFlags::MERGEABLE) && has_addend

@@ -118,8 +118,10 @@ pub fn sources(build: &Build) -> Vec<Source> {
     };
     let mut files = build.find("sysdeps", "S");
     files.retain(|name| name.contains(&own_folder) && !is_foreign(name));
-    files
-        .iter()
-        .map(|name| build.preprocessed(name, &flags))
-        .collect()
+    let for_loader = [&flags[..], &["-DMODULE_NAME=rtld".into()]].concat();
+    let preprocess = |name: &String| match name.contains("/rtld-") {
+        true => build.preprocessed(name, &for_loader),
+        false => build.preprocessed(name, &flags),
+    };
+    files.iter().map(preprocess).collect()
 }

@@ -94,12 +94,18 @@ pub fn gmp(build: &Build) -> Vec<Source> {
     std::fs::create_dir(&below).unwrap();
     let mut sources = Vec::new();
     for name in build.find(&format!("mpn/{folder}"), "asm") {
+        // Other files include these.
+        if name.ends_with("shC_n.asm") {
+            continue;
+        }
         let text = build.read(&name);
         let lists = text.split("MULFUNC_PROLOGUE(").skip(1);
         let functions = lists.flat_map(|rest| rest.split(')').next().unwrap().split_whitespace());
         let mut operations: Vec<_> = functions.map(|it| it.trim_start_matches("mpn_")).collect();
         operations
             .retain(|it| text.contains(&format!("OPERATION_{it}")) || text.contains("include_mpn"));
+        // A function that takes a carry comes with the one that does not.
+        operations.retain(|it| !it.ends_with("_nc") && !it.ends_with("_1c"));
         if operations.is_empty() {
             operations.extend(name.trim_end_matches(".asm").rsplit('/').next());
         }

@@ -63,6 +63,7 @@ impl<'a> Assembler<'a> {
             b"reloc" => self.relocation(cursor),
             b"ltorg" | b"pool" => self.emit_literal_pool(),
             b"align" => self.alignment(cursor, self.dialect.aligns_by_logarithm, 1),
+            b"even" => self.alignment(&mut Cursor::new(b"2, 0"), false, 1),
             b"p2align" => self.alignment(cursor, true, 1),
             b"p2alignw" => self.alignment(cursor, true, 2),
             b"p2alignl" => self.alignment(cursor, true, 4),

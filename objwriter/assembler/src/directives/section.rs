@@ -129,7 +129,9 @@ impl<'a> Assembler<'a> {
             subsection = self.constant(cursor)?;
             has_more = cursor.eat(b',');
         }
-        if has_more {
+        if has_more && cursor.peek() == Some(b'#') {
+            wanted.header.flags |= named_flags(cursor)?;
+        } else if has_more {
             self.describe_section(&mut wanted, cursor)?;
         }
         let flags = wanted.header.flags;
@@ -222,4 +224,21 @@ impl<'a> Assembler<'a> {
             .ok_or_else(|| format!("unknown section type `{}'", lossy(name)))?
             .1)
     }
+}
+
+/// Reads flags such as `#alloc, #write`, where `#` starts no comment.
+fn named_flags(cursor: &mut Cursor<'_>) -> Result<SectionFlags> {
+    let mut letters = Vec::new();
+    while cursor.eat(b'#') {
+        letters.push(match cursor.word() {
+            b"alloc" => b'a',
+            b"write" => b'w',
+            b"execinstr" => b'x',
+            b"exclude" => b'e',
+            b"tls" => b'T',
+            name => return Err(format!("unknown section attribute `{}'", lossy(name))),
+        });
+        cursor.eat(b',');
+    }
+    parse_flags(&letters)
 }

@@ -182,9 +182,13 @@ impl Parser<'_, '_> {
             self.cursor.advance(1);
             let (next, next_shapes) = self.vector()?;
             let length = (number(next).wrapping_sub(number(first)) % 32 + 1) as u8;
-            // GNU as ignores the shape at the end of a range.
-            let is_next = next_shapes == shapes && length == count + 1;
-            if length < count || (separator == b',' && !is_next) {
+            let has_lanes = |(whole, of_lane): Shapes| whole != of_lane;
+            let follows = match separator {
+                b',' => next_shapes == shapes && length == count + 1,
+                // GNU as lets a range end in another shape, and takes that of its start.
+                _ => has_lanes(next_shapes) == has_lanes(shapes) && length >= count,
+            };
+            if !follows {
                 return Err("a list must have consecutive registers of one shape".into());
             }
             count = length;

@@ -7,6 +7,7 @@ mod hazards;
 mod items;
 mod operators;
 pub mod processor;
+mod relocation_names;
 mod scalable;
 mod words;
 
@@ -41,7 +42,7 @@ static DIALECT: Dialect = Dialect {
     aligns_by_logarithm: true,
     word_bytes: 4,
     operators: &[],
-    relocations: operators::RELOCATIONS,
+    relocations: relocation_names::RELOCATIONS,
 };
 
 const INSTRUCTION_BYTES: usize = 4;

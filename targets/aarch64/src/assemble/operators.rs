@@ -135,21 +135,6 @@ const KEEPING: [&str; 6] = [
     "dtprel_g2",
 ];
 
-/// What `.reloc` can name.
-pub const RELOCATIONS: &[(&str, u16)] = &[
-    ("R_AARCH64_NONE", 0),
-    ("BFD_RELOC_NONE", 0),
-    ("R_AARCH64_ABS64", 257),
-    ("R_AARCH64_ABS32", 258),
-    ("R_AARCH64_ABS16", 259),
-    ("R_AARCH64_PREL64", 260),
-    ("R_AARCH64_PREL32", 261),
-    ("R_AARCH64_PREL16", 262),
-    ("R_AARCH64_JUMP26", 282),
-    ("R_AARCH64_CALL26", 283),
-    ("R_AARCH64_PLT32", 314),
-];
-
 pub fn by_name(name: &[u8]) -> Option<&'static Operator> {
     OPERATORS
         .iter()

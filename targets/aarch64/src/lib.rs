@@ -11,6 +11,7 @@ pub mod instructions;
 mod lower;
 mod machine;
 mod peephole;
+mod processor;
 mod registers;
 mod select;
 mod verify;

@@ -4,7 +4,7 @@ use rcc_assembler::{Assembler, Cursor, InstructionFixup, Result, lossy};
 use rcc_objwriter::FixupKind;
 
 use super::Reader;
-use super::processor::{Choice, Processor};
+use crate::processor::{Choice, Processor};
 
 impl Reader {
     pub(super) fn own_directive<'a>(

@@ -6,7 +6,6 @@ mod fit;
 mod hazards;
 mod items;
 mod operators;
-pub mod processor;
 mod relocation_names;
 mod scalable;
 mod words;
@@ -20,13 +19,13 @@ use rcc_objwriter::FixupKind;
 
 use self::fit::Fitted;
 use self::items::{Item, Items, Parser};
-use self::processor::{Choice, Processor};
 use self::scalable::Prefixes;
 use self::words::Aliases;
 use crate::emit::{FORMAT, encode};
 use crate::instructions::condition;
 use crate::instructions::scalable::is_scalable;
 use crate::instructions::{BY_MNEMONIC, row};
+use crate::processor::{Choice, Processor};
 use crate::registers;
 
 static DIALECT: Dialect = Dialect {

@@ -12,8 +12,8 @@ use rcc_codegen::target::{Dialect, Encoder, Encoding, Namer, ObjectFormat, Reach
 use rcc_objwriter::{Architecture, UnwindRules, UnwindStep};
 
 use crate::AArch64;
-use crate::assemble::processor::gnu_directives;
 use crate::features::{DOTPROD, EXTENSIONS, FP16FML, SHA3};
+use crate::processor::gnu_directives;
 
 const NOP: u32 = 0xd503_201f;
 

@@ -3,6 +3,7 @@
 //!
 //! Whatever goes wrong here panics, so a missing tool fails a test.
 
+pub mod emulator;
 pub mod fuzz;
 pub mod growth;
 pub mod intrinsics;

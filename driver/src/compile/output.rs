@@ -49,7 +49,8 @@ impl Translation<'_> {
             directives: self.configurations.assembly_header(settings.dialect()),
         };
         let mut header = fence.directives.clone();
-        if !module.assembly.is_empty() {
+        // Even around nothing, a fence for rcc lets it take all of the compiler's own instructions.
+        if fence.is_for_rcc || !module.assembly.is_empty() {
             let assembly = module_assembly(module, settings, self.target);
             fence.enclose(self.configurations.of_module(), &assembly, &mut header);
         }
@@ -119,6 +120,9 @@ impl Translation<'_> {
 /// The module's assembly, between directives that set its syntax. As with llc, it is read in the
 /// syntax that `-x86-asm-syntax` names, even if the output is an object.
 fn module_assembly(module: &rcc_ir::Module, settings: &Settings, target: &Definition) -> String {
+    if module.assembly.is_empty() {
+        return String::new();
+    }
     let is_intel = settings.x86_asm_syntax.as_deref() == Some("intel");
     let (enter, leave) = match target.name == rcc_x86_64::DEFINITION.name {
         true if settings.wants_intel_syntax() => ("", "\t.intel_syntax noprefix\n"),

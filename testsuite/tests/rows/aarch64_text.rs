@@ -69,10 +69,10 @@ fn what_cannot_be_encoded_is_an_error() {
         | ld1 {v0.4s, v2.4s}, [x0] | ld1 {v0.4s}, [x0], #8 | ld1 {v0.4s}, [x0], xzr | ld2 {v0.1d, v1.1d}, [x0] \
         | mul v0.2d, v1.2d, v2.2d | mul v0.8h, v1.8h, v16.h[0] | dup v0.4s, v1.s[4] | sshr v0.4s, v1.4s, #0 \
         | movi v0.4s, #256 | mrs x0, s3_8_c0_c0_0 | dmb | nop x0 | fmov s0, #0x10 | add x0, x1, w2 | bnone . \
-        | cpyp [x0]!, [x0]!, x2! | cpyp [x0]!, [sp]!, x2! | setp [x0]!, x1!, x1 | setp [x0]!, xzr!, x1 | add x0!, x1, x2 \
+        | cpyp [x0]!, [x0]!, x2! | cpyp [x0]!, [sp]!, x2! | setp [x0]!, x1!, x1 | setp [x0]!, xzr!, x1 \
         | ld64b x1, [x0] | ld64b x24, [x0] | addg x0, x1, #8, #0 | stg x0, [x1, #8] | smax x0, x1, #128 \
         | fcadd v0.4s, v1.4s, v2.4s, #180 | fcmla v0.4s, v1.4s, v2.s[2], #0 | msr pan, #2 | tlbi vae1 | dsb #17 \
-        | mrs x0, pmevcntr31_el0 | mrs x0, trcrsctlr1 ";
+        | add x0!, x1, x2 | mrs x0, pmevcntr31_el0 | mrs x0, trcrsctlr1 ";
     for statement in statements.split('|') {
         assert!(assemble(statement).is_err(), "{statement} was accepted");
     }

@@ -50,6 +50,9 @@ pub enum FixupKind {
     X86GotTpOffset,
     X86TpOffset32,
     X86DtpOffset64,
+    /// The distance from the global offset table, in an instruction. Unlike the same relocation in
+    /// data, it names the section of a local symbol.
+    I386GotOffset,
 
     Arm64Call26,
     Arm64Jump26,
@@ -272,6 +275,7 @@ impl FixupKind {
             (I386, Self::Relative16) => elf::R_386_PC16,
             (I386, Self::Relative32) => elf::R_386_PC32,
             (I386, Self::X86Plt32 | Self::X86Jump32) => elf::R_386_PLT32,
+            (I386, Self::I386GotOffset) => elf::R_386_GOTOFF,
 
             (AArch64, Self::Absolute16) => elf::R_AARCH64_ABS16,
             (AArch64, Self::Absolute32) => elf::R_AARCH64_ABS32,

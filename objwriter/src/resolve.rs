@@ -275,7 +275,10 @@ impl Object<'_> {
         // falsify.
         let is_x86_64 = matches!(self.architecture, Architecture::X86_64 | Architecture::X32);
         let is_x86_distance = is_x86_64 && fixup.kind.is_distance();
-        let has_addend = fixup.addend != 0 || fixup.minus.is_some() || is_x86_distance;
+        let has_addend = fixup.addend != 0
+            || fixup.minus.is_some()
+            || is_x86_distance
+            || fixup.kind == FixupKind::I386GotOffset;
         // GNU as always asks for the GOT entry of the section, which is right only at its start.
         let shares_entry =
             at == 0 && self.architecture == Architecture::AArch64 && fixup.kind.size() > 0;

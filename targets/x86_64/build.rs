@@ -2,6 +2,7 @@
 
 /// Where several rows take an instruction's operands, the assembler prefers the earlier.
 const ROWS: &[&str] = &[
+    "extensions.rows",
     "operands.rows",
     "integer.rows",
     "control.rows",
@@ -11,12 +12,18 @@ const ROWS: &[&str] = &[
     "system.rows",
     "x87.rows",
     "assembler/integer.rows",
+    "assembler/control.rows",
+    "assembler/strings.rows",
     "assembler/system.rows",
+    "assembler/integer-extensions.rows",
     "assembler/x87.rows",
     "assembler/mmx.rows",
     "assembler/vector.rows",
-    "assembler/extensions.rows",
-    "assembler/fma4.rows",
+    "assembler/avx512.rows",
+    "assembler/avx512-extensions.rows",
+    "assembler/half-precision.rows",
+    "assembler/vector-extensions.rows",
+    "assembler/amd.rows",
 ];
 
 /// Of two patterns of the same size, the earlier wins.

@@ -30,11 +30,17 @@ impl Fence {
     /// Appends `assembly`, which is whole lines.
     pub fn enclose(&self, target: &dyn Target, assembly: &str, text: &mut String) {
         let [before, after] = target.statement_scope(self.is_for_rcc);
+        let is_separator = |it: char| it.is_whitespace() || it == ';';
         let may_restrict = |lines: &str| {
-            let mut words = lines.split(|it: char| it.is_whitespace() || it == ';');
+            let mut words = lines.split(is_separator);
             words.any(|word| matches!(word, ".arch" | ".cpu"))
         };
         text.extend([&before, assembly]);
+        text.extend(
+            assembly
+                .split(is_separator)
+                .map(|word| target.undo_directive(word)),
+        );
         if may_restrict(&before) || may_restrict(assembly) {
             text.push_str(&self.directives);
         }

@@ -99,6 +99,11 @@ pub trait Encoder {
     fn statement_scope(&self, _is_for_rcc: bool) -> [String; 2] {
         Default::default()
     }
+
+    /// Whole lines that undo what a directive in inline assembly may have done to the code after it.
+    fn undo_directive(&self, _name: &str) -> &'static str {
+        ""
+    }
 }
 
 /// One operand of an instruction row, as assembly text has it. The target defines the `Kind`s.

@@ -6,7 +6,6 @@ use crate::{Assembler, Cursor, Result, Syntax, lossy};
 
 impl<'a> Assembler<'a> {
     pub(crate) fn run(&mut self, syntax: &mut dyn Syntax) {
-        self.is_intel = syntax.starts_as_intel();
         let listing = self.options.listing.as_ref();
         while let Some(text) = self.source.next_statement() {
             let origin = self.source.origin();

@@ -66,11 +66,6 @@ pub trait Syntax {
     /// Applies one of the target's own command-line options. Returns whether it is one.
     fn option(&mut self, option: &str) -> Result<bool>;
 
-    /// Whether the options have chosen Intel syntax.
-    fn starts_as_intel(&self) -> bool {
-        false
-    }
-
     /// Runs before the first statement, and after all options.
     fn begin(&mut self, _assembler: &mut Assembler<'_>) {}
 

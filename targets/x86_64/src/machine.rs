@@ -126,7 +126,7 @@ impl Machine for X86 {
         let folded = row(instruction.opcode).fields[index].memory_form?;
         let accessed = match row(folded).fields[index].kind {
             Kind::Memory(bytes) => u64::from(bytes),
-            _ => u64::from(INDIRECT_BYTES),
+            kind => kind.memory_bytes().map_or(0, u64::from),
         };
         let operands = function.operands(instruction);
         let available = function.frame.slots[slot].size;

@@ -27,7 +27,7 @@ pub fn takes(opcode: MachineOpcode, operands: &[Operand]) -> bool {
 fn fits(kind: Kind, parts: &[Operand]) -> bool {
     match (kind, parts) {
         (Kind::Fixed(_), _) => true,
-        (Kind::Integer(_) | Kind::IndirectRegister, &[register, ..])
+        (Kind::Integer(_) | Kind::IndirectRegister(_), &[register, ..])
         | (Kind::IntegerOrMemory(..), &[register, _, Operand::None, ..]) => {
             is_among(register, INTEGERS)
         }
@@ -37,7 +37,7 @@ fn fits(kind: Kind, parts: &[Operand]) -> bool {
         }
         (
             Kind::Memory(_)
-            | Kind::IndirectMemory
+            | Kind::IndirectMemory(_)
             | Kind::IntegerOrMemory(..)
             | Kind::VectorOrMemory(..),
             _,
@@ -52,7 +52,7 @@ fn fits(kind: Kind, parts: &[Operand]) -> bool {
         (Kind::Condition, &[Operand::Immediate(code), ..]) => {
             (code as usize) < CONDITION_NAMES.len()
         }
-        (Kind::Immediate(_) | Kind::Absolute, [Operand::Immediate(_), ..]) => true,
+        (Kind::Immediate(_), [Operand::Immediate(_), ..]) => true,
         (Kind::Label, [Operand::Block(_) | Operand::Address { .. }, ..]) => true,
         _ => false,
     }

@@ -10,7 +10,7 @@ use crate::{assembler, link_named};
 const X86: Platform = PLATFORMS[0];
 
 /// What rcc says about a source that it must refuse.
-fn refusal(platform: Platform, source: &str, flags: &[&str]) -> String {
+pub fn refusal(platform: Platform, source: &str, flags: &[&str]) -> String {
     let scratch = Scratch::default();
     scratch.write("bad.s", source);
     let stale = scratch.write("bad.o", "an older object");
@@ -76,7 +76,7 @@ fn what_cannot_be_encoded_is_an_error() {
         "movl (%rax,%rsp), %eax",
         "movl (%rax,%ebx), %eax",
         "movl (%rax,%rbx,3), %eax",
-        "inc (%rax)",
+        ".intel_syntax noprefix; inc [rax]",
         "lock addl %eax, %ebx",
         "vpxor %xmm16, %xmm0, %xmm0",
         "vaddps (%rax){1to8}, %zmm0, %zmm0",
@@ -84,10 +84,10 @@ fn what_cannot_be_encoded_is_an_error() {
         "1: .skip 200; loop 1b",
         ".byte 2f - .; .skip 300; 2:",
         "answer = 42; movq answer@GOTPCREL(%rip), %rax",
-        "vcvtph2psx %xmm0, %xmm1",
-        "in (%dx)",
+        "vcvtph2psy %xmm0, %xmm1",
+        "mov (%dx), %ax",
         ".long 1 / zero; zero = 0",
-        ".code32",
+        ".code32; push %rax",
     ];
     for line in lines.iter() {
         assert!(
@@ -95,7 +95,6 @@ fn what_cannot_be_encoded_is_an_error() {
             "{line}"
         )
     }
-    assert!(refusal(X86, "nop", &["--32"]).contains("only 64-bit code"));
     assert!(
         refusal(X86, ".warning \"careful\"", &["--fatal-warnings"])
             .contains("bad.s:1: Warning: careful")

@@ -7,6 +7,7 @@ mod features;
 mod options;
 mod packages;
 mod snippets;
+mod x86_modes;
 
 use std::path::PathBuf;
 

@@ -7,6 +7,7 @@ mod aarch64_text;
 mod scalable;
 mod scalable_text;
 mod x86_64;
+mod x86_64_text;
 
 use goblin::elf::Elf;
 use rcc_codegen::Definition;

@@ -1,10 +1,10 @@
-use std::collections::BTreeMap;
+//! The rows that the compiler selects, as its encoder and its printer see them.
 
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Reference, Register, Role};
 use rcc_codegen::target::{Dialect, Reach};
-use rcc_testsuite::{Scratch, Tool, rcc};
 use rcc_x86_64::instructions::{Bank, DESCRIPTIONS, Kind, ROWS, Scheme, row};
 
+use crate::x86_64_text::assert_agrees;
 use crate::{External, Sample, check, combinations};
 
 fn register(number: u32) -> Operand {
@@ -47,20 +47,12 @@ fn addresses() -> Vec<Vec<Operand>> {
 }
 
 fn edge_values(kind: Kind, scheme: Scheme) -> Vec<Vec<Operand>> {
-    let or_memory = |kind| {
-        let registers = edge_values(kind, scheme)
-            .into_iter()
-            .map(|register| [register, vec![Operand::None; 3]].concat());
-        registers.chain(addresses()).collect()
-    };
     let singles: Vec<Operand> = match kind {
-        Kind::Memory(_) | Kind::IndirectMemory => return addresses(),
+        Kind::Memory(_) | Kind::IndirectMemory(_) => return addresses(),
         Kind::Fixed(_) => return vec![Vec::new()],
-        Kind::Integer(_) | Kind::IndirectRegister => {
+        Kind::Integer(_) | Kind::IndirectRegister(_) => {
             [0, 3, 4, 5, 7, 8, 12, 15].map(register).into()
         }
-        Kind::IntegerOrMemory(bytes, _) => return or_memory(Kind::Integer(bytes)),
-        Kind::VectorOrMemory(bytes, _) => return or_memory(Kind::Vector(bytes)),
         Kind::Gathered(..) => {
             return vec![vec![
                 register(13),
@@ -75,20 +67,18 @@ fn edge_values(kind: Kind, scheme: Scheme) -> Vec<Vec<Operand>> {
                 .into()
         }
         Kind::Vector(_) => [16, 23, 24, 31].map(register).into(),
-        // Rows with these are replaced before emission.
-        Kind::FlatStackRegister => Vec::new(),
         Kind::StackPosition => [1, 0, 7].map(Operand::Immediate).into(),
-        Kind::Special(Bank::Mask | Bank::Mmx) => [1, 0, 7].map(register).into(),
-        Kind::Special(_) => [0, 3].map(register).into(),
+        Kind::Special(Bank::Mask) => [1, 0, 7].map(register).into(),
         Kind::Immediate(bytes) => {
             let largest = i64::MAX >> (64 - 8 * bytes);
             [2, 0, 1, -1, 127, 128, -128, -129, largest, !largest]
                 .map(Operand::Immediate)
                 .into()
         }
-        Kind::Absolute => [8, 1 << 40].map(Operand::Immediate).into(),
         Kind::Label => vec![symbol(Modifier::Direct, 0)],
         Kind::Condition => (0..16).map(Operand::Immediate).collect(),
+        // The rest are in rows that only the assembler has, or that are replaced before emission.
+        _ => Vec::new(),
     };
     singles.into_iter().map(|operand| vec![operand]).collect()
 }
@@ -101,7 +91,10 @@ fn samples() -> Vec<Sample> {
             .iter()
             .map(|field| edge_values(field.kind, row.form.scheme))
             .collect();
-        if choices.iter().any(Vec::is_empty) {
+        let is_named = !DESCRIPTIONS[usize::from(number)]
+            .name
+            .starts_with("UNNAMED");
+        if !is_named || choices.iter().any(Vec::is_empty) {
             continue;
         }
         for mut operands in combinations(&choices) {
@@ -114,17 +107,11 @@ fn samples() -> Vec<Sample> {
     samples
 }
 
-/// The assembler's own rows need not be the shortest for their text, and llvm-mc exchanges operands
-/// to shorten a VEX prefix, so the next test checks those rows.
+/// llvm-mc exchanges operands to shorten a VEX prefix, so the next test checks those rows.
 #[test]
 fn named_rows_agree_with_llvm_mc() {
     let mut samples = samples();
-    samples.retain(|(opcode, _)| {
-        !DESCRIPTIONS[usize::from(opcode.0)]
-            .name
-            .starts_with("UNNAMED")
-            && row(*opcode).form.scheme == Scheme::Legacy
-    });
+    samples.retain(|(opcode, _)| row(*opcode).form.scheme == Scheme::Legacy);
     // `fadd %st, %st(0)` is the text of two rows, of which the compiler uses only the other.
     samples.retain(|(opcode, operands)| {
         let kinds: Vec<_> = row(*opcode).fields.iter().map(|field| field.kind).collect();
@@ -140,177 +127,23 @@ fn named_rows_agree_with_llvm_mc() {
     );
 }
 
-/// The text of a sample, and the same with each decoration that its row allows.
-fn spellings(opcode: MachineOpcode, operands: &[Operand], text: &str) -> Vec<String> {
-    let row = row(opcode);
-    let text = text.trim();
-    if row.form.scheme != Scheme::Evex {
-        return vec![format!(
-            "{}{text}",
-            if row.form.needs_hint { "{vex} " } else { "" }
-        )];
-    }
-    if row
-        .fields
-        .iter()
-        .any(|field| matches!(field.kind, Kind::Gathered(..)))
-    {
-        return vec![format!("{text}{{%k3}}")];
-    }
-    let mut all = vec![format!("{{evex}} {text}")];
-    all.extend((!row.form.is_unmasked).then(|| format!("{text}{{%k5}}")));
-    let source = row.fields.iter().find_map(|field| match field.kind {
-        Kind::VectorOrMemory(_, bytes) => Some((
-            bytes,
-            operands[usize::from(field.position) + 2] != Operand::None,
-        )),
-        _ => None,
-    });
-    match source {
-        Some((bytes, true)) if row.form.broadcasts => {
-            all.push(text.replacen(
-                ')',
-                &format!("){{1to{}}}", bytes / if row.form.is_wide { 8 } else { 4 }),
-                1,
-            ));
-        }
-        Some((64, false)) if row.form.rounds => all.push(text.replacen('\t', " {ru-sae}, ", 1)),
-        _ => {}
-    }
-    all
-}
-
-/// The bytes that rcc's assembler makes of one instruction, if it takes it.
-fn assembled(line: &str) -> Option<Vec<u8>> {
-    let sources = [("", line.as_bytes())];
-    let object =
-        rcc_assembler::assemble(&sources, &mut *rcc_x86_64::syntax(), &Default::default()).object?;
-    Some(crate::text_section(&object).to_vec())
-}
-
-/// A name that differs from a row's by a last letter is often another instruction, as `vcvtph2psx`
-/// is.
 #[test]
-fn no_mnemonic_is_taken_for_another() {
-    const SLOT: usize = 16;
-    let target = (rcc_x86_64::DEFINITION.configure)(None, "", &mut Vec::new()).unwrap();
-    let mut samples = samples();
-    samples.dedup_by_key(|(opcode, _)| *opcode);
-    let mut accepted = BTreeMap::new();
-    for (opcode, operands) in samples
-        .into_iter()
-        .filter(|(opcode, _)| !row(*opcode).is_pseudo)
-    {
-        let mut text = String::new();
-        target.print(
-            opcode,
-            &operands,
-            Reach::Short,
-            Dialect::Gnu,
-            &External,
-            &mut text,
-        );
-        let (name, operands) = text.trim().split_once('\t').unwrap_or((text.trim(), ""));
-        let longer = "bwlqxyzstd".chars().map(|letter| format!("{name}{letter}"));
-        for name in longer
-            .chain([name[..name.len() - 1].to_owned()])
-            .filter(|name| !name.starts_with('.'))
-        {
-            let line = format!("{name} {operands}");
-            accepted.extend(assembled(&line).map(|bytes| (line, bytes)));
-        }
-    }
-
-    let scratch = Scratch::default();
-    let object = scratch.path("names.o");
-    let gnu_as = |lines: &BTreeMap<String, _>| {
-        let source: String = lines
-            .keys()
-            .map(|line| format!("{line}; .balign {SLOT}, 0\n"))
-            .collect();
-        Tool::new("x86_64-linux-gnu-as")
-            .arg("-W")
-            .arg(scratch.write("names.s", source))
-            .output(&object)
-            .attempt()
-    };
-    // A needless suffix, which GNU as refuses, names no other instruction.
-    let complaints = gnu_as(&accepted).stderr;
-    let refused: Vec<usize> = complaints
-        .lines()
-        .filter_map(|line| line.split(':').nth(1)?.parse().ok())
-        .collect();
-    let numbered = accepted
-        .into_iter()
-        .zip(1..)
-        .filter(|(_, number)| !refused.contains(number));
-    let accepted: BTreeMap<_, _> = numbered.map(|(entry, _)| entry).collect();
-    assert!(
-        accepted.len() > 500,
-        "only {} spellings are accepted",
-        accepted.len()
-    );
-    assert_eq!(gnu_as(&accepted).code, Some(0));
-    let theirs = std::fs::read(object).unwrap();
-    let pairs = accepted
-        .iter()
-        .zip(crate::text_section(&theirs).chunks(SLOT));
-    let different: Vec<_> = pairs
-        .filter(|((_, ours), theirs)| !theirs.starts_with(ours))
-        .collect();
-    assert!(different.is_empty(), "{different:02x?}");
-}
-
-#[test]
-fn every_row_assembles_as_in_gnu_as() {
-    const SLOT: usize = 16;
+fn named_rows_print_what_both_assemblers_take() {
     let target = (rcc_x86_64::DEFINITION.configure)(None, "", &mut Vec::new()).unwrap();
     let mut lines = Vec::new();
-    for (opcode, operands) in samples()
-        .into_iter()
-        .filter(|(opcode, _)| !row(*opcode).is_pseudo)
-    {
-        let mut text = String::new();
-        target.print(
-            opcode,
-            &operands,
-            Reach::Long,
-            Dialect::Gnu,
-            &External,
-            &mut text,
-        );
-        lines.extend(spellings(opcode, &operands, &text));
+    for (opcode, operands) in samples() {
+        if !row(opcode).is_pseudo {
+            let mut text = String::new();
+            target.print(
+                opcode,
+                &operands,
+                Reach::Long,
+                Dialect::Gnu,
+                &External,
+                &mut text,
+            );
+            lines.push(text.trim().to_owned());
+        }
     }
-    // Without a suffix or a register, the size of these cannot be told.
-    let narrowing = ["pd2ps", "pd2dq", "pd2udq", "qq2ps", "fpclassp"];
-    lines.retain(|line| !(line.contains('(') && narrowing.iter().any(|name| line.contains(name))));
-
-    let scratch = Scratch::default();
-    let source = scratch.write(
-        "rows.s",
-        lines
-            .iter()
-            .map(|line| format!("{line}; .balign {SLOT}, 0\n"))
-            .collect::<String>(),
-    );
-    let [ours, theirs] = [
-        rcc().args(["as", "--target=x86_64"]),
-        Tool::new("x86_64-linux-gnu-as").arg("-W"),
-    ]
-    .map(|tool| {
-        tool.arg(&source).output(&scratch.path("rows.o")).run();
-        crate::text_section(&std::fs::read(scratch.path("rows.o")).unwrap()).to_vec()
-    });
-    let differences = lines
-        .iter()
-        .zip(ours.chunks(SLOT).zip(theirs.chunks(SLOT)))
-        .filter(|(_, (ours, theirs))| ours != theirs);
-    let report: Vec<_> = differences
-        .map(|(line, (ours, theirs))| format!("{line}: {ours:02x?}, not {theirs:02x?}"))
-        .collect();
-    assert!(
-        report.is_empty() && ours.len() == SLOT * lines.len(),
-        "{}",
-        report.join("\n")
-    );
+    assert_eq!(assert_agrees(&[], "", &lines), lines.len());
 }

@@ -55,7 +55,8 @@ impl Extensions {
             return Err(format!("`{name}` is defined twice"));
         }
         let mut members = Set::new();
-        for word in words {
+        // A bar starts a further line.
+        for word in words.filter(|&word| word != "|") {
             match (word.strip_prefix('-'), self.processor(word)) {
                 (Some(lacking), _) => drop(members.remove(&self.position(lacking)?)),
                 (None, Some(set)) => members.extend(set),

@@ -1,295 +1,403 @@
-//! Encodes a fitted instruction, adds the prefixes that rows do not know, and tells the assembler
-//! of its fixups.
+//! Encodes an instruction by its row, and tells the assembler of its fixups.
+//!
+//! The compiler's encoder writes the instruction as 64-bit mode would have it, with stand-ins for
+//! the values that are not known yet. What other modes and written prefixes change is done to those
+//! bytes afterwards.
 
-use rcc_assembler::{
-    Assembler, BranchForm, Expression, GLOBAL_OFFSET_TABLE, Infix, InstructionFixup, Result,
-};
+use rcc_assembler::{Assembler, Expression, InstructionFixup, Result};
+use rcc_codegen::machine::{Operand, Register};
 use rcc_codegen::target::{Encoding, Reach};
-use rcc_objwriter::FixupKind;
 use smallvec::SmallVec;
 
-use super::fit::Fit;
-use super::operand::{Address, Direction, Displacement, Instruction};
-use super::prefixes::{self, ADDRESS_SIZE, LOCK, SEGMENTS};
-use crate::emit::encode::{self, Chosen};
-use crate::emit::vex::{VEX_LONG, VEX_SHORT};
-use crate::instructions::{Form, REG, RM, Scheme};
+use super::address::{Address, DATA_SEGMENT};
+use super::displacement::{self, Displacement};
+use super::fit::{Query, written_fields};
+use super::operand::Written;
+use super::prefixes::{ADDRESS_SIZE, LOCK, OPERAND_SIZE, Prefixes, REX, SEGMENTS};
+use super::register::{Class, Named};
+use super::settings::Mode;
+use super::{branch, immediate, relocation};
+use crate::emit::encode;
+use crate::emit::fields::{Fields, REX_R, Rm, sized};
+use crate::emit::vex::Rounding;
+use crate::instructions::{ALONE, BOTH, Bank, Field, Kind, LAST, REG, RM, Row, Scheme};
+use crate::registers::{FIRST_HIGH_BYTE, RAX, RCX, RDI, vector};
 
 const LONGEST_INSTRUCTION: usize = 15;
+/// Stands for an immediate that is not known yet. It is too large for any short form.
+const UNKNOWN: i64 = 0x7f7f_7f7f;
 
-/// Leaves all the instruction's bytes in `encoding`.
-#[inline]
-fn encode_with_prefixes(
-    instruction: &Instruction,
-    fit: &Fit,
-    reach: Reach,
-    encoding: &mut Encoding,
-) -> Result<Chosen> {
-    encoding.bytes.clear();
-    encoding.fixups.clear();
-    encoding
-        .bytes
-        .extend(fit.segment.map(|segment| SEGMENTS[usize::from(segment)]));
-    if let Some(address) = &fit.address {
-        encoding
-            .bytes
-            .extend(address.is_32_bit().then_some(ADDRESS_SIZE));
-    }
-    let start = encoding.bytes.len();
-    let chosen = encode::encode(
-        fit.row,
-        &fit.operands,
-        reach,
-        instruction.decorations,
-        encoding,
-    );
-    if instruction.wants_long_vex && encoding.bytes[start] == VEX_SHORT {
-        // The short form implies the first map of opcodes, and that X, B and W are clear. X and B
-        // are stored inverted.
-        let fields = encoding.bytes[start + 1];
-        encoding.bytes.splice(
-            start..start + 2,
-            [VEX_LONG, fields & 0x80 | 0x61, fields & 0x7f],
-        );
-    }
-    if let Some(direction) = instruction.direction.filter(|_| fit.address.is_none()) {
-        set_direction(direction, fit, &mut encoding.bytes)?;
-    }
-    if !instruction.prefixes.is_empty() {
-        if fit.row.form.scheme != Scheme::Legacy
-            || instruction.prefixes.contains(&LOCK) && fit.address.is_none()
-        {
-            return Err("this instruction cannot have that prefix".into());
-        }
-        prefixes::merge(&instruction.prefixes, &mut encoding.bytes);
-    }
-    if fit.has_high_byte && chosen.has_rex {
-        return Err(
-            "ah, bh, ch and dh cannot be used in an instruction that needs a REX prefix".into(),
-        );
-    }
-    if encoding.bytes.len() > LONGEST_INSTRUCTION {
-        Err("the instruction is too long".into())
-    } else {
-        Ok(chosen)
-    }
-}
-
-/// Gives an operation between two registers its other encoding, if the one in `bytes` has the wrong
-/// direction.
-#[cold]
-fn set_direction(direction: Direction, fit: &Fit, bytes: &mut [u8]) -> Result<()> {
-    match (fit.row.fields, direction) {
-        ([first, second], Direction::Load) if (first.place, second.place) == (RM, REG) => {}
-        ([first, second], Direction::Store) if (first.place, second.place) == (REG, RM) => {}
-        _ => return Ok(()),
-    }
-    let (before, rest) = bytes.split_at_mut(prefixes::count(bytes));
-    match rest {
-        [opcode @ (0..=0x3b | 0x88..=0x8b), _] if *opcode & 7 < 4 => *opcode ^= 2,
-        [0x0f, opcode @ (0x10 | 0x11 | 0x28 | 0x29), _] => *opcode ^= 1,
-        [0x0f, opcode @ (0x6f | 0x7f), _] => *opcode ^= 0x10,
-        _ => return Err("`{load}' and `{store}' are not supported for this instruction".into()),
-    }
-    // The two registers change places, in the ModRM byte and in the bits R and B of REX.
-    let modrm = rest.last_mut().expect("it has been matched");
-    *modrm = 0xc0 | (*modrm & 7) << 3 | *modrm >> 3 & 7;
-    if let Some(rex) = before.last_mut().filter(|byte| prefixes::is_rex(**byte)) {
-        *rex = *rex & !5 | (*rex & 1) << 2 | *rex >> 2 & 1;
-    }
-    Ok(())
-}
-
-#[inline]
-pub fn emit(
-    assembler: &mut Assembler,
-    instruction: &Instruction,
-    fit: &Fit,
-    keeps_got_loads: bool,
-    encoding: &mut Encoding,
-) -> Result<()> {
-    if let Some(target) = fit.target {
-        let target = if assembler.is_intel {
-            assembler.simplify(target)
-        } else {
-            target
-        };
-        return emit_branch(assembler, instruction, fit, target, encoding);
-    }
-    let chosen = encode_with_prefixes(instruction, fit, Reach::Long, encoding)?;
-    let bytes = &mut encoding.bytes;
-    let mut fixups = SmallVec::<[InstructionFixup; 2]>::new();
-    let immediate_start = bytes.len() - usize::from(chosen.immediate_bytes);
-    if let Some(address) = &fit.address {
-        let value = address.displacement;
-        if fit.has_open_displacement {
-            let start = immediate_start - 4;
-            let known = value.constant();
-            bytes[start..immediate_start]
-                .copy_from_slice(&(known.unwrap_or(0) as u32).to_le_bytes());
-            if known.is_none() {
-                let kind = displacement_kind(fit, address, chosen.has_rex, keeps_got_loads)?;
-                // A relative address counts from the end of the instruction.
-                let bias = if address.is_relative() {
-                    start as i64 - bytes.len() as i64
-                } else {
-                    0
-                };
-                fixups.push(InstructionFixup::new(start, kind, value.plus(bias)));
-            }
-        } else if let Some(marker) = value.operator {
-            fixups.push(InstructionFixup::new(0, marker.kind(4)?, value));
-        } else if fit.has_forced_displacement {
-            bytes[immediate_start - 1] = 0;
-        }
-    }
-    if let Some(value) = fit.immediate {
-        fixups.extend(fill_immediate(
-            assembler,
-            fit,
-            value,
-            bytes,
-            immediate_start,
-        )?);
-    }
-    assembler.emit_instruction(bytes, &fixups);
-    Ok(())
-}
-
-/// Settles an immediate, from `start` to the end of `bytes`, for which the encoder had no value.
-fn fill_immediate(
-    assembler: &mut Assembler,
-    fit: &Fit,
+/// An immediate, or an address that is encoded as one.
+#[derive(Clone, Copy)]
+struct Number {
     value: Expression,
-    bytes: &mut [u8],
-    start: usize,
-) -> Result<Option<InstructionFixup>> {
-    let field = &mut bytes[start..];
-    let size = field.len();
-    if let Some(large) = value.constant() {
-        assembler.warn(format!("value {large:#x} truncated to {size} bytes"));
-        field.copy_from_slice(&large.to_le_bytes()[..size]);
-        return Ok(None);
-    }
-    field.fill(0);
-    let kind = immediate_kind(fit, value, size as u8)?;
-    let value = from_start_if_table(assembler, value, start);
-    Ok(Some(InstructionFixup::new(start, kind, value)))
+    bytes: u8,
 }
 
-fn displacement_kind(
-    fit: &Fit,
-    address: &Address,
-    has_rex: bool,
-    keeps_got_loads: bool,
-) -> Result<FixupKind> {
-    let Some(operator) = address.displacement.operator else {
-        return Ok(if address.is_relative() {
-            FixupKind::Relative32
-        } else if address.is_32_bit() || fit.truncates_address() {
-            FixupKind::Absolute32
-        } else {
-            FixupKind::X86Absolute32Signed
+/// An instruction on its way to bytes.
+pub struct Emitter<'e> {
+    pub query: Query<'e>,
+    pub row: &'static Row,
+    pub prefixes: Prefixes,
+    pub encoding: &'e mut Encoding,
+}
+
+/// The operands of an instruction, sorted by where they go.
+struct Sorted<'e> {
+    fields: Fields<'e>,
+    address: Option<&'e Address>,
+    numbers: SmallVec<[Number; 2]>,
+    has_high_byte: bool,
+}
+
+#[inline]
+pub fn machine_register(register: Named) -> Register {
+    match register.class {
+        Class::Vector(_) => vector(register.number),
+        Class::HighByte => Register(FIRST_HIGH_BYTE + u32::from(register.number)),
+        _ => Register(register.number.into()),
+    }
+}
+
+impl<'e> Emitter<'e> {
+    #[inline]
+    pub fn emit(mut self, assembler: &mut Assembler) -> Result<()> {
+        let row = self.row;
+        let mut sorted = Sorted {
+            fields: Fields::new(&row.form),
+            address: None,
+            numbers: SmallVec::new(),
+            has_high_byte: false,
+        };
+        sorted.fields.opcode_bits = self.query.mnemonic.condition;
+        for (field, written) in written_fields(row).zip(&self.query.instruction.operands) {
+            match (field.kind, written) {
+                (Kind::Fixed(_), _) => {}
+                (
+                    Kind::Label,
+                    &(Written::Immediate(target)
+                    | Written::Memory(Address {
+                        displacement: target,
+                        ..
+                    })),
+                ) => {
+                    return branch::emit(self, assembler, target);
+                }
+                (_, Written::Register(register)) => {
+                    self.place_register(field, *register, &mut sorted)
+                }
+                (_, Written::Immediate(value)) => self.place_immediate(field, *value, &mut sorted),
+                (_, Written::Memory(address)) => {
+                    self.place_address(assembler, field.kind, address, &mut sorted)?
+                }
+            }
+        }
+        self.write(assembler, sorted)
+    }
+
+    /// An address without registers takes the size that the row asks for.
+    #[inline]
+    pub fn address_bytes(&self) -> u8 {
+        match self.row.form.address_bytes {
+            0 => self.query.instruction.address_bytes,
+            bytes => bytes,
+        }
+    }
+
+    #[inline]
+    pub fn check_displacement_hint(&self) -> Result<()> {
+        match self.query.instruction.hints.displacement_bytes {
+            Some(bytes @ 2..) if bytes != self.address_bytes().min(4) => {
+                Err("an address of this size cannot have that displacement".into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn place_register(&mut self, field: &Field, register: Named, sorted: &mut Sorted) {
+        let fields = &mut sorted.fields;
+        match register.class {
+            Class::Special(Bank::Float) => return fields.opcode_bits = register.number,
+            Class::HighByte => sorted.has_high_byte = true,
+            Class::ByteWithRex => fields.rex |= REX,
+            _ => {}
+        }
+        let register = machine_register(register);
+        if let BOTH | ALONE = field.place {
+            fields.rm = Rm::Register(RAX);
+            fields.place(
+                register,
+                &Field {
+                    place: REG,
+                    ..*field
+                },
+            );
+        }
+        match field.place {
+            ALONE => {}
+            BOTH => fields.place(
+                register,
+                &Field {
+                    place: RM,
+                    ..*field
+                },
+            ),
+            _ => fields.place(register, field),
+        }
+    }
+
+    #[inline]
+    fn place_immediate(&self, field: &Field, value: Expression, sorted: &mut Sorted) {
+        let Kind::Immediate(bytes) = field.kind else {
+            return sorted.fields.immediate.value |= value.addend;
+        };
+        let value = value.constant().map_or(value, |number| {
+            immediate::narrowed(&self.query, number).into()
         });
-    };
-    let may_relax = !keeps_got_loads && address.is_relative() && is_relaxable(&fit.row.form);
-    Ok(match operator.kind(4)? {
-        FixupKind::X86GotPcRel if may_relax && has_rex => FixupKind::X86GotPcRelRelaxableRex,
-        FixupKind::X86GotPcRel if may_relax => FixupKind::X86GotPcRelRelaxable,
-        kind => kind,
-    })
-}
-
-/// Whether linkers can rewrite the instruction to do without the GOT. They know calls, jumps,
-/// loads, tests, and arithmetic into a register.
-fn is_relaxable(form: &Form) -> bool {
-    let is_known = match *form.opcode.as_slice() {
-        [0xff] => matches!(form.digit, 2 | 4),
-        [code] => matches!(code, 0x8b | 0x85) || code & !0x38 == 0x03,
-        _ => false,
-    };
-    is_known && form.prefixes.as_slice().is_empty()
-}
-
-fn immediate_kind(fit: &Fit, value: Expression, bytes: u8) -> Result<FixupKind> {
-    if let Some(operator) = value.operator {
-        return operator.kind(bytes.into());
-    }
-    let is_extended = bytes == 4 && (fit.row.form.is_wide || fit.row.fields.len() == 1);
-    Ok(FixupKind::absolute(bytes)
-        .filter(|_| !is_extended)
-        .unwrap_or(FixupKind::X86Absolute32Signed))
-}
-
-/// In an immediate, the name of the global offset table, perhaps plus a distance, stands for the
-/// table's distance from the start of the instruction. Its relocation counts from the field, which
-/// lies `offset` bytes further on.
-fn from_start_if_table(assembler: &Assembler, value: Expression, offset: usize) -> Expression {
-    let first = match assembler.as_operation(value) {
-        Some((Infix::Add, [first, _])) => first,
-        _ => value,
-    };
-    let is_table =
-        value.operator.is_none() && assembler.symbol_name(first) == Some(GLOBAL_OFFSET_TABLE);
-    if is_table {
-        value.plus(offset as i64)
-    } else {
-        value
-    }
-}
-
-fn emit_branch(
-    assembler: &mut Assembler,
-    instruction: &Instruction,
-    fit: &Fit,
-    target: Expression,
-    encoding: &mut Encoding,
-) -> Result<()> {
-    if target
-        .operator
-        .is_some_and(|operator| operator.name != "PLT")
-        || instruction.prefixes.len() > 2
-    {
-        return Err("this branch cannot be encoded".into());
-    }
-    let is_inside_function =
-        target.operator.is_none() && target.addend != 0 && assembler.as_operation(target).is_none();
-    let mut form = |reach| {
-        encode_with_prefixes(instruction, fit, reach, encoding)?;
-        let kind = encoding.fixups[0].kind;
-        let kind = if is_inside_function {
-            kind.without_plt()
-        } else {
-            kind
+        // The field that is marked last comes first in its row.
+        let position = match self.row.fields[0].place {
+            LAST => 0,
+            _ => sorted.numbers.len(),
         };
-        let mut form = BranchForm {
-            bytes: [0; 8],
-            length: encoding.bytes.len() as u8,
-            kind,
-        };
-        form.bytes[..encoding.bytes.len()].copy_from_slice(&encoding.bytes);
-        Ok::<_, String>(form)
-    };
-    let short = form(Reach::Short)?;
-    let long = form(Reach::Long)?;
-    if short.kind != long.kind {
-        let is_forced_long = instruction.displacement == Some(Displacement::Long);
-        assembler.emit_branch(target, if is_forced_long { long } else { short }, long);
-    } else {
-        // The instruction has only one form, so there is nothing to relax.
-        let size = long.kind.size();
-        let is_direct = target.operator.is_none() && !assembler.may_be_interposed(target);
-        let kind = if is_direct {
-            long.kind.without_plt()
-        } else {
-            long.kind
-        };
-        let fixup = InstructionFixup::new(
-            usize::from(long.length) - size,
-            kind,
-            target.plus(-(size as i64)),
-        );
-        assembler.emit_instruction(&long.bytes[..long.length.into()], &[fixup]);
+        sorted.numbers.insert(position, Number { value, bytes });
     }
-    Ok(())
+
+    #[inline]
+    fn place_address(
+        &mut self,
+        assembler: &mut Assembler,
+        kind: Kind,
+        address: &'e Address,
+        sorted: &mut Sorted<'e>,
+    ) -> Result<()> {
+        let segment = match kind {
+            Kind::Implied(_, RDI) => None,
+            Kind::Implied(..) => address.segment.filter(|&segment| segment != DATA_SEGMENT),
+            _ => address.overriding_segment(),
+        };
+        if !matches!(kind, Kind::Implied(..)) {
+            self.check_displacement_hint()?;
+        }
+        if let Some(segment) = segment {
+            self.prefixes.ensure(SEGMENTS[usize::from(segment)])?;
+        }
+        match kind {
+            Kind::Implied(_, register) => {
+                let is_as_implied = address.base.map(machine_register) == Some(register)
+                    && address.index.is_none()
+                    && address.displacement.constant() == Some(0);
+                if !is_as_implied {
+                    assembler
+                        .warn("the instruction implies its address, and ignores this one".into());
+                }
+            }
+            Kind::Absolute(_) => sorted.numbers.push(Number {
+                value: match address.displacement.constant() {
+                    Some(number) => self.query.settings.wrapped(number).into(),
+                    None => address.displacement,
+                },
+                bytes: self.address_bytes(),
+            }),
+            _ => {
+                sorted.address = Some(address);
+                sorted.fields.memory_bytes = kind.memory_bytes().unwrap_or(0);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn write(&mut self, assembler: &mut Assembler, sorted: Sorted) -> Result<()> {
+        let parts: [Operand; 4];
+        let Sorted {
+            mut fields,
+            address,
+            mut numbers,
+            has_high_byte,
+        } = sorted;
+        let row = self.row;
+        let mut displacement = Displacement::default();
+        if let Some(address) = address {
+            (parts, displacement) = displacement::stand_in(self, address);
+            if self.address_bytes() == 2 {
+                fields.rm = Rm::Register(RCX);
+            } else {
+                fields.address(&parts, fields.memory_bytes);
+            }
+        }
+        let short = self.shorten(&mut fields, &mut numbers);
+        self.adjust_rex(&mut fields, address, has_high_byte)?;
+        self.encode(&fields, short)?;
+        let mut fixups = SmallVec::<[InstructionFixup; 2]>::new();
+        if let Some(address) = address {
+            displacement::settle(self, assembler, address, displacement, &fields, &mut fixups)?;
+        }
+        if let Some(opcode) = row.form.last_opcode {
+            self.encoding.bytes.push(opcode);
+        }
+        let after_displacement = self.encoding.bytes.len();
+        for number in numbers {
+            fixups.extend(self.append_number(assembler, number)?);
+        }
+        // A relative address counts from the end of the instruction.
+        let length = self.encoding.bytes.len();
+        if displacement.is_open
+            && address.is_some_and(Address::is_relative)
+            && let Some(fixup) = fixups
+                .first_mut()
+                .filter(|it| usize::from(it.offset) < after_displacement)
+        {
+            fixup.value = fixup.value.plus(i64::from(fixup.offset) - length as i64);
+        }
+        if length > LONGEST_INSTRUCTION {
+            assembler.warn(format!(
+                "instruction length of {length} bytes exceeds the limit of 15"
+            ));
+        }
+        assembler.emit_instruction(&self.encoding.bytes, &fixups);
+        Ok(())
+    }
+
+    /// The opcode of a shorter form, if the row has one for this immediate. That may shrink or go.
+    #[inline]
+    fn shorten(&self, fields: &mut Fields, numbers: &mut SmallVec<[Number; 2]>) -> Option<u8> {
+        let [number] = &mut numbers[..] else {
+            return None;
+        };
+        let of_register = fields.immediate;
+        fields.immediate.bytes = number.bytes;
+        fields.immediate.value = number.value.constant().unwrap_or(UNKNOWN);
+        let short = fields.shorten(&self.row.form, Reach::Long);
+        number.bytes = fields.immediate.bytes;
+        fields.immediate = of_register;
+        if number.bytes == 0 {
+            numbers.clear();
+        }
+        short
+    }
+
+    #[inline]
+    fn adjust_rex(
+        &mut self,
+        fields: &mut Fields,
+        address: Option<&Address>,
+        has_high_byte: bool,
+    ) -> Result<()> {
+        let Query {
+            instruction,
+            settings,
+            ..
+        } = self.query;
+        if self.row.form.scheme != Scheme::Legacy {
+            return match instruction.hints.wants_rex {
+                true => Err("this instruction cannot have the REX prefix".into()),
+                false => Ok(()),
+            };
+        }
+        if has_high_byte && fields.rex != 0 {
+            return Err(
+                "ah, bh, ch and dh cannot be used in an instruction that needs a REX prefix".into(),
+            );
+        }
+        if instruction.hints.wants_rex && !has_high_byte
+            || address.is_some_and(|address| relocation::needs_rex(settings, address))
+        {
+            fields.rex |= REX;
+        }
+        // Outside 64-bit mode, a lock prefix reaches the upper control registers.
+        if settings.mode != Mode::Bits64 && std::mem::take(&mut fields.rex) == REX_R {
+            self.prefixes.add(LOCK)?;
+        }
+        Ok(())
+    }
+
+    /// Writes all that comes before the immediates.
+    #[inline]
+    pub fn encode(&mut self, fields: &Fields, short: Option<u8>) -> Result<()> {
+        let Query {
+            instruction,
+            settings,
+            ..
+        } = self.query;
+        self.encoding.bytes.clear();
+        self.encoding.fixups.clear();
+        let mut decorations = instruction.decorations;
+        if decorations.rounding == Some(Rounding::Quiet) {
+            decorations.rounding = Some(Rounding::Mode(settings.quiet_rounding));
+        }
+        encode::write(self.row, fields, short, decorations, self.encoding);
+        if self.prefixes.is_empty()
+            && settings.mode != Mode::Bits16
+            && self.row.form.address_bytes == 0
+        {
+            return Ok(());
+        }
+        self.merge_prefixes(fields.rex)
+    }
+
+    /// Replaces the prefixes that the encoder wrote by all that the instruction has, in order.
+    fn merge_prefixes(&mut self, rex: u8) -> Result<()> {
+        let form = &self.row.form;
+        let mode = self.query.settings.mode;
+        let mut all = self.prefixes;
+        if form.address_bytes == mode.other_address_bytes() {
+            all.ensure(ADDRESS_SIZE)?;
+        }
+        let mut own = 0;
+        if form.scheme == Scheme::Legacy {
+            own = form.prefixes.as_slice().len() + usize::from(rex != 0);
+            for &byte in &self.encoding.bytes[..own] {
+                match byte {
+                    OPERAND_SIZE if form.operand_bytes == 2 => {}
+                    // PadLock's own prefix is often written out.
+                    _ if matches!(form.opcode.as_slice(), [0x0f, 0xa6 | 0xa7, _]) => {
+                        all.ensure(byte)?
+                    }
+                    _ => all.add(byte)?,
+                }
+            }
+            if form.operand_bytes == mode.other_operand_bytes() {
+                all.add(OPERAND_SIZE)?;
+            }
+        }
+        self.encoding.bytes.splice(..own, all.iter());
+        Ok(())
+    }
+
+    /// Appends an immediate, and returns its fixup if its value is not known yet.
+    #[inline]
+    fn append_number(
+        &mut self,
+        assembler: &mut Assembler,
+        Number { value, bytes }: Number,
+    ) -> Result<Option<InstructionFixup>> {
+        let start = self.encoding.bytes.len();
+        let known = value.constant();
+        if self.query.mnemonic.is_branch
+            && known.is_some_and(|number| !matches!(number >> (8 * bytes - 1), -1..=1))
+        {
+            return Err("the target of this far branch is out of range".into());
+        }
+        self.append(assembler, known.unwrap_or(0), bytes);
+        if known.is_some() {
+            return Ok(None);
+        }
+        let kind = relocation::of_immediate(self.row, value, bytes)?;
+        let value = relocation::from_start_if_table(assembler, value, start);
+        Ok(Some(InstructionFixup::new(start, kind, value)))
+    }
+
+    #[inline]
+    pub fn append(&mut self, assembler: &mut Assembler, number: i64, bytes: u8) {
+        if immediate::is_truncated(number, bytes) {
+            assembler.warn(format!(
+                "{number:#x} shortened to {:#x}",
+                sized(number, bytes)
+            ));
+        }
+        let end = self.encoding.bytes.len() + usize::from(bytes);
+        self.encoding.bytes.extend_from_slice(&number.to_le_bytes());
+        self.encoding.bytes.truncate(end);
+    }
 }

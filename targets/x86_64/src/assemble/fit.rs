@@ -1,430 +1,312 @@
-//! Finds the row that takes an instruction's operands, and turns them into that row's machine
-//! operands.
+//! Finds the row that takes an instruction's operands.
+//!
+//! The first row that fits wins. The others matter only if the text leaves the size open, or if two
+//! registers can change places in the encoding.
 
-use rcc_assembler::{Cursor, Expression};
-use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Reference, Register};
-use rcc_codegen::target::{Encoding, Reach};
-use smallvec::SmallVec;
+use rcc_assembler::Expression;
 
+use super::address::Address;
 use super::decorations::allows;
+use super::immediate;
 use super::mnemonic::Mnemonic;
-use super::operand::{Address, Displacement, Instruction, Written};
+use super::operand::{Direction, Instruction, Written};
+use super::prefixes::Group;
 use super::register::{self, Class, Named};
-use crate::emit::encode;
+use super::settings::{Mode, Settings};
+use super::signature::Signature;
 use crate::emit::vex::element_bytes;
-use crate::instructions::{self, Bank, DESCRIPTIONS, Field, Kind, OPCODE, Row, Scheme};
-use crate::registers::{FIRST_HIGH_BYTE, vector};
+use crate::instructions::{Bank, Field, Kind, REG, RM, Row, Scheme, UnstatedSize, stem_and_suffix};
+use crate::registers::RDI;
 
-/// Stands for a value that is not known yet. It is too large for any short form.
-const UNKNOWN: i64 = 0x7f7f_7f7f;
-/// Stands for a displacement of zero that must take a byte. It is a multiple of every unit that
-/// such a byte counts in.
-const FORCED_BYTE: i64 = 64;
-/// Stands for a branch target, or for a displacement from the next instruction.
-const SYMBOLIC: Operand = Operand::Address {
-    reference: Reference::Runtime(0),
-    modifier: Modifier::Direct,
-    addend: 0,
-};
+const EXTRA_SEGMENT: u8 = 0;
 
-/// A row that takes an instruction, with what the encoder and the fixups need.
-pub struct Fit {
-    pub row: &'static Row,
-    pub operands: SmallVec<[Operand; 12]>,
-    pub address: Option<Address>,
-    /// A segment that needs a prefix.
-    pub segment: Option<u8>,
-    /// Whether the encoding has four bytes that await the displacement.
-    pub has_open_displacement: bool,
-    /// Whether the encoding has a byte of displacement that is to be zero.
-    pub has_forced_displacement: bool,
-    /// An immediate that is not known yet, or that is too large and will be truncated.
-    pub immediate: Option<Expression>,
-    /// Where a branch goes.
-    pub target: Option<Expression>,
-    pub has_high_byte: bool,
-    /// The size of the memory operand, or of a string instruction's element.
-    memory_bytes: u8,
+pub enum Choice {
+    Certain(&'static Row),
+    /// The size was left open, and this row has the usual one.
+    Guessed(&'static Row),
+    /// A written operand-size prefix has settled the size, and is part of this row.
+    Prefixed(&'static Row),
+    Ambiguous,
+    None,
 }
 
-/// Chooses, of the rows that fit, the one with the shortest encoding. It takes EVEX only where
-/// nothing else will do.
-#[inline]
-pub fn choose(
-    mnemonic: &Mnemonic,
-    instruction: &Instruction,
-    is_intel: bool,
-    scratch: &mut Encoding,
-) -> Result<Fit, &'static str> {
-    let mut fits = mnemonic
-        .rows
-        .iter()
-        .filter_map(|&opcode| Fit::new(opcode, mnemonic.condition, instruction, is_intel));
-    let Some(mut best) = fits.next() else {
-        let mut others = mnemonic.last_resorts.iter();
-        return others
-            .find_map(|&opcode| Fit::new(opcode, 0, instruction, is_intel))
-            .ok_or("operand type mismatch");
-    };
-    for other in fits {
-        if best.memory_bytes != other.memory_bytes && best.memory_bytes.min(other.memory_bytes) > 0
-        {
-            return Err("ambiguous operand size");
-        }
-        let mut size = |fit: &Fit| {
-            scratch.bytes.clear();
-            encode::encode(
-                fit.row,
-                &fit.operands,
-                Reach::Long,
-                instruction.decorations,
-                scratch,
-            );
-            (fit.row.form.scheme == Scheme::Evex, scratch.bytes.len())
+/// An instruction that is looking for its row.
+#[derive(Clone, Copy)]
+pub struct Query<'q> {
+    pub mnemonic: &'q Mnemonic,
+    pub instruction: &'q Instruction,
+    pub settings: &'q Settings,
+}
+
+impl Query<'_> {
+    #[inline]
+    pub fn choose(&self) -> Choice {
+        let instruction = self.instruction;
+        let signature = Signature::of_operands(&instruction.operands);
+        let candidates = self.mnemonic.candidates.iter();
+        let mut plausible = candidates
+            .filter(|it| it.signature.includes(signature))
+            .map(|it| it.row);
+        let Some(first) = plausible.find(|row| self.fits(row)) else {
+            return Choice::None;
         };
-        if other.row.form.scheme != Scheme::Evex && size(&other) < size(&best) {
-            best = other;
+        if instruction.prefixes.get(Group::Operand).is_some() {
+            let size = self.settings.mode.other_operand_bytes();
+            let is_resized =
+                |row: &&Row| row.form.operand_bytes == size && first.form.operand_bytes != size;
+            if let Some(row) = plausible
+                .clone()
+                .filter(is_resized)
+                .find(|row| self.fits(row))
+            {
+                return Choice::Prefixed(row);
+            }
+        }
+        if instruction.hints.direction.is_some() || self.needs_long_vex(first) {
+            let other = plausible
+                .clone()
+                .find(|row| self.has_better_direction(row, first) && self.fits(row));
+            if let Some(row) = other {
+                return Choice::Certain(row);
+            }
+        }
+        let may_be_open = self.mnemonic.suffix_bytes.is_none()
+            && first.form.unstated_size == UnstatedSize::Ambiguous;
+        let mut rivals = plausible
+            .filter(|row| self.differs_in_size(first, row) && self.fits_with(row, |_, _| true));
+        match may_be_open.then(|| rivals.next_back()).flatten() {
+            Some(last) => self.settle_size(first, last),
+            None => Choice::Certain(first),
         }
     }
-    Ok(best)
-}
 
-fn machine_register(register: Named) -> Operand {
-    Operand::used(match register.class {
-        Class::Vector(_) => vector(register.number),
-        Class::Special(Bank::Float) => return Operand::Immediate(register.number.into()),
-        Class::HighByte => Register(FIRST_HIGH_BYTE + u32::from(register.number)),
-        _ => Register(register.number.into()),
-    })
-}
+    fn differs_in_size(&self, first: &Row, other: &Row) -> bool {
+        let memory_bytes = |row: &Row| {
+            row.fields
+                .iter()
+                .find_map(|field| field.kind.memory_bytes())
+                .unwrap_or(0)
+        };
+        let has_memory = || self.instruction.addresses().next().is_some();
+        match stem_and_suffix(first).1 {
+            _ if first.form.scheme != other.form.scheme => false,
+            "" => {
+                has_memory()
+                    && memory_bytes(first) != 0
+                    && ![0, memory_bytes(first)].contains(&memory_bytes(other))
+            }
+            suffix => !["", suffix].contains(&stem_and_suffix(other).1),
+        }
+    }
 
-impl Fit {
+    #[cold]
+    fn settle_size(&self, first: &'static Row, last: &'static Row) -> Choice {
+        match stem_and_suffix(first) {
+            _ if self.instruction.prefixes.gives_operand_size() => Choice::Certain(first),
+            _ if self.instruction.decorations.broadcasts => Choice::Guessed(last),
+            ("iret", _) if self.settings.mode != Mode::Bits64 => Choice::Certain(first),
+            ("iret" | "lret", _) => Choice::Guessed(first),
+            (_, "x" | "y" | "z") => Choice::Ambiguous,
+            _ if self.settings.is_intel => Choice::Ambiguous,
+            (_, "") => Choice::Certain(first),
+            _ if has_vector(first) => Choice::Certain(first),
+            _ => Choice::Guessed(first),
+        }
+    }
+
+    /// Whether a VEX prefix would be short if the first and the last register changed places.
     #[inline]
-    fn new(
-        opcode: MachineOpcode,
-        condition: u8,
-        instruction: &Instruction,
-        is_intel: bool,
-    ) -> Option<Self> {
-        let row = instructions::row(opcode);
-        let has_right_scheme = match instruction.scheme {
+    fn needs_long_vex(&self, row: &Row) -> bool {
+        match self.instruction.operands[..] {
+            [Written::Register(first), .., Written::Register(last)] => {
+                row.form.scheme == Scheme::Vex
+                    && first.number < 8
+                    && last.number >= 8
+                    && !self.instruction.decorations.wants_long_vex
+            }
+            _ => false,
+        }
+    }
+
+    fn has_better_direction(&self, other: &Row, first: &Row) -> bool {
+        let is_load = |row: &Row| row.fields.first().is_some_and(|field| field.place == REG);
+        let position = |row: &Row| row.fields.iter().position(|field| field.place == RM);
+        let is_wanted = match self.instruction.hints.direction {
+            Some(Direction::Load) => !is_load(first) && is_load(other),
+            Some(Direction::Store) => is_load(first),
+            Some(Direction::Unusual) => true,
+            None => is_load(first) && !is_load(other),
+        };
+        let is_opposite = position(first)
+            .zip(position(other))
+            .is_some_and(|(one, another)| one != another);
+        is_opposite && is_wanted && other.form.scheme == first.form.scheme
+    }
+
+    /// Whether a row takes operands whose sorts are known to suit it.
+    #[inline]
+    pub fn fits(&self, row: &Row) -> bool {
+        self.fits_with(row, |kind, value| self.takes_immediate(row, kind, value))
+    }
+
+    #[inline]
+    fn fits_with(&self, row: &Row, takes_immediate: impl Fn(Kind, Expression) -> bool) -> bool {
+        let instruction = self.instruction;
+        let has_right_scheme = match instruction.hints.scheme {
             Some(scheme) => scheme == row.form.scheme,
             None => !row.form.needs_hint,
         };
-        if !is_plausible(row, instruction) || !has_right_scheme || !allows(row, instruction) {
-            return None;
-        }
-        let operands = SmallVec::from_elem(
-            Operand::None,
-            DESCRIPTIONS[usize::from(opcode.0)].roles.len(),
-        );
-        let mut fit = Self {
-            row,
-            operands,
-            address: None,
-            segment: None,
-            has_open_displacement: false,
-            has_forced_displacement: false,
-            immediate: None,
-            target: None,
-            has_high_byte: false,
-            memory_bytes: 0,
+        let mut pairs = written_fields(row).zip(&instruction.operands);
+        let takes = |(field, written): (&Field, &Written)| match written {
+            Written::Register(register) => takes_register(row, field.kind, *register),
+            Written::Immediate(value) => takes_immediate(field.kind, *value),
+            Written::Memory(address) => self.takes_address(row, field.kind, address),
         };
-        let mut written = instruction.operands.iter();
-        for field in row.fields {
-            let is_branch_operand =
-                matches!(field.kind, Kind::IndirectRegister | Kind::IndirectMemory);
-            match field.kind {
-                Kind::Condition => {
-                    fit.operands[usize::from(field.position)] = Operand::Immediate(condition.into())
-                }
-                _ if instruction.is_indirect && !is_branch_operand => return None,
-                _ => fit.take(field, *written.next()?, instruction, is_intel)?,
-            }
-        }
-        fit.suits_operation(instruction).then_some(fit)
+        has_right_scheme
+            && allows(row, instruction)
+            && pairs.all(takes)
+            && self.suits_operation(row)
     }
 
     /// The checks of the few operations whose operands do not say everything.
-    fn suits_operation(&mut self, instruction: &Instruction) -> bool {
-        let form = &self.row.form;
-        match form.opcode.as_slice() {
+    #[inline]
+    fn suits_operation(&self, row: &Row) -> bool {
+        let instruction = self.instruction;
+        let form = &row.form;
+        if instruction.is_indirect || instruction.is_far {
+            let suits = |field: &Field| match field.kind {
+                Kind::FarMemory(_) => true,
+                Kind::IndirectRegister(_) | Kind::IndirectMemory(_) => !instruction.is_far,
+                Kind::Immediate(_) => self.mnemonic.is_branch && !instruction.is_indirect,
+                _ => false,
+            };
+            return row.fields.first().is_some_and(suits);
+        }
+        match (form.opcode.as_slice(), &instruction.operands[..]) {
             // This is the push of an immediate.
-            [0x68] => instruction
+            ([0x68], _) => instruction
                 .immediate_bytes
-                .is_none_or(|bytes| (bytes == 2) == (self.row.mnemonic == "pushw")),
+                .is_none_or(|bytes| bytes == 1 || (bytes == 2) == (form.operand_bytes == 2)),
             // This would be `nop`, which does not clear the upper half.
-            [0x90] if self.row.mnemonic == "xchgl" => {
-                self.operands[0] != Operand::used(Register(0))
+            ([0x90], [Written::Register(first), Written::Register(second)]) => {
+                first != second || form.operand_bytes != 4 || self.settings.mode != Mode::Bits64
             }
-            // These are the string instructions. An even opcode works on bytes.
-            &[code @ (0x6c..=0x6f | 0xa4..=0xaf)] if self.row.fields.is_empty() => {
-                let wide = if form.is_wide {
-                    8
-                } else {
-                    4 >> form.prefixes.as_slice().len()
-                };
-                self.memory_bytes = if code & 1 == 0 { 1 } else { wide };
-                instruction
-                    .string_bytes
-                    .is_none_or(|bytes| bytes == self.memory_bytes)
+            _ if form.address_bytes != 0 && instruction.addresses().any(Address::has_registers) => {
+                form.address_bytes == instruction.address_bytes
             }
             _ => true,
         }
     }
 
     #[inline]
-    fn take(
-        &mut self,
-        field: &Field,
-        written: Written,
-        instruction: &Instruction,
-        is_intel: bool,
-    ) -> Option<()> {
-        let position = usize::from(field.position);
-        match (field.kind, written) {
-            (Kind::Fixed(name), Written::Register(written)) => {
-                let fixed = register::take(&mut Cursor::new(&name.as_bytes()[1..]))?;
-                return (fixed == written).then_some(());
+    fn takes_immediate(&self, row: &Row, kind: Kind, value: Expression) -> bool {
+        match kind {
+            Kind::Immediate(bytes) => immediate::fits(self, row, bytes, value),
+            Kind::Nibble => matches!(value.constant(), Some(0..16)),
+            Kind::Fixed(name) => {
+                value.constant().is_some() && name[1..].parse().ok() == value.constant()
             }
-            (Kind::Fixed(name), Written::Immediate(value)) => {
-                return (name.strip_prefix('$')?.parse().ok() == value.constant()).then_some(());
-            }
-            (kind, Written::Register(register)) => {
-                if !self.can_name(register) || !holds(kind, register.class) {
-                    return None;
-                }
-                self.has_high_byte |= register.class == Class::HighByte;
-                self.operands[position] = machine_register(register);
-            }
-            (Kind::Label, Written::Memory(address)) if address.is_bare => {
-                self.operands[position] = SYMBOLIC;
-                self.target = Some(address.displacement);
-            }
-            (Kind::Label, Written::Immediate(target)) if is_intel => {
-                self.operands[position] = SYMBOLIC;
-                self.target = Some(target);
-            }
-            (Kind::Immediate(bytes), Written::Immediate(value)) => {
-                self.take_immediate(field, bytes, value)?
-            }
-            (Kind::Absolute, Written::Memory(address)) => {
-                if address.base.is_some() || address.index.is_some() {
-                    return None;
-                }
-                let value = address.displacement;
-                self.put_immediate(position, value, value.constant());
-                self.segment = address.overriding_segment();
-            }
-            (kind, Written::Memory(address)) => {
-                self.take_address(kind, position, address, instruction)?
-            }
-            _ => return None,
+            _ => self.settings.is_intel,
         }
-        Some(())
     }
 
     #[inline]
-    fn take_immediate(&mut self, field: &Field, bytes: u8, value: Expression) -> Option<()> {
-        let row = self.row;
-        let is_push = row.fields.len() == 1 && field.place != OPCODE;
-        let is_sign_extended = bytes == 4 && (row.form.is_wide || is_push);
-        // These are the field's sign bit and all the bits above it.
-        let top_bits = |number: i64| number >> (8 * bytes - 1);
-        let is_too_large = match value.constant().map_or(0, top_bits) {
-            0 | -1 => false,
-            1 => is_sign_extended,
-            _ => true,
+    fn takes_address(&self, row: &Row, kind: Kind, address: &Address) -> bool {
+        let instruction = self.instruction;
+        let index_class = match kind {
+            Kind::Label => return address.is_bare,
+            Kind::Fixed(_) => return address.is_port(),
+            Kind::Absolute(bytes) => {
+                return self.takes_absolute(row, address) && self.takes_size(row, address, bytes);
+            }
+            Kind::Implied(_, RDI) if !matches!(address.segment, None | Some(EXTRA_SEGMENT)) => {
+                return false;
+            }
+            Kind::FarMemory(_) if !instruction.is_far && address.bytes.is_none() => return false,
+            // That would be a direct branch with the wrong suffix.
+            Kind::IndirectMemory(_) if address.is_bare && !instruction.is_indirect => return false,
+            Kind::Gathered(bytes, _) => Some(Class::Vector(bytes)),
+            _ => None,
         };
-        let needs_eight = value
+        let vector_index = address.vector_index();
+        let is_in_reach = |number| {
+            instruction.address_bytes < 8 || i32::try_from(number).is_ok() || truncates_address(row)
+        };
+        vector_index.map(|index| index.class) == index_class
+            && vector_index.is_none_or(|index| can_name(row, index))
+            && !address.is_port()
+            && address.displacement.constant().is_none_or(is_in_reach)
+            && !(row.form.forbids_relative && address.is_relative())
+            && self.takes_size(row, address, kind.memory_bytes().unwrap_or(0))
+    }
+
+    /// In 64-bit mode such an address is long, so it serves only where no other will do. Linkers
+    /// cannot rewrite it.
+    fn takes_absolute(&self, row: &Row, address: &Address) -> bool {
+        let displacement = address.displacement;
+        let is_far_away = displacement
+            .constant()
+            .is_some_and(|number| i32::try_from(number).is_err());
+        let is_rewritten = displacement
             .operator
-            .is_some_and(|operator| operator.kinds[0].is_none());
-        if is_too_large && !has_operand_size(row, bytes) || needs_eight && bytes < 8 {
-            return None;
-        }
-        let known = if is_too_large {
-            // An operation of fewer than 32 bits also takes a negative number that is written
-            // with 32.
-            value
-                .constant()
-                .and_then(negative_32_bits)
-                .filter(|&number| top_bits(number) == -1)
-        } else {
-            value.constant()
-        };
-        self.put_immediate(field.position.into(), value, known);
-        Some(())
-    }
-
-    /// `known` is the number to encode, if there is one by now.
-    #[inline]
-    fn put_immediate(&mut self, position: usize, value: Expression, known: Option<i64>) {
-        self.immediate = known.is_none().then_some(value);
-        self.operands[position] = Operand::Immediate(known.unwrap_or(UNKNOWN));
-    }
-
-    #[inline]
-    fn take_address(
-        &mut self,
-        kind: Kind,
-        position: usize,
-        address: Address,
-        instruction: &Instruction,
-    ) -> Option<()> {
-        let (bytes, index_class) = match kind {
-            Kind::IndirectMemory if instruction.is_indirect || !address.is_bare => {
-                (instructions::INDIRECT_BYTES, None)
-            }
-            Kind::Memory(bytes)
-            | Kind::IntegerOrMemory(_, bytes)
-            | Kind::VectorOrMemory(_, bytes) => (bytes, None),
-            Kind::Gathered(index_bytes, bytes) => (bytes, Some(Class::Vector(index_bytes))),
-            _ => return None,
-        };
-        if !self.takes_registers(&address, index_class)
-            || !self.takes_size(&address, bytes, index_class.is_some(), instruction)
-        {
-            return None;
-        }
-        let part = |register: Option<Named>| register.map_or(Operand::None, machine_register);
-        let base = part(address.base.filter(|_| !address.is_relative()));
-        let scale = Operand::Immediate(address.scale.into());
-        let displacement = self.displacement(&address, instruction.displacement);
-        self.operands[position..][..4].copy_from_slice(&[
-            base,
-            part(address.index),
-            scale,
-            displacement,
-        ]);
-        self.has_open_displacement = matches!(displacement, SYMBOLIC | Operand::Immediate(UNKNOWN));
-        self.address = Some(address);
-        self.segment = address.overriding_segment();
-        self.memory_bytes = bytes;
-        Some(())
-    }
-
-    /// `index_class` is the class of the vector index that the row needs, if it needs one.
-    #[inline]
-    fn takes_registers(&self, address: &Address, index_class: Option<Class>) -> bool {
-        let vector_index = address
-            .index
-            .filter(|index| matches!(index.class, Class::Vector(_)));
-        address.is_encodable(self.truncates_address())
-            && vector_index.map(|index| index.class) == index_class
-            && vector_index.is_none_or(|index| self.can_name(index))
+            .is_some_and(|operator| operator.name == "GOT");
+        let is_for_elision = self.instruction.prefixes.get(Group::Repeat).is_some();
+        stem_and_suffix(row).0 == "movabs"
+            || (self.instruction.address_bytes < 8 || is_far_away)
+                && !is_rewritten
+                && !is_for_elision
     }
 
     /// Whether what the text says of the size of a memory operand agrees with the row's `bytes`.
     #[inline]
-    fn takes_size(
-        &self,
-        address: &Address,
-        bytes: u8,
-        is_gather: bool,
-        instruction: &Instruction,
-    ) -> bool {
-        let element = element_bytes(&self.row.form);
-        let accessed = if instruction.decorations.broadcasts {
-            element
-        } else {
-            bytes
-        };
-        let takes_any_size = || is_gather || bytes == 0 && self.row.mnemonic != "movq";
+    fn takes_size(&self, row: &Row, address: &Address, bytes: u8) -> bool {
+        let instruction = self.instruction;
         let stated = address.bytes.or(instruction.immediate_bytes);
-        stated.is_none_or(|stated| stated == accessed || takes_any_size())
-            && instruction
-                .broadcast_count
-                .is_none_or(|count| count == bytes / element)
-    }
-
-    /// The operand that makes the encoder choose the right size of displacement.
-    #[inline]
-    fn displacement(&mut self, address: &Address, wanted: Option<Displacement>) -> Operand {
-        let operator = address.displacement.operator;
-        Operand::Immediate(match address.displacement.constant() {
-            _ if address.is_relative() => return SYMBOLIC,
-            Some(0) if wanted == Some(Displacement::Short) && address.base.is_some() => {
-                self.has_forced_displacement = true;
-                FORCED_BYTE
-            }
-            Some(known) if wanted != Some(Displacement::Long) && matches!(known >> 31, -1..=1) => {
-                (known as i32).into()
-            }
-            // This operator only marks the instruction.
-            _ if operator.is_some_and(|operator| operator.name == "TLSCALL") => 0,
-            _ => UNKNOWN,
-        })
-    }
-
-    /// Only EVEX can name the vector registers from 16 on.
-    fn can_name(&self, register: Named) -> bool {
-        register.number < 16 || self.row.form.scheme == Scheme::Evex
-    }
-
-    /// Whether only the lower half of an address matters.
-    pub fn truncates_address(&self) -> bool {
-        matches!(self.row.mnemonic, "leal" | "leaw")
-    }
-}
-
-/// Whether the row operates on integers of `bytes`, so that a larger immediate is truncated and not
-/// refused.
-fn has_operand_size(row: &Row, bytes: u8) -> bool {
-    let has_size = |kind| match kind {
-        Kind::Integer(size) | Kind::IntegerOrMemory(size, _) | Kind::Memory(size) => size == bytes,
-        _ => false,
-    };
-    let has_vector = row
-        .fields
-        .iter()
-        .any(|field| matches!(field.kind, Kind::Vector(_)));
-    has_size(row.fields[0].kind) && !has_vector || row.mnemonic == "pushw"
-}
-
-fn negative_32_bits(value: i64) -> Option<i64> {
-    u32::try_from(value).ok().map(|bits| (bits as i32).into())
-}
-
-/// A quick test of the number and the sorts of the operands, which rules out most rows.
-#[inline]
-fn is_plausible(row: &Row, instruction: &Instruction) -> bool {
-    let mut fields = row
-        .fields
-        .iter()
-        .filter(|field| field.kind != Kind::Condition);
-    let mut operands = instruction.operands.iter();
-    operands.all(|written| {
-        fields
-            .next()
-            .is_some_and(|field| may_be(field.kind, written))
-    }) && fields.next().is_none()
-}
-
-#[inline]
-fn may_be(kind: Kind, written: &Written) -> bool {
-    match written {
-        Written::Register(register) => {
-            matches!(kind, Kind::Fixed(_)) || holds(kind, register.class)
+        if instruction.decorations.broadcasts {
+            let element = element_bytes(&row.form);
+            return stated.is_none_or(|stated| stated == element)
+                && instruction
+                    .broadcast_count
+                    .is_none_or(|count| count == bytes / element);
         }
-        Written::Immediate(_) => matches!(kind, Kind::Immediate(_) | Kind::Label | Kind::Fixed(_)),
-        Written::Memory(_) => !matches!(
-            kind,
-            Kind::Integer(_) | Kind::Vector(_) | Kind::Immediate(_)
-        ),
+        // A row that loads from the GOT has only an address, but is no `lea`.
+        let takes_any_size =
+            || address.vector_index().is_some() || bytes == 0 && row.mnemonic != "mov'q";
+        stated.is_none_or(|stated| stated == bytes || takes_any_size())
     }
 }
 
-/// Whether a field of this kind takes a register of this class.
+/// The fields that text has an operand for.
 #[inline]
-fn holds(kind: Kind, class: Class) -> bool {
+pub fn written_fields(row: &Row) -> impl Iterator<Item = &'static Field> + use<> {
+    row.fields
+        .iter()
+        .filter(|field| !matches!(field.kind, Kind::Condition))
+}
+
+#[inline]
+fn takes_register(row: &Row, kind: Kind, register: Named) -> bool {
     match kind {
-        Kind::Integer(bytes) | Kind::IntegerOrMemory(bytes, _) => {
-            class == Class::Integer(bytes) || bytes == 1 && class == Class::HighByte
-        }
-        Kind::Vector(bytes) | Kind::VectorOrMemory(bytes, _) => class == Class::Vector(bytes),
-        Kind::IndirectRegister => class == Class::Integer(8),
-        Kind::Special(bank) => class == Class::Special(bank),
-        Kind::StackPosition => class == Class::Special(Bank::Float),
-        _ => false,
+        Kind::Fixed(name) => register::named(&name.as_bytes()[1..]) == Some(register),
+        Kind::Special(bank) => register.class == Class::Special(bank),
+        Kind::StackPosition => register.class == Class::Special(Bank::Float),
+        _ => can_name(row, register),
     }
+}
+
+/// Only EVEX can name the vector registers from 16 on.
+#[inline]
+fn can_name(row: &Row, register: Named) -> bool {
+    register.number < 16 || row.form.scheme == Scheme::Evex
+}
+
+pub fn has_vector(row: &Row) -> bool {
+    row.fields
+        .iter()
+        .any(|field| matches!(field.kind, Kind::Vector(_) | Kind::VectorOrMemory(..)))
+}
+
+/// Whether only the lower half of an address matters.
+pub fn truncates_address(row: &Row) -> bool {
+    matches!(row.mnemonic, "lea'l" | "lea'w")
 }

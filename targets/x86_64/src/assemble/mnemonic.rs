@@ -1,53 +1,33 @@
 //! From a mnemonic as written to the rows that it may mean.
 //!
-//! Rows have AT&T's names with their size suffixes. A name without one stands for all sizes, and
-//! the operands choose.
+//! A row's mnemonic has a stem and perhaps a size suffix. A name means the rows that have it as
+//! their stem, and those whose stem and suffix it spells together. No other letter is ever dropped.
 
 use rcc_codegen::machine::MachineOpcode;
 
-use super::prefixes::{ADDRESS_SIZE, WAIT};
-use crate::instructions::{BY_MNEMONIC, CONDITION_NAMES, Kind, Row, row};
+use super::fit::has_vector;
+use super::operand::{Direction, Hints};
+use super::processor::needs;
+use super::settings::Settings;
+use super::signature::Signature;
+use crate::instructions::{
+    BY_MNEMONIC, CONDITION_NAMES, Kind, Row, SUFFIX_MARK, row, stem_and_suffix,
+};
 
-/// Other names, in either syntax, each with the names that it stands for.
-const ALIASES: &[(&str, &str)] = &[
-    ("movzx", "movzbw movzbl movzbq movzwl movzwq"),
-    ("movsx", "movsbw movsbl movsbq movswl movswq movslq"),
-    ("movsxd", "movslq"),
-    ("movsxl", "movslq"),
-    ("movsxw", "movswl movswq"),
-    ("movsxb", "movsbw movsbl movsbq"),
-    ("movzxw", "movzwl movzwq"),
-    ("movzxb", "movzbw movzbl movzbq"),
-    ("cbw", "cbtw"),
-    ("cwde", "cwtl"),
-    ("cdqe", "cltq"),
-    ("cwd", "cwtd"),
-    ("cdq", "cltd"),
-    ("cqo", "cqto"),
-    ("wait", "fwait"),
-    ("loopz", "loope"),
-    ("loopnz", "loopne"),
-    ("fildq", "fildll"),
-    ("fistpq", "fistpll"),
-    ("fisttpq", "fisttpll"),
-    ("fucompi", "fucomip"),
-    ("fcompi", "fcomip"),
-    ("movsd", "movsd movsl"),
-    ("cmpsd", "cmpsd cmpsl"),
-    ("stosd", "stosl"),
-    ("lodsd", "lodsl"),
-    ("scasd", "scasl"),
-    ("insd", "insl"),
-    ("outsd", "outsl"),
-    ("ud2a", "ud2"),
-    ("movsb", "movsb movsbw movsbl movsbq"),
-    ("movsw", "movsw movswl movswq"),
-    ("movsl", "movsl movslq"),
-    ("retf", "lretl"),
-    ("retfq", "lretq"),
-    ("fxsaveq", "fxsave64"),
-    ("fxrstorq", "fxrstor64"),
+/// Other names of stems.
+#[rustfmt::skip]
+const ALIASES: [(&str, &str); 29] = [
+    ("cbw", "cbtw"), ("cwde", "cwtl"), ("cdqe", "cltq"), ("cwd", "cwtd"), ("cdq", "cltd"), ("cqo", "cqto"),
+    ("sal", "shl"), ("loopz", "loope"), ("loopnz", "loopne"), ("retf", "lret"), ("ud2a", "ud2"), ("ud2b", "ud1"),
+    ("smov", "movs"), ("scmp", "cmps"), ("ssto", "stos"), ("slod", "lods"), ("ssca", "scas"),
+    ("fucompi", "fucomip"), ("fcompi", "fcomip"),
+    ("fcmovnae", "fcmovb"), ("fcmovae", "fcmovnb"), ("fcmovna", "fcmovbe"), ("fcmova", "fcmovnbe"),
+    ("fxsaveq", "fxsave64"), ("fxrstorq", "fxrstor64"), ("xsaveq", "xsave64"), ("xrstorq", "xrstor64"),
+    ("xsaveoptq", "xsaveopt64"), ("xstorerng", "xstore"),
 ];
+
+/// What comes before and after the condition, in the stems that have one.
+const CONDITIONAL: [(&str, &str); 4] = [("j", ""), ("set", ""), ("cmov", ""), ("cmp", "xadd")];
 
 /// Other names of conditions, each with its code.
 const CONDITION_ALIASES: [(&str, u8); 14] = [
@@ -69,7 +49,7 @@ const CONDITION_ALIASES: [(&str, u8); 14] = [
 
 /// Families of names that spell out a last immediate: what precedes the spelling, the spellings in
 /// order of value, and the name that they stand for, to which the rest is appended.
-const SPELT_IMMEDIATES: [(&str, &str, &str); 5] = [
+const SPELT_IMMEDIATES: [(&str, &str, &str); 7] = [
     ("cmp", "eq lt le unord neq nlt nle ord", "cmp"),
     (
         "vcmp",
@@ -77,7 +57,13 @@ const SPELT_IMMEDIATES: [(&str, &str, &str); 5] = [
          nle_uq ord_s eq_us nge_uq ngt_uq false_os neq_os ge_oq gt_oq true_us",
         "vcmp",
     ),
-    ("vpcmp", "eq lt le false neq nlt nle true", "vpcmp"),
+    ("vpcmp", "eq lt le - neq nlt nle", "vpcmp"),
+    ("vpcom", "lt le gt ge eq neq false true", "vpcom"),
+    (
+        "vcmp",
+        "eq_oq lt_os le_os unord_q neq_uq nlt_us nle_us ord_q - nge_us ngt_us false_oq - ge_os gt_os true_uq",
+        "vcmp",
+    ),
     (
         "pclmul",
         "lqlq hqlq - - - - - - - - - - - - - - lqhq hqhq",
@@ -90,227 +76,257 @@ const SPELT_IMMEDIATES: [(&str, &str, &str); 5] = [
     ),
 ];
 
-/// x87 names that mean a wait and then the form without one.
-const WAITING: [&str; 6] = ["fstcw", "fstsw", "fstenv", "fsave", "finit", "fclex"];
-/// Instructions whose destination is the same for several sizes of source, which `x`, `y` or `z`
-/// after the name tells.
-const NARROWING: &str = "vcvtpd2dq vcvtpd2ps vcvtpd2udq vcvttpd2dq vcvttpd2udq vcvtqq2ps vcvtuqq2ps vfpclasspd vfpclassps";
-/// The suffixes that state a size, each with that size in bytes.
-const SIZE_SUFFIXES: [(char, u8); 7] = [
-    ('b', 1),
-    ('w', 2),
-    ('l', 4),
-    ('q', 8),
-    ('x', 16),
-    ('y', 32),
-    ('z', 64),
+/// x87 stems that mean a wait, and then the instruction that has an `n` after its `f`.
+const WAITING: [&str; 9] = [
+    "fstcw", "fstsw", "fstenv", "fsave", "finit", "fclex", "feni", "fdisi", "fsetpm",
 ];
+
+/// A row that a mnemonic may mean.
+#[derive(Debug)]
+pub struct Candidate {
+    pub row: &'static Row,
+    pub signature: Signature,
+}
 
 /// What a mnemonic means.
 #[derive(Debug, Default)]
 pub struct Mnemonic {
-    pub rows: Vec<MachineOpcode>,
-    /// Rows that are tried only if none of the others fits.
-    pub last_resorts: Vec<MachineOpcode>,
+    /// The rows that the mode and the processor have, from the most wanted.
+    pub candidates: Vec<Candidate>,
     /// The condition code that the name spells.
     pub condition: u8,
     /// A last operand that the name spells.
     pub immediate: Option<i64>,
-    /// A prefix that the name implies.
-    pub prefix: Option<u8>,
+    /// The size that the name's suffix gives, if all its rows have that.
+    pub suffix_bytes: Option<u8>,
+    /// What an ending such as `.s` or `.d32` asks for.
+    pub hints: Option<Hints>,
+    pub waits: bool,
+    pub keeps_order: bool,
+    pub is_branch: bool,
+    pub is_far: bool,
+    /// The rows of all modes and processors.
+    pub rows: Vec<MachineOpcode>,
 }
 
-fn rows_named(name: &str) -> &'static [MachineOpcode] {
-    BY_MNEMONIC
-        .binary_search_by_key(&name, |(known, _)| known)
-        .map_or(&[], |position| BY_MNEMONIC[position].1)
-}
-
-fn has_field(row: &Row, accepts: impl Fn(Kind) -> bool) -> bool {
-    row.fields.iter().any(|field| accepts(field.kind))
-}
-
-/// The rows of this name, of this name with a suffix, or of this name without a suffix that their
-/// operands imply.
-fn rows_for(name: &str) -> Vec<MachineOpcode> {
-    let mut rows = rows_named(name).to_vec();
-    let suffixes: &[&str] = match name.as_bytes() {
-        [b'f', b'i', .., b'l'] if !rows.is_empty() => &[],
-        [b'f', ..] => &["s", "l", "t", "ll"],
-        _ => &["l", "q", "w", "b"],
+/// The rows that have this stem, whatever their suffix. The mark sorts before all letters and
+/// digits, so they are neighbours.
+fn rows_of_stem(stem: &str) -> impl Iterator<Item = MachineOpcode> {
+    let start = BY_MNEMONIC.partition_point(|(name, _)| *name < stem);
+    let has_stem = move |name: &str| {
+        let rest = name.strip_prefix(stem);
+        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(SUFFIX_MARK))
     };
-    let takes_suffix =
-        |opcode: &&MachineOpcode| name.contains("cvt") || !has_field(row(**opcode), is_vector);
-    rows.extend(
-        suffixes
-            .iter()
-            .flat_map(|suffix| rows_named(&format!("{name}{suffix}")))
-            .filter(takes_suffix),
-    );
-    let split = |&(suffix, bytes)| Some((name.strip_suffix::<char>(suffix)?, bytes));
-    if rows.is_empty()
-        && let Some((stem, bytes)) = SIZE_SUFFIXES.iter().find_map(split)
-    {
-        let candidates = rows_named(stem).iter();
-        rows.extend(candidates.filter(|&&opcode| implies_size(row(opcode), bytes)));
-    }
-    rows
-}
-
-fn is_vector(kind: Kind) -> bool {
-    matches!(kind, Kind::Vector(_) | Kind::VectorOrMemory(..))
-}
-
-/// Whether the row's mnemonic may be written with a needless suffix for this size.
-fn implies_size(row: &Row, bytes: u8) -> bool {
-    if bytes >= 16 {
-        return has_narrowed_source(row, bytes);
-    }
-    let has_register = has_field(
-        row,
-        |kind| matches!(kind, Kind::Integer(size) | Kind::IntegerOrMemory(size, _) if size == bytes),
-    );
-    let has_memory = has_field(row, |kind| kind == Kind::Memory(bytes));
-    has_register
-        || has_memory && !has_field(row, is_vector)
-        || bytes == 8 && row.mnemonic == "leave"
-}
-
-/// Whether the row is one of `NARROWING`, with a source of this size.
-fn has_narrowed_source(row: &Row, bytes: u8) -> bool {
-    let sources = [
-        Kind::Vector(bytes),
-        Kind::Memory(bytes),
-        Kind::VectorOrMemory(bytes, bytes),
-    ];
-    let source = row
-        .fields
+    let entries = BY_MNEMONIC[start..]
         .iter()
-        .rfind(|field| !matches!(field.kind, Kind::Immediate(_)));
-    // A conversion of 64 bytes has a destination of its own, and so needs no suffix.
-    let takes_suffix = NARROWING.split(' ').any(|known| known == row.mnemonic)
-        && (bytes < 64 || row.mnemonic.contains("class"));
-    takes_suffix && source.is_some_and(|field| sources.contains(&field.kind))
+        .take_while(move |(name, _)| has_stem(name));
+    entries.flat_map(|(_, rows)| rows.iter().copied())
+}
+
+/// The size of integer that a suffix gives.
+pub fn suffix_bytes(suffix: &str) -> Option<u8> {
+    match suffix {
+        "b" => Some(1),
+        "w" | "s" => Some(2),
+        "l" => Some(4),
+        "q" => Some(8),
+        _ => None,
+    }
+}
+
+/// The suffix of the rows that a written suffix means. Rows have AT&T's.
+fn row_suffix<'a>(stem: &str, written: &'a str, is_intel: bool) -> Option<&'a str> {
+    let is_x87 = stem.starts_with('f');
+    let is_x87_integer = stem.starts_with("fi")
+        || ["env", "save", "rstor"]
+            .iter()
+            .any(|state| stem.ends_with(state));
+    match written {
+        "q" if is_x87 => is_x87_integer.then_some("ll"),
+        _ if !is_intel => Some(written),
+        "w" if is_x87_integer => Some("s"),
+        "w" if is_x87 => None,
+        "d" if is_x87 && !is_x87_integer => Some("s"),
+        "d" => Some("l"),
+        "b" | "w" | "q" | "t" => Some(written),
+        _ => None,
+    }
 }
 
 fn condition_named(name: &str) -> Option<u8> {
-    let usual = CONDITION_NAMES
-        .iter()
-        .position(|known| *known == name)
-        .map(|code| code as u8);
-    usual.or_else(|| {
-        CONDITION_ALIASES
-            .iter()
-            .find(|(known, _)| *known == name)
-            .map(|(_, code)| *code)
-    })
+    let usual = CONDITION_NAMES.into_iter().zip(0..);
+    let found = usual
+        .chain(CONDITION_ALIASES)
+        .find(|(known, _)| *known == name);
+    found.map(|(_, code)| code)
+}
+
+/// Whether text that gives no size prefers this row to those of other sizes.
+fn has_usual_size(row: &Row, settings: &Settings) -> bool {
+    match stem_and_suffix(row) {
+        (_, "") => true,
+        _ if has_vector(row) => true,
+        (stem, suffix) if stem.starts_with('f') && row.form.operand_bytes == 0 => suffix == "s",
+        (_, suffix) => {
+            suffix_bytes(suffix) == Some(settings.unstated_bytes(row.form.unstated_size))
+        }
+    }
+}
+
+/// Takes an older spelling of a pseudo-prefix off the end of a name.
+fn split_hint(name: &str) -> (&str, Option<Hints>) {
+    let mut hints = Hints::default();
+    let Some((rest, ending)) = name.rsplit_once('.') else {
+        return (name, None);
+    };
+    match ending {
+        "s" => hints.direction = Some(Direction::Unusual),
+        "d8" => hints.displacement_bytes = Some(1),
+        "d32" => hints.displacement_bytes = Some(4),
+        _ => return (name, None),
+    }
+    (rest, Some(hints))
 }
 
 impl Mnemonic {
-    pub fn find(name: &str, is_intel: bool) -> Option<Self> {
-        let named = |name: &str| Self {
-            rows: rows_for(name),
+    pub fn find(name: &str, settings: &Settings) -> Option<Self> {
+        let (name, hints) = split_hint(name);
+        let mut found = Self {
+            hints,
             ..Self::default()
         };
-        let found = match ALIASES.iter().find(|(alias, _)| *alias == name) {
-            Some((_, names)) => Self {
-                rows: names.split(' ').flat_map(rows_named).copied().collect(),
-                ..Self::default()
-            },
-            None if WAITING.contains(&name) => Self {
-                prefix: Some(WAIT),
-                ..named(&format!("fn{}", &name[1..]))
-            },
-            None if name == "jecxz" => Self {
-                prefix: Some(ADDRESS_SIZE),
-                ..named("jrcxz")
-            },
-            // An address that needs more than 32 bits makes a move of the accumulator a `movabs`.
-            None if let Some(suffix @ ("" | "b" | "w" | "l" | "q")) = name.strip_prefix("mov") => {
-                Self {
-                    last_resorts: rows_for(&format!("movabs{suffix}")),
-                    ..named(name)
+        found.add_rows(name, "", settings);
+        let is_stem = !found.rows.is_empty();
+        // A whole name, such as `shrd` or `cmovl`, is no shorter one with a suffix. The exceptions are
+        // a few such as `movq` and `movsb`, whose operands tell which is meant.
+        let may_have_suffix = !is_stem || name.starts_with("mov") || name == "cmpsd";
+        for suffix_length in [1, 2] {
+            if may_have_suffix
+                && let Some((stem, written)) =
+                    name.split_at_checked(name.len().saturating_sub(suffix_length))
+                && matches!(written.as_bytes(), [_] | b"ll")
+                && let Some(suffix) = row_suffix(stem, written, settings.is_intel)
+            {
+                found.add_rows(stem, suffix, settings);
+                found.suffix_bytes = found
+                    .suffix_bytes
+                    .or(suffix_bytes(suffix).filter(|_| !is_stem));
+            }
+        }
+        if found.rows.is_empty() {
+            found.add_rows_with_immediate(name)?;
+        }
+        found.rank(settings);
+        Some(found)
+    }
+
+    /// Adds the rows of a stem that have `suffix`, or all of them if that is empty.
+    fn add_rows(&mut self, stem: &str, suffix: &str, settings: &Settings) {
+        let alias = ALIASES.iter().find(|(alias, _)| *alias == stem);
+        let stem = alias.map_or(stem, |(_, usual)| usual);
+        let mut rows: Vec<_> = rows_of_stem(stem).collect();
+        let has_suffix =
+            |opcode: &MachineOpcode| suffix.is_empty() || stem_and_suffix(row(*opcode)).1 == suffix;
+        match stem {
+            "jmp" | "call" => rows.extend(rows_of_stem(&format!("l{stem}"))),
+            "ljmp" | "lcall" => self.is_far = true,
+            _ if WAITING.contains(&stem) => {
+                rows.extend(rows_of_stem(&format!("fn{}", &stem[1..])));
+                self.waits = true;
+            }
+            _ if stem.starts_with("fsub") || stem.starts_with("fdiv") => {
+                if settings.is_intel || settings.has_intel_mnemonics {
+                    exchange_reversed(stem, &mut rows);
                 }
             }
-            None if is_intel && (name.starts_with("fsub") || name.starts_with("fdiv")) => {
-                Self::intel_float(name)
+            _ if rows.is_empty() => {
+                for (before, after) in CONDITIONAL {
+                    let middle = stem
+                        .strip_prefix(before)
+                        .and_then(|rest| rest.strip_suffix(after));
+                    if let Some(condition) = middle.and_then(condition_named) {
+                        rows.extend(rows_of_stem(&format!("{before}?{after}")));
+                        self.condition = condition;
+                    }
+                }
             }
-            None if let Some(suffix) = name.strip_prefix("sal") => named(&format!("shl{suffix}")),
-            None => named(name),
-        };
-        Some(found)
-            .filter(|found| !found.rows.is_empty())
-            .or_else(|| Self::conditional(name))
-            .or_else(|| Self::with_immediate(name))
-    }
-
-    /// The two syntaxes exchange the plain and the reversed name where the destination is not the
-    /// top of the stack.
-    fn intel_float(name: &str) -> Self {
-        let other = if name.contains('r') {
-            name.replace('r', "")
-        } else {
-            format!("{}r{}", &name[..4], &name[4..])
-        };
-        let is_exchanged = |opcode: &MachineOpcode| {
-            matches!(row(*opcode).form.opcode.as_slice(), [0xdc | 0xde, _])
-        };
-        let own = rows_for(name)
-            .into_iter()
-            .filter(|opcode| !is_exchanged(opcode));
-        Self {
-            rows: own
-                .chain(rows_for(&other).into_iter().filter(is_exchanged))
-                .collect(),
-            ..Self::default()
+            _ => {}
         }
-    }
-
-    /// Takes a name with a condition, such as `jne` or `cmovneq`.
-    fn conditional(name: &str) -> Option<Self> {
-        let (stem, rest) = ["j", "set", "cmov"]
-            .iter()
-            .find_map(|stem| Some((stem, name.strip_prefix(stem)?)))?;
-        let with_suffix = || {
-            rest.split_at_checked(rest.len().checked_sub(1)?)
-                .and_then(|(code, suffix)| Some((condition_named(code)?, suffix)))
-        };
-        let (condition, suffix) = condition_named(rest)
-            .map(|code| (code, ""))
-            .or_else(with_suffix)?;
-        Some(Self {
-            rows: rows_for(&format!("{stem}?{suffix}")),
-            condition,
-            ..Self::default()
-        })
-        .filter(|found| !found.rows.is_empty())
+        self.rows.extend(rows.into_iter().filter(has_suffix));
     }
 
     /// Takes a name of `SPELT_IMMEDIATES`.
     ///
     /// `cmpltps a, b  =>  cmpps a, b, 1`
-    fn with_immediate(name: &str) -> Option<Self> {
-        let has_vector = |&opcode: &MachineOpcode| {
-            has_field(row(opcode), |kind| matches!(kind, Kind::Vector(_)))
+    fn add_rows_with_immediate(&mut self, name: &str) -> Option<()> {
+        let ends_with_immediate = |&opcode: &MachineOpcode| {
+            row(opcode)
+                .fields
+                .last()
+                .is_some_and(|field| field.kind == Kind::Immediate(1))
         };
         for (start, spellings, stem) in SPELT_IMMEDIATES {
             let Some(rest) = name.strip_prefix(start) else {
                 continue;
             };
             for (spelling, value) in spellings.split_whitespace().zip(0..) {
-                let Some(ending) = rest.strip_prefix(spelling) else {
-                    continue;
-                };
-                let rows = rows_named(&format!("{stem}{ending}"));
-                if rows.first().is_some_and(has_vector) {
-                    return Some(Self {
-                        rows: rows.to_vec(),
-                        immediate: Some(value),
-                        ..Self::default()
-                    });
+                // The ending is the type of the elements, as in `ps` or `ub`.
+                if let Some(ending) = rest
+                    .strip_prefix(spelling)
+                    .filter(|ending| matches!(ending.len(), 1 | 2))
+                {
+                    self.rows.extend(
+                        rows_of_stem(&format!("{stem}{ending}")).filter(ends_with_immediate),
+                    );
+                    if !self.rows.is_empty() {
+                        self.immediate = Some(value);
+                        return Some(());
+                    }
                 }
             }
         }
         None
+    }
+
+    /// Orders the rows, and chooses the candidates among them.
+    fn rank(&mut self, settings: &Settings) {
+        self.rows.sort_by_cached_key(|&opcode| {
+            let row = row(opcode);
+            (
+                row.form.scheme as u8,
+                !has_usual_size(row, settings),
+                !row.form.is_preferred,
+                opcode.0,
+            )
+        });
+        let rows = self.rows.iter().map(|&opcode| row(opcode));
+        self.keeps_order = rows.clone().any(|row| row.form.keeps_order);
+        self.is_branch = rows
+            .clone()
+            .any(|row| matches!(stem_and_suffix(row).0, "ljmp" | "lcall"));
+        let available =
+            rows.filter(|row| settings.mode.has(row) && settings.processor.has(needs(row)));
+        self.candidates = available
+            .map(|row| Candidate {
+                row,
+                signature: Signature::of_row(row),
+            })
+            .collect();
+    }
+}
+
+/// The two syntaxes exchange the plain and the reversed name of a subtraction or a division whose
+/// destination is not the top of the stack.
+fn exchange_reversed(stem: &str, rows: &mut Vec<MachineOpcode>) {
+    let (operation, rest) = stem.split_at("fsub".len());
+    let other = match rest.strip_prefix('r') {
+        Some(rest) => format!("{operation}{rest}"),
+        None => format!("{operation}r{rest}"),
+    };
+    let is_exchanged =
+        |opcode: &MachineOpcode| matches!(row(*opcode).form.opcode.as_slice(), [0xdc | 0xde, _]);
+    if !rows.is_empty() {
+        rows.retain(|opcode| !is_exchanged(opcode));
+        rows.extend(rows_of_stem(&other).filter(is_exchanged));
     }
 }

@@ -2,13 +2,13 @@
 
 use rcc_assembler::{Assembler, Cursor, Result, lossy};
 
+use super::settings::{Mode, Settings};
 use crate::instructions::Bank;
 use crate::registers::SEGMENT_NAMES;
 
 // The numbers of the integer registers that some instructions imply or forbid.
-pub const ACCUMULATOR: u8 = 0;
-pub const COUNTER: u8 = 1;
 pub const PORT: u8 = 2;
+pub const BASE: u8 = 3;
 pub const STACK_POINTER: u8 = 4;
 pub const FRAME_POINTER: u8 = 5;
 pub const SOURCE: u8 = 6;
@@ -23,7 +23,11 @@ pub enum Class {
     Integer(u8),
     /// `ah`, `ch`, `dh` or `bh`.
     HighByte,
-    InstructionPointer,
+    /// `axl`, `cxl`, `dxl` or `bxl`: a low byte that asks for a REX prefix.
+    ByteWithRex,
+    InstructionPointer(u8),
+    /// `eiz` or `riz`, which asks for a SIB byte without an index.
+    NoIndex(u8),
     Vector(u8),
     Special(Bank),
 }
@@ -41,6 +45,23 @@ impl Named {
             class: Class::Integer(bytes),
             number,
         }
+    }
+
+    pub fn needs_64_bit_mode(self) -> bool {
+        match self.class {
+            Class::Integer(1) => self.number >= 4,
+            Class::Integer(8) | Class::NoIndex(8) | Class::Special(Bank::Tile) => true,
+            Class::ByteWithRex | Class::InstructionPointer(_) => true,
+            Class::Special(Bank::Control) => false,
+            _ => self.number >= 8,
+        }
+    }
+
+    /// Whether the name is a register's under these settings.
+    #[inline]
+    fn exists(self, settings: &Settings) -> bool {
+        (settings.mode == Mode::Bits64 || !self.needs_64_bit_mode())
+            && (settings.has_no_index_names || !matches!(self.class, Class::NoIndex(_)))
     }
 }
 
@@ -75,25 +96,32 @@ pub fn named(name: &[u8]) -> Option<Named> {
             1 << b"bwd".iter().position(|&known| known == suffix)?,
         ),
         [b'r', b'0'..=b'9', ..] => extended(&name[1..], 8),
-        [b'r', b'i', b'p'] => Some(Named {
-            class: Class::InstructionPointer,
-            number: 0,
-        }),
+        [size @ (b'r' | b'e'), b'i', last @ (b'p' | b'z')] => {
+            let bytes = if size == b'r' { 8 } else { 4 };
+            match last {
+                b'p' => word(*b"ax", Class::InstructionPointer(bytes)),
+                _ => word(*b"sp", Class::NoIndex(bytes)),
+            }
+        }
         [b'r', first, second] => word([first, second], Class::Integer(8)),
         [b'e', first, second] => word([first, second], Class::Integer(4)),
         [size @ b'x'..=b'z', b'm', b'm', ref digits @ ..] => {
             numbered(digits, Class::Vector(16 << (size - b'x')), 32)
         }
         [b'm', b'm', ref digits @ ..] => numbered(digits, Class::Special(Bank::Mmx), 8),
+        [b't', b'm', b'm', ref digits @ ..] => numbered(digits, Class::Special(Bank::Tile), 8),
+        [b'b', b'n', b'd', ref digits @ ..] => numbered(digits, Class::Special(Bank::Bound), 4),
+        [b't', b'r', ref digits @ ..] => numbered(digits, Class::Special(Bank::Test), 8),
         [b'k', ref digits @ ..] => numbered(digits, Class::Special(Bank::Mask), 8),
-        [b'c', b'r', ref digits @ ..] => numbered(digits, Class::Special(Bank::Control), 9),
-        [b'd', b'r' | b'b', ref digits @ ..] => numbered(digits, Class::Special(Bank::Debug), 8),
+        [b'c', b'r', ref digits @ ..] => numbered(digits, Class::Special(Bank::Control), 16),
+        [b'd', b'r' | b'b', ref digits @ ..] => numbered(digits, Class::Special(Bank::Debug), 16),
         [b's', b't'] => Some(Named {
             class: Class::Special(Bank::Float),
             number: 0,
         }),
         [letter, b'l'] => word([letter, b'x'], Class::Integer(1)),
         [letter, b'h'] => word([letter, b'x'], Class::HighByte),
+        [letter, b'x', b'l'] => word([letter, b'x'], Class::ByteWithRex),
         [first, second @ (b'p' | b'i'), b'l'] => word([first, second], Class::Integer(1)),
         [_, b's'] => {
             let number = SEGMENT_NAMES
@@ -111,13 +139,16 @@ pub fn named(name: &[u8]) -> Option<Named> {
 
 /// Takes a register's name, in either case, if one is next.
 #[inline]
-pub fn take(cursor: &mut Cursor) -> Option<Named> {
+pub fn take(cursor: &mut Cursor, settings: &Settings) -> Option<Named> {
     let mut ahead = *cursor;
     let word = ahead.word();
     let mut register = match named(word) {
         None if word.len() <= LONGEST_NAME => named(&word.to_ascii_lowercase())?,
         found => found?,
     };
+    if !register.exists(settings) {
+        return None;
+    }
     if register.class == Class::Special(Bank::Float) && ahead.eat(b'(') {
         register = numbered(ahead.word(), register.class, 8).filter(|_| ahead.eat(b')'))?;
     }
@@ -125,11 +156,26 @@ pub fn take(cursor: &mut Cursor) -> Option<Named> {
     Some(register)
 }
 
-/// Takes a name that was assigned a register, if one is next.
+/// Takes a register in any form that the settings allow: after `%`, bare, or by a name that was
+/// assigned one.
 #[inline]
-pub fn take_alias<'a>(assembler: &Assembler<'a>, cursor: &mut Cursor<'a>) -> Result<Option<Named>> {
-    let parse = |name| {
-        take(&mut Cursor::new(name)).ok_or_else(|| format!("bad register name `%{}'", lossy(name)))
+pub fn take_operand<'a>(
+    assembler: &Assembler<'a>,
+    cursor: &mut Cursor<'a>,
+    settings: &Settings,
+) -> Result<Option<Named>> {
+    let expect = |cursor: &mut Cursor| {
+        take(cursor, settings)
+            .ok_or_else(|| format!("bad register name `%{}'", lossy(cursor.word())))
     };
-    assembler.aliased_register(cursor).map(parse).transpose()
+    if cursor.eat(b'%') {
+        return expect(cursor).map(Some);
+    }
+    if settings.has_bare_registers
+        && let Some(register) = take(cursor, settings)
+    {
+        return Ok(Some(register));
+    }
+    let alias = assembler.aliased_register(cursor);
+    alias.map(|name| expect(&mut Cursor::new(name))).transpose()
 }

@@ -12,9 +12,9 @@ use crate::registers::{FS, RBP};
 const FS_PREFIX: u8 = 0x64;
 
 // The mod field of a ModRM byte.
-const NO_DISPLACEMENT: u8 = 0x00;
-const SHORT_DISPLACEMENT: u8 = 0x40;
-const LONG_DISPLACEMENT: u8 = 0x80;
+pub const NO_DISPLACEMENT: u8 = 0x00;
+pub const SHORT_DISPLACEMENT: u8 = 0x40;
+pub const LONG_DISPLACEMENT: u8 = 0x80;
 const REGISTER_DIRECT: u8 = 0xc0;
 
 // The numbers that stand for no register in ModRM and SIB bytes.
@@ -25,27 +25,16 @@ const NO_BASE: u8 = 5;
 /// An instruction has at most 15 bytes, and `Writer::value` may write 8 beyond its end.
 const ROOM: usize = 32;
 
-/// What the assembler needs to know of the form that was chosen.
-pub struct Chosen {
-    pub immediate_bytes: u8,
-    pub has_rex: bool,
-}
-
 #[inline(never)]
 pub fn encode(
     row: &instructions::Row,
     operands: &[Operand],
     reach: Reach,
-    decorations: Decorations,
     encoding: &mut Encoding,
-) -> Chosen {
+) {
     let mut fields = Fields::gather(row, operands);
     let short = fields.shorten(&row.form, reach);
-    write(row, &fields, short, decorations, encoding);
-    Chosen {
-        immediate_bytes: fields.immediate.bytes,
-        has_rex: fields.rex != 0 && row.form.scheme == Scheme::Legacy,
-    }
+    write(row, &fields, short, Decorations::default(), encoding);
 }
 
 /// Appends the bytes of an instruction. `short`, if given, takes the place of the row's opcode.

@@ -3,9 +3,7 @@
 use rcc_codegen::machine::{Operand, Register};
 use rcc_codegen::target::Reach;
 
-use crate::instructions::{
-    self, INDIRECT_BYTES, Kind, LAST, OPCODE, REG, RM, Scheme, VEX, immediate,
-};
+use crate::instructions::{self, Kind, LAST, OPCODE, REG, RM, Scheme, VEX, immediate};
 use crate::registers::{RAX, number};
 
 const REX: u8 = 0x40;
@@ -53,7 +51,7 @@ pub struct Fields<'a> {
 
 impl<'a> Fields<'a> {
     #[inline(always)]
-    fn new(form: &instructions::Form) -> Self {
+    pub fn new(form: &instructions::Form) -> Self {
         Self {
             rex: if form.is_wide { REX_W } else { 0 },
             reg: form.digit,
@@ -109,17 +107,12 @@ impl<'a> Fields<'a> {
                 Kind::Immediate(bytes) => {
                     fields.set_immediate(sized(immediate(parts[0]), bytes), bytes)
                 }
-                Kind::Absolute => fields.set_immediate(immediate(parts[0]), 8),
                 Kind::Condition | Kind::StackPosition => {
                     fields.opcode_bits = immediate(parts[0]) as u8
                 }
                 Kind::Label => fields.label = Some(parts[0]),
-                Kind::IndirectMemory => fields.address(parts, INDIRECT_BYTES),
-                Kind::Memory(bytes) | Kind::Gathered(_, bytes) => fields.address(parts, bytes),
-                Kind::IntegerOrMemory(_, bytes) | Kind::VectorOrMemory(_, bytes)
-                    if !matches!(parts[2], Operand::None) =>
-                {
-                    fields.address(parts, bytes);
+                Kind::Memory(bytes) | Kind::IndirectMemory(bytes) | Kind::Gathered(_, bytes) => {
+                    fields.address(parts, bytes)
                 }
                 _ => fields.place(
                     parts[0].register().expect("the row has a register here"),
@@ -136,7 +129,7 @@ impl<'a> Fields<'a> {
     }
 
     #[inline]
-    fn address(&mut self, parts: &'a [Operand], bytes: u8) {
+    pub fn address(&mut self, parts: &'a [Operand], bytes: u8) {
         self.extend(parts[0].register(), REX_B);
         self.extend(parts[1].register(), REX_X);
         self.rm = Rm::Memory(&parts[..4]);
@@ -152,7 +145,7 @@ impl<'a> Fields<'a> {
     }
 
     #[inline(always)]
-    fn place(&mut self, register: Register, field: &instructions::Field) {
+    pub fn place(&mut self, register: Register, field: &instructions::Field) {
         // Without REX, these numbers would mean ah, ch, dh and bh.
         if matches!(field.kind, Kind::Integer(1) | Kind::IntegerOrMemory(1, _))
             && (4..16).contains(&register.0)

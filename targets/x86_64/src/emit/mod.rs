@@ -65,7 +65,7 @@ impl Encoder for X86 {
         } else if let Some(fields) = Fields::of_plain_access(row, operands) {
             write(row, &fields, None, Decorations::default(), encoding);
         } else {
-            encode(row, operands, reach, Decorations::default(), encoding);
+            encode(row, operands, reach, encoding);
         }
     }
 
@@ -93,6 +93,14 @@ impl Encoder for X86 {
             print::print
         };
         print(opcode, operands, namer, text);
+    }
+
+    fn undo_directive(&self, name: &str) -> &'static str {
+        match name {
+            ".arch" => "\t.arch\tdefault\n",
+            ".code16" | ".code16gcc" | ".code32" => "\t.arch\tdefault\n\t.code64\n",
+            _ => "",
+        }
     }
 
     fn assembly_header(&self, dialect: Dialect) -> String {

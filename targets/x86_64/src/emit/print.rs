@@ -7,11 +7,13 @@ use rcc_codegen::target::Namer;
 use smallvec::SmallVec;
 
 use super::fields::sized;
-use crate::instructions::{self, Bank, CONDITION_NAMES, Field, Kind, immediate};
-use crate::registers::{FILE, FS, NARROW_NAMES, SEGMENT_NAMES, number};
+use crate::instructions::{self, Bank, CONDITION_NAMES, Field, Kind, SUFFIX_MARK, immediate};
+use crate::registers::{FILE, FS, NARROW_NAMES, number};
 
-/// Writes `name`, with the instruction's condition in place of any `?`.
+/// Writes `name`, with the instruction's condition in place of any `?`, and without the mark before
+/// its suffix.
 pub fn print_mnemonic(opcode: MachineOpcode, name: &str, operands: &[Operand], text: &mut String) {
+    let (name, suffix) = name.split_once(SUFFIX_MARK).unwrap_or((name, ""));
     let mut fields = instructions::row(opcode).fields.iter();
     if let Some((head, tail)) = name.split_once('?')
         && let Some(field) = fields.find(|field| field.kind == Kind::Condition)
@@ -21,6 +23,7 @@ pub fn print_mnemonic(opcode: MachineOpcode, name: &str, operands: &[Operand], t
     } else {
         text.push_str(name);
     }
+    text.push_str(suffix);
 }
 
 /// The fields that are written after the mnemonic, in the order of the row.
@@ -46,7 +49,7 @@ pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, tex
 }
 
 pub fn print_operand(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mut String) {
-    if matches!(kind, Kind::IndirectRegister | Kind::IndirectMemory) {
+    if matches!(kind, Kind::IndirectRegister(_) | Kind::IndirectMemory(_)) {
         text.push('*');
     }
     match (kind, parts) {
@@ -54,21 +57,8 @@ pub fn print_operand(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mu
         (Kind::Immediate(bytes), [value, ..]) => {
             print_number("$", sized(immediate(*value), bytes), text)
         }
-        (Kind::Absolute, [address, ..]) => print_number("", immediate(*address), text),
-        (Kind::IntegerOrMemory(bytes, _), [_, _, Operand::None, ..]) => {
-            print_operand(Kind::Integer(bytes), parts, namer, text)
-        }
-        (Kind::VectorOrMemory(bytes, _), [_, _, Operand::None, ..]) => {
-            print_operand(Kind::Vector(bytes), parts, namer, text)
-        }
         (Kind::Gathered(bytes, _), _) => print_memory(parts, Kind::Vector(bytes), namer, text),
-        (
-            Kind::Memory(_)
-            | Kind::IndirectMemory
-            | Kind::IntegerOrMemory(..)
-            | Kind::VectorOrMemory(..),
-            _,
-        ) => {
+        (Kind::Memory(_) | Kind::IndirectMemory(_), _) => {
             print_memory(parts, Kind::Integer(8), namer, text);
         }
         (Kind::Vector(bytes), [Operand::Register(register, _), ..]) => {
@@ -79,10 +69,10 @@ pub fn print_operand(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mu
             );
         }
         (Kind::StackPosition, [position, ..]) => {
-            print_special(Bank::Float, immediate(*position) as u32, text)
+            let _ = write!(text, "%st({})", immediate(*position));
         }
-        (Kind::Special(bank), [Operand::Register(Register(number), _), ..]) => {
-            print_special(bank, *number, text)
+        (Kind::Special(Bank::Mask), [Operand::Register(Register(number), _), ..]) => {
+            print_number("%k", (*number).into(), text)
         }
         (Kind::Integer(bytes @ ..8), [Operand::Register(register, _), ..]) => {
             text.extend([
@@ -97,17 +87,6 @@ pub fn print_operand(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mu
 
 fn print_number(prefix: &str, number: i64, text: &mut String) {
     let _ = write!(text, "{prefix}{number}");
-}
-
-fn print_special(bank: Bank, number: u32, text: &mut String) {
-    let _ = match bank {
-        Bank::Mask => write!(text, "%k{number}"),
-        Bank::Float => write!(text, "%st({number})"),
-        Bank::Segment => write!(text, "%{}", SEGMENT_NAMES[number as usize]),
-        Bank::Control => write!(text, "%cr{number}"),
-        Bank::Mmx => write!(text, "%mm{number}"),
-        Bank::Debug => write!(text, "%dr{number}"),
-    };
 }
 
 fn print_register(register: Register, text: &mut String) {

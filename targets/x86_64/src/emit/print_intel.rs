@@ -6,20 +6,18 @@ use rcc_codegen::target::Namer;
 
 use super::fields::sized;
 use super::print::{print_mnemonic, print_operand, print_symbol, written_fields};
-use crate::instructions::{self, Kind, Row, immediate};
+use crate::instructions::{self, Kind, Row, immediate, stem_and_suffix};
 use crate::registers::FS;
 
 /// The mnemonics that differ by more than a suffix: the start of AT&T's, and Intel's.
-const RENAMED: [(&str, &str); 9] = [
+const RENAMED: [(&str, &str); 7] = [
     ("movz", "movzx"),
     ("movsb", "movsx"),
     ("movsw", "movsx"),
-    ("movslq", "movsxd"),
+    ("movsl'", "movsxd"),
     ("cltd", "cdq"),
     ("cqto", "cqo"),
-    ("fild", "fild"),
-    ("fistp", "fistp"),
-    ("retq", "ret"),
+    ("ret'", "ret"),
 ];
 
 /// Where the result goes to `st(i)`, the two syntaxes exchange these names.
@@ -32,26 +30,18 @@ const EXCHANGED: [[&str; 2]; 4] = [
 
 fn mnemonic(row: &Row) -> &'static str {
     let name = row.mnemonic;
-    let kinds = || row.fields.iter().map(|field| field.kind);
+    let first_kind = row.fields.first().map(|field| field.kind);
     if let Some((_, renamed)) = RENAMED.iter().find(|(start, _)| name.starts_with(start)) {
         return renamed;
     }
-    if kinds().next() == Some(Kind::StackPosition)
+    if first_kind == Some(Kind::StackPosition)
         && let Some(pair) = EXCHANGED.iter().find(|pair| pair.contains(&name))
     {
         return pair[usize::from(pair[0] == name)];
     }
-    let has_suffix = match name.as_bytes() {
-        [b'f', ..] => {
-            name.ends_with(['s', 'l', 't']) && kinds().any(|kind| matches!(kind, Kind::Memory(_)))
-        }
-        _ if kinds().any(|kind| matches!(kind, Kind::Vector(_))) => name.starts_with("cvtsi"),
-        _ => name.ends_with(['b', 'w', 'l', 'q']),
-    };
-    if has_suffix && kinds().next().is_some() {
-        &name[..name.len() - 1]
-    } else {
-        name
+    match first_kind {
+        Some(_) => stem_and_suffix(row).0,
+        None => name,
     }
 }
 
@@ -66,9 +56,10 @@ pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, tex
         text.push_str(if index == 0 { "\t" } else { ", " });
         let parts = &operands[field.position.into()..];
         match field.kind {
-            Kind::Memory(bytes) => print_memory(parts, bytes, namer, text),
-            Kind::IndirectMemory => print_memory(parts, instructions::INDIRECT_BYTES, namer, text),
-            Kind::IndirectRegister => print_register(Kind::Integer(8), parts, namer, text),
+            Kind::Memory(bytes) | Kind::IndirectMemory(bytes) => {
+                print_memory(parts, bytes, namer, text)
+            }
+            Kind::IndirectRegister(_) => print_register(Kind::Integer(8), parts, namer, text),
             Kind::Immediate(bytes) => text.push_str(&sized(immediate(parts[0]), bytes).to_string()),
             Kind::Label => print_symbol(parts[0], namer, text),
             kind => print_register(kind, parts, namer, text),

@@ -5,20 +5,23 @@ use super::fields::{Fields, REX_B, REX_R, REX_X, Rm};
 use crate::instructions::{Form, Scheme};
 use crate::registers::number;
 
-pub const VEX_SHORT: u8 = 0xc5;
-pub const VEX_LONG: u8 = 0xc4;
+const VEX_SHORT: u8 = 0xc5;
+const VEX_LONG: u8 = 0xc4;
+const XOP: u8 = 0x8f;
 const EVEX: u8 = 0x62;
 
 /// The number of the opcode map that a lone `0F` escapes to.
 const FIRST_MAP: u8 = 1;
+const FIRST_XOP_MAP: u8 = 8;
 
-/// What AVX-512 writes in braces.
+/// What assembly text writes in braces.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Decorations {
     pub mask: u8,
     pub zeroes: bool,
     pub broadcasts: bool,
     pub rounding: Option<Rounding>,
+    pub wants_long_vex: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +32,11 @@ pub enum Rounding {
 }
 
 pub fn element_bytes(form: &Form) -> u8 {
-    if form.is_wide { 8 } else { 4 }
+    match (form.has_word_elements, form.is_wide) {
+        (true, _) => 2,
+        (_, false) => 4,
+        (_, true) => 8,
+    }
 }
 
 /// The logarithm of the unit in which a one-byte displacement counts.
@@ -56,6 +63,7 @@ fn implied_prefix(form: &Form) -> u8 {
 /// The number that stands for the escape bytes.
 fn opcode_map(form: &Form) -> u8 {
     match form.opcode.as_slice() {
+        [_] => form.map,
         [_, 0x38, _] => 2,
         [_, 0x3a, _] => 3,
         _ => FIRST_MAP,
@@ -72,10 +80,13 @@ pub fn write_prefix(form: &Form, fields: &Fields, decorations: Decorations, byte
     let length = form.length << 2;
     let needs_only_r = map == FIRST_MAP && !form.is_wide && extensions & 3 == 0;
     match form.scheme {
-        Scheme::Vex if needs_only_r => {
+        Scheme::Vex if needs_only_r && !decorations.wants_long_vex => {
             bytes.extend([VEX_SHORT, (!extensions & 4) << 5 | common | length])
         }
-        Scheme::Vex => bytes.extend([VEX_LONG, !extensions << 5 | map, common | length]),
+        Scheme::Vex => {
+            let escape = if map < FIRST_XOP_MAP { VEX_LONG } else { XOP };
+            bytes.extend([escape, !extensions << 5 | map, common | length])
+        }
         _ => {
             // X doubles as the fifth bit of a register in the r/m field.
             let upper_rm = match fields.rm {

@@ -8,13 +8,32 @@
 //! | `byte=XX` | the opcode if the immediate or branch distance fits a signed byte |
 //! | `accumulator=XX` | the opcode, without ModRM, if the register is the accumulator |
 //! | `one=XX` | the opcode, without the immediate, if that is 1 |
+//! | `then=XX` | a further opcode byte, which follows the operands |
+//! | `O16`, `O32` | the operand size, which takes the prefix `66` in a mode that has the other |
+//! | `A16`, `A32`, `A64` | the address size, which takes the prefix `67` likewise |
+//! | `only64`, `not64` | it exists only in 64-bit mode, or only outside it; `W` implies the former |
 //! | `V128`, `V256`, `E128`, `E256`, `E512` | a VEX or EVEX prefix with this vector length |
+//! | `Exmm` | EVEX for an instruction that has no longer form, and so does not need AVX-512 VL |
+//! | `M5`, `M6`, `M8`, `M9`, `MA` | an opcode map that has no escape bytes; from 8 on, VEX is XOP |
 //! | `evexW` | W, but only in EVEX |
-//! | `B`, `rounds`, `quiet` | EVEX may broadcast an element; set the rounding; suppress exceptions |
+//! | `B`, `Bword` | EVEX may broadcast an element, whose size `W` gives; or one of two bytes |
+//! | `rounds`, `quiet` | EVEX may set the rounding; suppress exceptions |
 //! | `unmasked`, `lanewise` | EVEX takes no mask; its short displacement counts elements |
 //! | `narrow` | its short displacement counts bytes, or words if there is `W` |
-//! | `hinted` | text takes this row only after `{vex}` |
+//! | `sib` | its address always has a SIB byte |
+//! | `based` | its address is never relative to the next instruction; `sib` implies this |
 //! | `reversed` | the row lists its two operands in the opposite of Intel's order, so that its result is first |
+//!
+//! These words concern only assembly text.
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | `hinted` | text takes this row only after `{vex}` |
+//! | `preferred` | text takes this row before the others, because it is shorter |
+//! | `implicit` | text that gives no size means that of the mode, and gets no warning |
+//! | `stack` | the same, for the size of a slot on the stack |
+//! | `inorder` | AT&T syntax does not reverse its operands |
+//! | `distinct` | its result must differ from its other registers |
 
 /// Up to three bytes.
 #[derive(Clone, Copy, Debug)]
@@ -48,13 +67,32 @@ pub enum Scheme {
     Evex,
 }
 
-/// An encoding. The table at the top of this file has the word that sets each field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Modes {
+    All,
+    Only64,
+    Not64,
+}
+
+/// What it means if text gives no size, although rows of several sizes take its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnstatedSize {
+    Ambiguous,
+    OfMode,
+    OfStack,
+}
+
+/// An encoding. The tables at the top of this file have the word that sets each field.
 #[derive(Clone, Copy, Debug)]
 pub struct Form {
     pub scheme: Scheme,
     /// The logarithm of the vector length, in units of 128 bits.
     pub length: u8,
+    pub has_one_length: bool,
+    /// This is 0 if the escape bytes give the map.
+    pub map: u8,
     pub broadcasts: bool,
+    pub has_word_elements: bool,
     pub rounds: bool,
     pub may_be_quiet: bool,
     pub is_unmasked: bool,
@@ -68,7 +106,18 @@ pub struct Form {
     pub byte_opcode: Option<u8>,
     pub accumulator_opcode: Option<u8>,
     pub one_opcode: Option<u8>,
+    pub last_opcode: Option<u8>,
     pub is_reversed: bool,
+    /// These two are 0 if the mode makes no difference.
+    pub operand_bytes: u8,
+    pub address_bytes: u8,
+    pub modes: Modes,
+    pub needs_sib: bool,
+    pub forbids_relative: bool,
+    pub is_preferred: bool,
+    pub unstated_size: UnstatedSize,
+    pub keeps_order: bool,
+    pub has_distinct_result: bool,
 }
 
 const fn hex(high: u8, low: u8) -> u8 {
@@ -83,7 +132,10 @@ impl Form {
         let mut form = Self {
             scheme: Scheme::Legacy,
             length: 0,
+            has_one_length: false,
+            map: 0,
             broadcasts: false,
+            has_word_elements: false,
             rounds: false,
             may_be_quiet: false,
             is_unmasked: false,
@@ -97,7 +149,17 @@ impl Form {
             byte_opcode: None,
             accumulator_opcode: None,
             one_opcode: None,
+            last_opcode: None,
             is_reversed: false,
+            operand_bytes: 0,
+            address_bytes: 0,
+            modes: Modes::All,
+            needs_sib: false,
+            forbids_relative: false,
+            is_preferred: false,
+            unstated_size: UnstatedSize::Ambiguous,
+            keeps_order: false,
+            has_distinct_result: false,
         };
         let mut rest = text.as_bytes();
         while !rest.is_empty() {
@@ -122,8 +184,9 @@ impl Form {
         match *word {
             [b'W'] => self.is_wide = true,
             [b'/', digit] => self.digit = digit - b'0',
+            [b'M', digit] => self.map = hex(b'0', digit),
             [high, low] => match hex(high, low) {
-                prefix @ (0x66 | 0xf0 | 0xf2 | 0xf3) if self.opcode.len == 0 => {
+                prefix @ (0x66 | 0xf0 | 0xf2 | 0xf3) if self.opcode.len + self.map == 0 => {
                     self.prefixes.push(prefix)
                 }
                 byte => self.opcode.push(byte),
@@ -131,6 +194,19 @@ impl Form {
             [b'b', .., b'=', high, low] => self.byte_opcode = Some(hex(high, low)),
             [b'a', .., b'=', high, low] => self.accumulator_opcode = Some(hex(high, low)),
             [b'o', .., b'=', high, low] => self.one_opcode = Some(hex(high, low)),
+            [b't', .., b'=', high, low] => self.last_opcode = Some(hex(high, low)),
+            [b'O', b'1', b'6'] => {
+                self.operand_bytes = 2;
+                self.prefixes.push(0x66);
+            }
+            [b'O', b'3', b'2'] => self.operand_bytes = 4,
+            [b'A', tens, units] => self.address_bytes = (10 * (tens - b'0') + units - b'0') / 8,
+            [b'o', .., b'6', b'4'] => self.modes = Modes::Only64,
+            [b'n', .., b'6', b'4'] => self.modes = Modes::Not64,
+            [b'E', b'x', ..] => {
+                self.scheme = Scheme::Evex;
+                self.has_one_length = true;
+            }
             [letter @ (b'V' | b'E'), hundreds, _, _] => {
                 self.scheme = if letter == b'V' {
                     Scheme::Vex
@@ -141,6 +217,10 @@ impl Form {
             }
             [b'e', .., b'W'] => self.is_wide |= matches!(self.scheme, Scheme::Evex),
             [b'B'] => self.broadcasts = true,
+            [b'B', b'w', ..] => {
+                self.broadcasts = true;
+                self.has_word_elements = true;
+            }
             [b'r', b'o', ..] => self.rounds = true,
             [b'q', ..] => self.may_be_quiet = true,
             [b'u', ..] => self.is_unmasked = true,
@@ -148,6 +228,16 @@ impl Form {
             [b'n', ..] => self.has_narrow_lanes = true,
             [b'h', ..] => self.needs_hint = true,
             [b'r', b'e', ..] => self.is_reversed = true,
+            [b's', b'i', ..] => {
+                self.needs_sib = true;
+                self.forbids_relative = true;
+            }
+            [b'b', b'a', ..] => self.forbids_relative = true,
+            [b'p', ..] => self.is_preferred = true,
+            [b'i', b'm', ..] => self.unstated_size = UnstatedSize::OfMode,
+            [b's', b't', ..] => self.unstated_size = UnstatedSize::OfStack,
+            [b'i', b'n', ..] => self.keeps_order = true,
+            [b'd', ..] => self.has_distinct_result = true,
             _ => panic!("unknown word in an encoding"),
         }
     }

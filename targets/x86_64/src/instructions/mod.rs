@@ -5,10 +5,10 @@
 
 mod form;
 
-use rcc_codegen::machine::{Effects, MachineOpcode, Operand, RegisterSet, Role};
+use rcc_codegen::machine::{Effects, MachineOpcode, Operand, Register, RegisterSet, Role};
 use rcc_codegen::target::{Description, InstructionRow, RowField};
 
-pub use self::form::{Form, Scheme};
+pub use self::form::{Form, Modes, Scheme, UnstatedSize};
 use crate::registers::*;
 
 pub type Row = InstructionRow<Kind, Form>;
@@ -33,16 +33,41 @@ pub enum Kind {
     StackPosition,
     /// A [`Memory`] operand; of size 0 if it is only an address.
     Memory(u8),
-    /// Memory at an address of 64 bits, which is encoded as an immediate is.
-    Absolute,
-    IndirectRegister,
-    IndirectMemory,
+    /// Memory at an address that is encoded as an immediate is.
+    Absolute(u8),
+    /// Memory that the opcode implies, as in a string instruction: its size, and its base.
+    Implied(u8, Register),
+    /// The target of a branch, in a register or in memory.
+    IndirectRegister(u8),
+    IndirectMemory(u8),
+    /// Memory that holds the offset and the segment of a far branch.
+    FarMemory(u8),
     Immediate(u8),
+    /// An immediate in the four bits that a register in the place [`LAST`] leaves.
+    Nibble,
     Label,
     /// One of the sixteen condition codes.
     Condition,
     /// A register or a number that the opcode implies.
     Fixed(&'static str),
+}
+
+impl Kind {
+    /// The size of the memory that such an operand may be.
+    #[inline]
+    pub fn memory_bytes(self) -> Option<u8> {
+        match self {
+            Self::Memory(bytes)
+            | Self::IntegerOrMemory(_, bytes)
+            | Self::VectorOrMemory(_, bytes)
+            | Self::Gathered(_, bytes)
+            | Self::Absolute(bytes)
+            | Self::Implied(bytes, _)
+            | Self::IndirectMemory(bytes)
+            | Self::FarMemory(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,15 +77,24 @@ pub enum Bank {
     Segment,
     Control,
     Debug,
+    Test,
     Mmx,
+    Bound,
+    Tile,
 }
 
 /// Base, index, scale, and displacement. With no base, a symbolic displacement is relative to the
 /// next instruction.
 pub type Memory = [Operand; 4];
 
-/// The size of the address that an indirect call or jump reads from memory.
-pub const INDIRECT_BYTES: u8 = 8;
+/// Separates a row's mnemonic from its size suffix, which text may leave out.
+pub const SUFFIX_MARK: char = '\'';
+
+/// The mnemonic without its suffix, and the suffix.
+pub fn stem_and_suffix(row: &Row) -> (&'static str, &'static str) {
+    let name = row.mnemonic;
+    name.split_once(SUFFIX_MARK).unwrap_or((name, ""))
+}
 
 pub fn memory_at(base: Operand, offset: i64) -> Memory {
     [
@@ -86,8 +120,13 @@ pub const REG: u8 = 1;
 pub const RM: u8 = 2;
 pub const OPCODE: u8 = 3;
 pub const VEX: u8 = 4;
-/// The upper four bits of the byte that ends the instruction.
+/// For a register, the upper four bits of the byte that ends the instruction. For an immediate, the
+/// place after the other one.
 pub const LAST: u8 = 5;
+/// Both fields of the ModRM byte.
+pub const BOTH: u8 = 6;
+/// The reg field of a ModRM byte that has nothing else.
+pub const ALONE: u8 = 7;
 
 // Condition codes. Flipping the lowest bit gives the opposite condition.
 pub const OVERFLOW: i64 = 0;

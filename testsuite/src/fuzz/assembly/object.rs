@@ -1,6 +1,6 @@
 //! All that a linker sees in an object, in a form that does not depend on the order of its tables.
 
-use goblin::elf::section_header::{SHT_GROUP, SHT_NULL, SHT_RELA, SHT_STRTAB, SHT_SYMTAB};
+use goblin::elf::section_header::{SHT_GROUP, SHT_NULL, SHT_REL, SHT_RELA, SHT_STRTAB, SHT_SYMTAB};
 use goblin::elf::{Elf, Sym, sym};
 
 const BYTES_IN_LINE: usize = 16;
@@ -15,7 +15,10 @@ pub fn describe_object(bytes: &[u8], ignored: &[&str]) -> Vec<String> {
         if header.sh_type == SHT_SYMTAB && ignored.is_empty() {
             lines.push("a symbol table".into());
         }
-        if [SHT_NULL, SHT_GROUP, SHT_RELA, SHT_STRTAB, SHT_SYMTAB].contains(&header.sh_type)
+        if [
+            SHT_NULL, SHT_GROUP, SHT_REL, SHT_RELA, SHT_STRTAB, SHT_SYMTAB,
+        ]
+        .contains(&header.sh_type)
             || ignored.contains(&&*name)
         {
             continue;

@@ -5,18 +5,19 @@ mod terms;
 
 use rcc_assembler::{Assembler, Cursor, INTEL_SIZES, Infix, Result};
 
-use self::terms::{MISUSED_REGISTER, Marks, Scaled, Term, UNSUPPORTED_REGISTERS, take_register};
-use super::operand::{self, Address, Instruction, Written};
+use self::terms::{MISUSED_REGISTER, Marks, Scaled, Term};
+use super::address::Address;
+use super::decorations;
+use super::operand::{Instruction, Written};
 use super::register::{self, Class};
+use super::settings::Settings;
 
 /// Whether a word in lower case cannot name a symbol.
 pub fn is_keyword(word: &[u8]) -> bool {
     const OPERATORS: &str =
         "and eq far flat ge gt le lt mod ne near not offset or ptr shl short shr xor xword";
     let sizes = INTEL_SIZES.iter().map(|(name, _)| *name);
-    let mut keywords = sizes
-        .chain(OPERATORS.split(' '))
-        .chain(UNSUPPORTED_REGISTERS);
+    let mut keywords = sizes.chain(OPERATORS.split(' '));
     register::named(word).is_some() || keywords.any(|keyword| keyword.as_bytes() == word)
 }
 
@@ -24,15 +25,19 @@ pub fn operands<'a>(
     assembler: &mut Assembler<'a>,
     cursor: &mut Cursor<'a>,
     instruction: &mut Instruction,
+    settings: &Settings,
 ) -> Result<()> {
     let mut has_more = !cursor.is_at_end();
     while has_more {
-        if !operand::decorations(cursor, instruction)? {
-            let written = operand(assembler, cursor, instruction)?;
+        if !decorations::read(cursor, instruction)? {
+            let written = operand(assembler, cursor, instruction, settings)?;
             instruction.operands.push(written);
-            operand::decorations(cursor, instruction)?;
+            decorations::read(cursor, instruction)?;
         }
-        has_more = cursor.eat(b',');
+        // A far branch has a segment, a colon and an offset.
+        let is_far = cursor.eat(b':');
+        instruction.is_far |= is_far;
+        has_more = is_far || cursor.eat(b',');
     }
     Ok(())
 }
@@ -41,18 +46,20 @@ fn operand<'a>(
     assembler: &mut Assembler<'a>,
     cursor: &mut Cursor<'a>,
     instruction: &mut Instruction,
+    settings: &Settings,
 ) -> Result<Written> {
     let mut ahead = *cursor;
-    if let Some(register) = take_register(assembler, &mut ahead)?
+    if let Some(register) = register::take_operand(assembler, &mut ahead, settings)?
         && matches!(ahead.peek(), None | Some(b',' | b'{'))
     {
         *cursor = ahead;
         return Ok(Written::Register(register));
     }
     let text = cursor.rest;
-    let mut marks = Marks::default();
+    let mut marks = Marks::new(settings);
     let term = assembler.expression_with(&mut marks, cursor)?;
     instruction.decorations.broadcasts |= marks.broadcasts;
+    instruction.is_far |= marks.is_far;
     if let [
         Some(Scaled {
             register,
@@ -74,7 +81,7 @@ fn operand<'a>(
             .ends_with(b"]");
     let is_explicit = has_registers || is_bracketed || marks.segment.is_some();
     if !is_explicit && !term.names_memory(assembler, false) {
-        instruction.immediate_bytes = marks.bytes;
+        instruction.immediate_bytes = instruction.immediate_bytes.or(marks.bytes);
         return Ok(Written::Immediate(term.value));
     }
     address_of(assembler, &term, &marks, is_explicit).map(Written::Memory)
@@ -98,7 +105,6 @@ fn address_of(
     }
     let mut address = Address {
         segment: marks.segment,
-        scale: 1,
         displacement,
         bytes: marks.bytes,
         is_bare: !is_explicit && marks.bytes.is_none(),
@@ -111,11 +117,16 @@ fn address_of(
 }
 
 fn add_register(address: &mut Address, Scaled { register, scale }: Scaled) -> Result<()> {
-    let is_index = scale.is_some() || matches!(register.class, Class::Vector(_));
+    let is_index =
+        scale.is_some() || matches!(register.class, Class::Vector(_) | Class::NoIndex(_));
+    // The stack pointer cannot be an index. In 16 bits, only `si` and `di` can.
+    let must_be_base = match register.class {
+        Class::Integer(2) => register.number < register::SOURCE,
+        _ => register.number == register::STACK_POINTER,
+    };
     match (address.base, address.index) {
         (None, _) if !is_index => address.base = Some(register),
-        (base, None) if !is_index && register.number == register::STACK_POINTER => {
-            // The stack pointer cannot be an index, so the two change places.
+        (base, None) if !is_index && must_be_base => {
             address.index = base;
             address.base = Some(register);
         }

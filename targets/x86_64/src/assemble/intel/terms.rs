@@ -4,30 +4,10 @@
 use rcc_assembler::{Assembler, Cursor, Expression, INTEL_SIZES, Infix, Prefix, Result, Semantics};
 
 use crate::assemble::register::{self, Class, Named};
+use crate::assemble::settings::Settings;
 use crate::instructions::Bank;
 
-pub const UNSUPPORTED_REGISTERS: [&str; 3] = ["eip", "eiz", "riz"];
 pub const MISUSED_REGISTER: &str = "invalid use of a register";
-
-/// Takes a register, with or without `%`, if one is next.
-pub fn take_register<'a>(
-    assembler: &Assembler<'a>,
-    cursor: &mut Cursor<'a>,
-) -> Result<Option<Named>> {
-    let mut ahead = *cursor;
-    ahead.eat(b'%');
-    if let Some(register) = register::take(&mut ahead) {
-        *cursor = ahead;
-        return Ok(Some(register));
-    }
-    match UNSUPPORTED_REGISTERS
-        .iter()
-        .find(|name| ahead.eat_word(name))
-    {
-        Some(name) => Err(format!("the register `{name}' is not supported")),
-        None => register::take_alias(assembler, cursor),
-    }
-}
 
 /// A register in an address, and the factor that was written with it.
 #[derive(Clone, Copy)]
@@ -122,8 +102,9 @@ impl Term {
 }
 
 /// What holds for the whole operand, wherever it is written.
-#[derive(Default)]
-pub struct Marks {
+pub struct Marks<'s> {
+    settings: &'s Settings,
+    pub is_far: bool,
     pub bytes: Option<u8>,
     pub broadcasts: bool,
     pub segment: Option<u8>,
@@ -131,7 +112,19 @@ pub struct Marks {
     pub has_offset: bool,
 }
 
-impl Marks {
+impl<'s> Marks<'s> {
+    pub fn new(settings: &'s Settings) -> Self {
+        Self {
+            settings,
+            is_far: false,
+            bytes: None,
+            broadcasts: false,
+            segment: None,
+            has_brackets: false,
+            has_offset: false,
+        }
+    }
+
     /// Takes `dword ptr` or the like, if that is next.
     fn size(&mut self, cursor: &mut Cursor) -> bool {
         let mut ahead = *cursor;
@@ -140,13 +133,15 @@ impl Marks {
         let bytes = sizes
             .find(|(name, _)| word.eq_ignore_ascii_case(name.as_bytes()))
             .map(|&(_, bytes)| bytes);
-        if bytes.is_none() && !word.eq_ignore_ascii_case(b"near") {
+        let is_far = word.eq_ignore_ascii_case(b"far");
+        if bytes.is_none() && !is_far && !word.eq_ignore_ascii_case(b"near") {
             return false;
         }
         let broadcasts = ahead.eat_word("bcst");
         if !broadcasts && !ahead.eat_word("ptr") {
             return false;
         }
+        self.is_far |= is_far;
         self.broadcasts |= broadcasts;
         self.bytes = self.bytes.or(bytes);
         *cursor = ahead;
@@ -154,7 +149,7 @@ impl Marks {
     }
 }
 
-impl<'a> Semantics<'a> for Marks {
+impl<'a> Semantics<'a> for Marks<'_> {
     type Value = Term;
 
     const HAS_INDEXING: bool = true;
@@ -171,7 +166,7 @@ impl<'a> Semantics<'a> for Marks {
         {
             return Ok(None);
         }
-        match take_register(assembler, cursor)? {
+        match register::take_operand(assembler, cursor, self.settings)? {
             Some(Named {
                 class: Class::Special(Bank::Segment),
                 number,

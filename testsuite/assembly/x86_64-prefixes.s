@@ -15,6 +15,11 @@
 1:	jne,pt 1b
 	jne,pn external
 	ht jz 1b
+	jmp %cs:1b
+	data16 rex64 call external@PLT
+	rex64 call *external@GOTPCREL(%rip)
+	mask = %k1
+	vaddps %zmm0, %zmm1, %zmm2{mask}{z}
 	ds loopl 1b
 	bnd jmp 1b
 	bnd ret
@@ -25,6 +30,7 @@
 	rex.w sub $-1, (%rax)
 	data16 push $0x1234
 	addr32 mov 0x12, %eax
+	addr32 mov external, %rax
 	cs vmovaps (%rax), %xmm0
 	wait fnstsw %ax
 	fstenv (%r8)

@@ -186,7 +186,9 @@ impl Assembler<'_> {
             Contents::Data
         });
         let pattern = match pattern {
-            Some(pattern) if is_code && self.is_no_operation(pattern) => None,
+            Some(pattern) if is_code && !self.keeps_fillers && self.is_no_operation(pattern) => {
+                None
+            }
             None if is_code => None,
             _ => Some(pattern.unwrap_or(Pattern::ZERO)),
         };

@@ -204,6 +204,8 @@ pub struct Assembler<'a> {
     is_alone: bool,
     /// Whether expressions have the words of Intel syntax, and `$` is the current location.
     pub is_intel: bool,
+    /// Whether an alignment that names a no-operation as its filler gets just that, and no longer ones.
+    pub keeps_fillers: bool,
     /// The no-operations in force. They start as the dialect's, and the target may change them.
     pub write_padding: WritePadding,
     pub write_no_operations: WriteNoOperations,
@@ -235,6 +237,7 @@ impl<'a> Assembler<'a> {
             included: Vec::new(),
             is_alone: false,
             is_intel: false,
+            keeps_fillers: false,
             write_padding: dialect.write_padding,
             write_no_operations: dialect.write_no_operations,
             is_in_formula: false,

@@ -40,5 +40,6 @@ exported:
 	jmp cold
 	jmp external
 1:	ret
+	.balign 32, 0x90
 	.section .text.cold, "ax"
 cold:	ret

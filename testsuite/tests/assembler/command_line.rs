@@ -86,6 +86,8 @@ fn what_cannot_be_encoded_is_an_error() {
         "answer = 42; movq answer@GOTPCREL(%rip), %rax",
         "vcvtph2psy %xmm0, %xmm1",
         "mov (%dx), %ax",
+        "vaddps %zmm0{%k1}, %zmm1, %zmm2",
+        "vaddps (%rax), %zmm1{1to16}, %zmm2",
         ".long 1 / zero; zero = 0",
         ".code32; push %rax",
     ];

@@ -53,6 +53,7 @@ fn options_change_instructions_as_in_gnu_as() {
         "-mmnemonic=intel",
         "-mshared",
         "-mnaked-reg",
+        "-n",
     ] {
         agrees("options", &[option]);
     }
@@ -124,7 +125,6 @@ fn errors_name_what_is_missing() {
 fn options_that_are_not_honoured_are_refused() {
     for option in [
         "-O2",
-        "-n",
         "-mx86-used-note=yes",
         "-mlfence-after-load=yes",
         "-mavxscalar=256",

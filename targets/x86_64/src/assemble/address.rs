@@ -35,6 +35,7 @@ pub struct Address {
 }
 
 impl Default for Address {
+    #[inline]
     fn default() -> Self {
         Self {
             segment: None,

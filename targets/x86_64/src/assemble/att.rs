@@ -18,11 +18,11 @@ pub fn operands<'a>(
 ) -> Result<()> {
     let mut has_more = !cursor.is_at_end();
     while has_more {
-        if !decorations::read(cursor, instruction)? {
+        if !decorations::read(assembler, cursor, instruction, settings)? {
             instruction.is_indirect |= cursor.eat(b'*');
             let written = operand(assembler, cursor, instruction, settings)?;
             instruction.operands.push(written);
-            decorations::read(cursor, instruction)?;
+            decorations::read(assembler, cursor, instruction, settings)?;
         }
         has_more = cursor.eat(b',');
     }
@@ -57,7 +57,7 @@ fn operand<'a>(
     }
     if !cursor.eat(b'(') {
         return Ok(Written::Memory(Address {
-            is_bare: address.segment.is_none(),
+            is_bare: true,
             ..address
         }));
     }

@@ -1,13 +1,13 @@
 //! Branches to a label, which relaxation may have to lengthen.
 
 use rcc_assembler::{Assembler, BranchForm, Expression, InstructionFixup, Result};
-use rcc_objwriter::FixupKind;
+use rcc_objwriter::{Architecture, FixupKind};
 
 use super::emit::Emitter;
 use super::fit::Query;
 use super::operators::PLT;
-use super::prefixes::{ADDRESS_SIZE, Group, NOT_TAKEN, REX, TAKEN};
-use super::settings::Mode;
+use super::prefixes::{ADDRESS_SIZE, Group, NOT_TAKEN, OPERAND_SIZE, REX, TAKEN};
+use super::settings::{Mode, Settings};
 use crate::emit::fields::Fields;
 use crate::instructions::Kind;
 use crate::instructions::extensions::_386;
@@ -69,7 +69,7 @@ pub fn emit(mut emitter: Emitter, assembler: &mut Assembler, target: Expression)
 
 /// Only a jump takes a hint, and only one that counts has a size of address.
 #[cold]
-fn drop_useless_prefixes(emitter: &mut Emitter, assembler: &mut Assembler) {
+pub fn drop_useless_prefixes(emitter: &mut Emitter, assembler: &mut Assembler) {
     let form = &emitter.row.form;
     let prefixes = &mut emitter.prefixes;
     let takes_hint = form.byte_opcode.is_some()
@@ -92,8 +92,11 @@ fn drop_useless_prefixes(emitter: &mut Emitter, assembler: &mut Assembler) {
 /// The fixup of the long form. Only 64-bit code takes a plain name for an entry of the PLT.
 #[inline]
 fn long_kind(emitter: &Emitter, assembler: &Assembler, target: Expression) -> Result<FixupKind> {
-    let mode = emitter.query.settings.mode;
+    let Settings {
+        mode, architecture, ..
+    } = *emitter.query.settings;
     let bytes = match emitter.row.form.operand_bytes {
+        _ if emitter.prefixes.is_wide() => 4,
         0 if emitter.prefixes.get(Group::Operand).is_some() => mode.other_operand_bytes(),
         0 => mode.operand_bytes(),
         bytes => bytes,
@@ -102,7 +105,12 @@ fn long_kind(emitter: &Emitter, assembler: &Assembler, target: Expression) -> Re
     Ok(match target.operator {
         Some(operator) => operator.kind(bytes.into())?,
         None if bytes == 2 => FixupKind::Relative16,
-        None if is_inside_function || mode != Mode::Bits64 => FixupKind::Relative32,
+        None if is_inside_function
+            || mode != Mode::Bits64
+            || architecture == Architecture::I386 =>
+        {
+            FixupKind::Relative32
+        }
         None => FixupKind::X86Plt32,
     })
 }
@@ -127,8 +135,8 @@ fn form(emitter: &mut Emitter, short: Option<u8>, kind: FixupKind) -> Result<Bra
         return Err("this branch has too many prefixes".into());
     }
     form.bytes[..opcode.len()].copy_from_slice(opcode);
-    // On a branch, GNU as writes these two the other way round.
-    if let [TAKEN | NOT_TAKEN, ADDRESS_SIZE, ..] = form.bytes {
+    // On a branch, GNU as writes the hint after the size.
+    if let [TAKEN | NOT_TAKEN, ADDRESS_SIZE | OPERAND_SIZE, ..] = form.bytes {
         form.bytes.swap(0, 1);
     }
     Ok(form)

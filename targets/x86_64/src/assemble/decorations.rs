@@ -1,51 +1,83 @@
 //! AVX-512's masks, broadcasts and rounding modes, and which of them a row allows.
 
-use rcc_assembler::{Cursor, Result, lossy};
+use std::mem::replace;
+
+use rcc_assembler::{Assembler, Cursor, Result, lossy};
 
 use super::operand::{Instruction, Written};
-use super::register::Class;
+use super::register::{self, Class};
+use super::settings::Settings;
 use crate::emit::vex::{Decorations, Rounding};
-use crate::instructions::{Kind, Row, Scheme};
+use crate::instructions::{Bank, Kind, Row, Scheme};
 
 /// The value of `Form::length` for 512 bits.
 const FULL_LENGTH: u8 = 2;
 
-/// Reads any words in braces. Returns whether there were some.
+/// Reads any words in braces, which belong to the operand before them. Returns whether there were
+/// some.
 #[inline]
-pub fn read(cursor: &mut Cursor, instruction: &mut Instruction) -> Result<bool> {
-    let found = cursor.peek() == Some(b'{');
-    while cursor.eat(b'{') {
-        read_word(cursor, instruction)?;
+pub fn read<'a>(
+    assembler: &Assembler<'a>,
+    cursor: &mut Cursor<'a>,
+    instruction: &mut Instruction,
+    settings: &Settings,
+) -> Result<bool> {
+    if cursor.peek() != Some(b'{') {
+        return Ok(false);
     }
-    Ok(found)
+    let before = instruction.decorations;
+    while cursor.eat(b'{') {
+        if !read_word(assembler, cursor, instruction, settings)? {
+            return Err("a vector operation is given twice".into());
+        }
+        cursor.expect(b'}')?;
+    }
+    let after = instruction.decorations;
+    let is_destination = match settings.is_intel {
+        true => instruction.operands.len() == 1,
+        false => cursor.is_at_end(),
+    };
+    if (after.mask, after.zeroes) != (before.mask, before.zeroes) && !is_destination {
+        return Err("only the destination can have a mask".into());
+    }
+    if after.broadcasts != before.broadcasts
+        && !matches!(instruction.operands.last(), Some(Written::Memory(_)))
+    {
+        return Err("only memory can be broadcast".into());
+    }
+    instruction.is_decorated = true;
+    Ok(true)
 }
 
-fn read_word(cursor: &mut Cursor, instruction: &mut Instruction) -> Result<()> {
+/// Returns whether the word is the first of its kind.
+fn read_word<'a>(
+    assembler: &Assembler<'a>,
+    cursor: &mut Cursor<'a>,
+    instruction: &mut Instruction,
+    settings: &Settings,
+) -> Result<bool> {
     const MODES: [&str; 4] = ["rn-sae", "rd-sae", "ru-sae", "rz-sae"];
-    let text = lossy(cursor.take_while(|byte| byte != b'}'));
-    let text = text.trim().trim_start_matches('%').to_lowercase();
     let decorations = &mut instruction.decorations;
-    let is_repeated = match (text.as_bytes(), MODES.iter().position(|mode| *mode == text)) {
-        (_, Some(mode)) => decorations
-            .rounding
-            .replace(Rounding::Mode(mode as u8))
-            .is_some(),
-        (b"sae", _) => decorations.rounding.replace(Rounding::Quiet).is_some(),
-        (b"z", _) => std::mem::replace(&mut decorations.zeroes, true),
-        ([b'k', number @ b'1'..=b'7'], _) => {
-            std::mem::replace(&mut decorations.mask, number - b'0') != 0
+    if let Some(mask) = register::take_operand(assembler, cursor, settings)? {
+        if mask.class != Class::Special(Bank::Mask) || mask.number == 0 {
+            return Err("a mask must be one of k1 to k7".into());
         }
-        ([b'1', b't', b'o', ..], _) if let Ok(count) = text[3..].parse() => {
+        return Ok(replace(&mut decorations.mask, mask.number) == 0);
+    }
+    let text = lossy(cursor.take_while(|byte| byte != b'}'))
+        .trim()
+        .to_lowercase();
+    let rounding = match (&*text, MODES.iter().position(|mode| *mode == text)) {
+        (_, Some(mode)) => Rounding::Mode(mode as u8),
+        ("sae", _) => Rounding::Quiet,
+        ("z", _) => return Ok(!replace(&mut decorations.zeroes, true)),
+        _ if let Some(Ok(count)) = text.strip_prefix("1to").map(str::parse) => {
             decorations.broadcasts = true;
-            instruction.broadcast_count.replace(count).is_some()
+            return Ok(instruction.broadcast_count.replace(count).is_none());
         }
         _ => return Err(format!("unknown vector operation: `{{{text}}}'")),
     };
-    if is_repeated {
-        return Err(format!("duplicated `{{{text}}}'"));
-    }
-    instruction.is_decorated = true;
-    cursor.expect(b'}')
+    Ok(decorations.rounding.replace(rounding).is_none())
 }
 
 /// Whether the row allows what was written in braces.

@@ -20,7 +20,7 @@ use super::{branch, immediate, relocation};
 use crate::emit::encode;
 use crate::emit::fields::{Fields, REX_R, Rm, sized};
 use crate::emit::vex::Rounding;
-use crate::instructions::{ALONE, BOTH, Bank, Field, Kind, LAST, REG, RM, Row, Scheme};
+use crate::instructions::{ALONE, BOTH, Field, Kind, LAST, REG, RM, Row, Scheme};
 use crate::registers::{FIRST_HIGH_BYTE, RAX, RCX, RDI, vector};
 
 const LONGEST_INSTRUCTION: usize = 15;
@@ -73,15 +73,12 @@ impl<'e> Emitter<'e> {
         for (field, written) in written_fields(row).zip(&self.query.instruction.operands) {
             match (field.kind, written) {
                 (Kind::Fixed(_), _) => {}
-                (
-                    Kind::Label,
-                    &(Written::Immediate(target)
-                    | Written::Memory(Address {
-                        displacement: target,
-                        ..
-                    })),
-                ) => {
-                    return branch::emit(self, assembler, target);
+                (Kind::Label, Written::Immediate(target)) => {
+                    return branch::emit(self, assembler, *target);
+                }
+                (Kind::Label, Written::Memory(address)) => {
+                    self.add_segment(address.segment)?;
+                    return branch::emit(self, assembler, address.displacement);
                 }
                 (_, Written::Register(register)) => {
                     self.place_register(field, *register, &mut sorted)
@@ -91,6 +88,10 @@ impl<'e> Emitter<'e> {
                     self.place_address(assembler, field.kind, address, &mut sorted)?
                 }
             }
+        }
+        let is_direct_far_branch = self.query.mnemonic.is_branch && sorted.numbers.len() == 2;
+        if is_direct_far_branch {
+            branch::drop_useless_prefixes(&mut self, assembler);
         }
         self.write(assembler, sorted)
     }
@@ -115,47 +116,46 @@ impl<'e> Emitter<'e> {
     }
 
     #[inline]
+    fn add_segment(&mut self, segment: Option<u8>) -> Result<()> {
+        segment.map_or(Ok(()), |segment| {
+            self.prefixes.ensure(SEGMENTS[usize::from(segment)])
+        })
+    }
+
+    #[inline]
     fn place_register(&mut self, field: &Field, register: Named, sorted: &mut Sorted) {
         let fields = &mut sorted.fields;
-        match register.class {
-            Class::Special(Bank::Float) => return fields.opcode_bits = register.number,
-            Class::HighByte => sorted.has_high_byte = true,
-            Class::ByteWithRex => fields.rex |= REX,
-            _ => {}
+        sorted.has_high_byte |= register.class == Class::HighByte;
+        if register.class == Class::ByteWithRex {
+            fields.rex |= REX;
         }
-        let register = machine_register(register);
-        if let BOTH | ALONE = field.place {
-            fields.rm = Rm::Register(RAX);
-            fields.place(
-                register,
-                &Field {
-                    place: REG,
-                    ..*field
-                },
-            );
-        }
+        let machine = machine_register(register);
+        let at = |place| Field { place, ..*field };
         match field.place {
-            ALONE => {}
-            BOTH => fields.place(
-                register,
-                &Field {
-                    place: RM,
-                    ..*field
-                },
-            ),
-            _ => fields.place(register, field),
+            _ if field.kind == Kind::StackPosition => fields.opcode_bits = register.number,
+            BOTH => {
+                fields.place(machine, &at(REG));
+                fields.place(machine, &at(RM));
+            }
+            ALONE => {
+                fields.place(machine, &at(REG));
+                fields.place(RAX, &at(RM));
+            }
+            _ => fields.place(machine, field),
         }
     }
 
     #[inline]
     fn place_immediate(&self, field: &Field, value: Expression, sorted: &mut Sorted) {
         let Kind::Immediate(bytes) = field.kind else {
-            return sorted.fields.immediate.value |= value.addend;
+            // A nibble shares the byte of the register before it.
+            sorted.fields.immediate.value |= value.addend;
+            return;
         };
         let value = value.constant().map_or(value, |number| {
             immediate::narrowed(&self.query, number).into()
         });
-        // The field that is marked last comes first in its row.
+        // The segment of a far branch is written before the offset, and encoded after it.
         let position = match self.row.fields[0].place {
             LAST => 0,
             _ => sorted.numbers.len(),
@@ -179,9 +179,7 @@ impl<'e> Emitter<'e> {
         if !matches!(kind, Kind::Implied(..)) {
             self.check_displacement_hint()?;
         }
-        if let Some(segment) = segment {
-            self.prefixes.ensure(SEGMENTS[usize::from(segment)])?;
-        }
+        self.add_segment(segment)?;
         match kind {
             Kind::Implied(_, register) => {
                 let is_as_implied = address.base.map(machine_register) == Some(register)
@@ -221,6 +219,7 @@ impl<'e> Emitter<'e> {
         if let Some(address) = address {
             (parts, displacement) = displacement::stand_in(self, address);
             if self.address_bytes() == 2 {
+                // This stands in for the address. The accumulator would get a shorter form.
                 fields.rm = Rm::Register(RCX);
             } else {
                 fields.address(&parts, fields.memory_bytes);
@@ -236,23 +235,20 @@ impl<'e> Emitter<'e> {
         if let Some(opcode) = row.form.last_opcode {
             self.encoding.bytes.push(opcode);
         }
-        let after_displacement = self.encoding.bytes.len();
+        let is_relative = !fixups.is_empty() && address.is_some_and(Address::is_relative);
         for number in numbers {
             fixups.extend(self.append_number(assembler, number)?);
         }
         // A relative address counts from the end of the instruction.
         let length = self.encoding.bytes.len();
-        if displacement.is_open
-            && address.is_some_and(Address::is_relative)
-            && let Some(fixup) = fixups
-                .first_mut()
-                .filter(|it| usize::from(it.offset) < after_displacement)
-        {
-            fixup.value = fixup.value.plus(i64::from(fixup.offset) - length as i64);
+        if is_relative {
+            fixups[0].value = fixups[0]
+                .value
+                .plus(i64::from(fixups[0].offset) - length as i64);
         }
         if length > LONGEST_INSTRUCTION {
             assembler.warn(format!(
-                "instruction length of {length} bytes exceeds the limit of 15"
+                "an instruction of {length} bytes is too long to run"
             ));
         }
         assembler.emit_instruction(&self.encoding.bytes, &fixups);

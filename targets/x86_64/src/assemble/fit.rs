@@ -223,8 +223,11 @@ impl Query<'_> {
                 return false;
             }
             Kind::FarMemory(_) if !instruction.is_far && address.bytes.is_none() => return false,
+            // Without a segment, `jmp far ptr entry` has no meaning.
+            Kind::FarMemory(_) if address.is_bare && !self.mnemonic.is_far => return false,
             // That would be a direct branch with the wrong suffix.
             Kind::IndirectMemory(_) if address.is_bare && !instruction.is_indirect => return false,
+            Kind::Gathered(..) if instruction.address_bytes == 2 => return false,
             Kind::Gathered(bytes, _) => Some(Class::Vector(bytes)),
             _ => None,
         };

@@ -3,6 +3,7 @@
 //! A row's mnemonic has a stem and perhaps a size suffix. A name means the rows that have it as
 //! their stem, and those whose stem and suffix it spells together. No other letter is ever dropped.
 
+use rcc_assembler::ExtensionSet;
 use rcc_codegen::machine::MachineOpcode;
 
 use super::fit::has_vector;
@@ -227,6 +228,7 @@ impl Mnemonic {
         let mut rows: Vec<_> = rows_of_stem(stem).collect();
         let has_suffix =
             |opcode: &MachineOpcode| suffix.is_empty() || stem_and_suffix(row(*opcode)).1 == suffix;
+        let has_intel_meaning = settings.is_intel || settings.has_intel_mnemonics;
         match stem {
             "jmp" | "call" => rows.extend(rows_of_stem(&format!("l{stem}"))),
             "ljmp" | "lcall" => self.is_far = true,
@@ -234,10 +236,8 @@ impl Mnemonic {
                 rows.extend(rows_of_stem(&format!("fn{}", &stem[1..])));
                 self.waits = true;
             }
-            _ if stem.starts_with("fsub") || stem.starts_with("fdiv") => {
-                if settings.is_intel || settings.has_intel_mnemonics {
-                    exchange_reversed(stem, &mut rows);
-                }
+            _ if has_intel_meaning && (stem.starts_with("fsub") || stem.starts_with("fdiv")) => {
+                exchange_reversed(stem, &mut rows)
             }
             _ if rows.is_empty() => {
                 for (before, after) in CONDITIONAL {
@@ -304,8 +304,10 @@ impl Mnemonic {
         self.is_branch = rows
             .clone()
             .any(|row| matches!(stem_and_suffix(row).0, "ljmp" | "lcall"));
-        let available =
-            rows.filter(|row| settings.mode.has(row) && settings.processor.has(needs(row)));
+        let is_unrestricted = settings.processor.has(ExtensionSet::ALL);
+        let available = rows.filter(|row| {
+            settings.mode.has(row) && (is_unrestricted || settings.processor.has(needs(row)))
+        });
         self.candidates = available
             .map(|row| Candidate {
                 row,

@@ -48,6 +48,7 @@ struct X86Syntax {
     /// What `.arch push` has saved, each with its mode and whether that had a wide stack.
     pushed_processors: Vec<(Processor, (Mode, bool))>,
     is_tuned_for_long_nops: Option<bool>,
+    keeps_fillers: bool,
     /// The spellings met since the settings last changed, in AT&T and in Intel syntax.
     mnemonics: [FxHashMap<Box<[u8]>, Mnemonic>; 2],
     encoding: Encoding,
@@ -64,6 +65,7 @@ impl Syntax for X86Syntax {
 
     fn begin(&mut self, assembler: &mut Assembler<'_>) {
         assembler.is_intel = self.settings.is_intel;
+        assembler.keeps_fillers = self.keeps_fillers;
         self.settings_changed(assembler);
     }
 

@@ -26,8 +26,7 @@ const DEFAULTS: [&str; 14] = [
 ];
 
 /// The options that are refused, unless their value is the default.
-const UNSUPPORTED: [&str; 14] = [
-    "-n",
+const UNSUPPORTED: [&str; 13] = [
     "-O",
     "-O1",
     "-O2",
@@ -68,6 +67,7 @@ impl X86Syntax {
                 settings.has_bare_registers |= settings.is_intel;
             }
             "-mmnemonic" => settings.has_intel_mnemonics = is_intel()?,
+            "-n" => self.keeps_fillers = true,
             "-mnaked-reg" => settings.has_bare_registers = true,
             "-mindex-reg" => settings.has_no_index_names = true,
             "-mrelax-relocations" => settings.keeps_got_loads = !is_yes()?,

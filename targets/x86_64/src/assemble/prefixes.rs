@@ -3,6 +3,7 @@
 
 use rcc_assembler::{Cursor, ExtensionSet, Result, lossy};
 
+use super::fit::has_vector;
 use super::operand::{Direction, Instruction, Written};
 use super::settings::{Mode, Settings};
 use crate::instructions::extensions::{_386, HLE, IBT, MPX, TABLE};
@@ -112,8 +113,11 @@ impl Prefixes {
     }
 
     pub fn gives_operand_size(&self) -> bool {
-        self.get(Group::Operand).is_some()
-            || self.get(Group::Rex).is_some_and(|rex| rex & REX_W != 0)
+        self.get(Group::Operand).is_some() || self.is_wide()
+    }
+
+    pub fn is_wide(&self) -> bool {
+        self.get(Group::Rex).is_some_and(|rex| rex & REX_W != 0)
     }
 
     fn is_for(&self, purpose: Purpose) -> bool {
@@ -152,34 +156,32 @@ impl Prefixes {
             && !has_kind(|kind| matches!(kind, Kind::Special(_)));
         let is_indirect =
             has_kind(|kind| matches!(kind, Kind::IndirectRegister(_) | Kind::IndirectMemory(_)));
-        let is_vector = row.form.scheme != Scheme::Legacy
-            || has_kind(|kind| {
-                matches!(
-                    kind,
-                    Kind::Vector(_) | Kind::Special(Bank::Mmx | Bank::Bound)
-                )
-            });
-        let refusals = [
-            ("lock", is_locked && !(writes_memory && is_among(LOCKABLE))),
-            ("rep", self.is_for(Purpose::Repeat) && !is_among(REPEATABLE)),
-            ("xacquire", self.is_for(Purpose::Acquire) && !is_atomic),
+        let is_legacy = row.form.scheme == Scheme::Legacy;
+        let has_own_use_for_66 = !is_legacy
+            || has_vector(row)
+            || has_kind(|kind| matches!(kind, Kind::Special(Bank::Mmx | Bank::Bound)));
+        let is_repeatable = is_among(REPEATABLE) && (stem != "nop" || row.fields.is_empty());
+        let is_lockable = writes_memory && is_among(LOCKABLE);
+        let has = |group| self.get(group).is_some();
+        let rules = [
+            ("lock", is_locked, is_lockable),
+            ("rep", self.is_for(Purpose::Repeat), is_repeatable),
+            ("xacquire", self.is_for(Purpose::Acquire), is_atomic),
             (
                 "xrelease",
-                self.is_for(Purpose::Release) && !is_atomic && !is_store,
+                self.is_for(Purpose::Release),
+                is_atomic || is_store,
             ),
-            (
-                "bnd",
-                self.is_for(Purpose::Bound) && !takes_bound_prefix(row),
-            ),
-            ("notrack", self.is_for(Purpose::Untracked) && !is_indirect),
-            ("data size", self.get(Group::Operand).is_some() && is_vector),
-            (
-                "REX",
-                self.get(Group::Rex).is_some() && row.form.scheme != Scheme::Legacy,
-            ),
+            ("bnd", self.is_for(Purpose::Bound), takes_bound_prefix(row)),
+            ("notrack", self.is_for(Purpose::Untracked), is_indirect),
+            ("data size", has(Group::Operand), !has_own_use_for_66),
+            ("REX", has(Group::Rex), is_legacy),
         ];
-        match refusals.iter().find(|(_, is_refused)| *is_refused) {
-            Some((prefix, _)) => Err(format!("this instruction cannot have the {prefix} prefix")),
+        match rules
+            .iter()
+            .find(|&&(_, is_written, is_allowed)| is_written && !is_allowed)
+        {
+            Some((prefix, ..)) => Err(format!("this instruction cannot have the {prefix} prefix")),
             None => Ok(()),
         }
     }

@@ -120,17 +120,21 @@ pub fn is_tuned_for_long_nops(name: &str) -> Result<bool> {
 pub fn needs(row: &Row) -> ExtensionSet {
     let form = &row.form;
     let stated = TABLE.required(row.requirement);
-    let has_mmx = || {
-        row.fields
-            .iter()
-            .any(|field| field.kind == Kind::Special(Bank::Mmx))
+    let has_kind = |kind| row.fields.iter().any(|field| field.kind == kind);
+    let has_doubleword = || {
+        let mut kinds = row.fields.iter().map(|field| field.kind);
+        [form.operand_bytes, form.address_bytes].contains(&4)
+            || kinds.any(|kind| matches!(kind, Kind::Integer(4) | Kind::Fixed("%eax")))
     };
     match form.scheme {
-        Scheme::Legacy if form.operand_bytes == 4 || form.address_bytes == 4 => {
-            stated.union(extensions::_386)
+        Scheme::Legacy => {
+            let of_registers = [
+                (has_doubleword(), extensions::_386),
+                (has_kind(Kind::Special(Bank::Mmx)), extensions::MMX),
+            ];
+            let needed = of_registers.into_iter().filter(|(is_needed, _)| *is_needed);
+            needed.fold(stated, |all, (_, extension)| all.union(extension))
         }
-        Scheme::Legacy if has_mmx() => stated.union(extensions::MMX),
-        Scheme::Legacy => stated,
         Scheme::Evex if form.length < 2 && !form.has_one_length => {
             stated.union(extensions::AVX512VL)
         }

@@ -60,8 +60,11 @@ impl Named {
     /// Whether the name is a register's under these settings.
     #[inline]
     fn exists(self, settings: &Settings) -> bool {
-        (settings.mode == Mode::Bits64 || !self.needs_64_bit_mode())
-            && (settings.has_no_index_names || !matches!(self.class, Class::NoIndex(_)))
+        let is_in_mode = match settings.mode {
+            Mode::Bits64 => self.class != Class::Special(Bank::Test),
+            _ => !self.needs_64_bit_mode(),
+        };
+        is_in_mode && (settings.has_no_index_names || !matches!(self.class, Class::NoIndex(_)))
     }
 }
 

@@ -10,7 +10,7 @@ use super::immediate::is_sign_extended;
 use super::operators::{GOT_32, GOT_OFFSET_32, RELAXABLE_GOT_32};
 use super::prefixes::Group;
 use super::settings::Settings;
-use crate::instructions::{Row, Scheme};
+use crate::instructions::{Kind, Row, Scheme};
 
 /// Whether the value's operator only marks the instruction, and fills no field.
 pub fn is_marker(value: Expression) -> bool {
@@ -39,9 +39,14 @@ fn of_operator(operator: &Operator, bytes: u8) -> Result<FixupKind> {
 }
 
 pub fn of_immediate(row: &Row, value: Expression, bytes: u8) -> Result<FixupKind> {
+    let is_address = || {
+        row.fields
+            .iter()
+            .any(|field| matches!(field.kind, Kind::Absolute(_)))
+    };
     match value.operator {
         Some(operator) => of_operator(operator, bytes),
-        None if is_sign_extended(row, bytes) => Ok(FixupKind::X86Absolute32Signed),
+        None if is_sign_extended(row, bytes) && !is_address() => Ok(FixupKind::X86Absolute32Signed),
         None => Ok(absolute(bytes)),
     }
 }
@@ -62,7 +67,6 @@ pub fn of_displacement(
     };
     let settings = emitter.query.settings;
     let may_relax = !settings.keeps_got_loads && is_relaxable(emitter);
-    let has_rex = has_rex || emitter.prefixes.get(Group::Rex).is_some();
     Ok(match kind {
         FixupKind::X86GotPcRel if may_relax && address.is_relative() => match has_rex {
             true => FixupKind::X86GotPcRelRelaxableRex,

@@ -91,9 +91,16 @@ pub type Memory = [Operand; 4];
 pub const SUFFIX_MARK: char = '\'';
 
 /// The mnemonic without its suffix, and the suffix.
+#[inline]
 pub fn stem_and_suffix(row: &Row) -> (&'static str, &'static str) {
     let name = row.mnemonic;
-    name.split_once(SUFFIX_MARK).unwrap_or((name, ""))
+    let suffix_length = match *name.as_bytes() {
+        [.., mark, _] if char::from(mark) == SUFFIX_MARK => 1,
+        [.., mark, _, _] if char::from(mark) == SUFFIX_MARK => 2,
+        _ => return (name, ""),
+    };
+    let start = name.len() - suffix_length;
+    (&name[..start - 1], &name[start..])
 }
 
 pub fn memory_at(base: Operand, offset: i64) -> Memory {

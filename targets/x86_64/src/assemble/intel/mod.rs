@@ -29,10 +29,10 @@ pub fn operands<'a>(
 ) -> Result<()> {
     let mut has_more = !cursor.is_at_end();
     while has_more {
-        if !decorations::read(cursor, instruction)? {
+        if !decorations::read(assembler, cursor, instruction, settings)? {
             let written = operand(assembler, cursor, instruction, settings)?;
             instruction.operands.push(written);
-            decorations::read(cursor, instruction)?;
+            decorations::read(assembler, cursor, instruction, settings)?;
         }
         // A far branch has a segment, a colon and an offset.
         let is_far = cursor.eat(b':');

@@ -21,7 +21,7 @@ impl Object<'_> {
         let Some(compression) = self.compression else {
             return;
         };
-        let class = self.architecture.class();
+        let word_bytes = self.architecture.address_bytes();
         for section in &mut self.sections {
             if !section.header.name.starts_with(b".debug_")
                 || section.header.flags.contains(SectionFlags::ALLOCATED)
@@ -40,12 +40,12 @@ impl Object<'_> {
             };
             let mut bytes = Vec::new();
             for word in [method.into(), section.size, section.alignment] {
-                class.push_word(&mut bytes, word);
+                bytes.extend(&word.to_le_bytes()[..word_bytes.into()]);
             }
             bytes.extend(payload);
             if bytes.len() < section.bytes.len() {
                 section.size = bytes.len() as u64;
-                section.alignment = class.word_bytes();
+                section.alignment = word_bytes.into();
                 section.bytes = bytes;
                 section.header.flags |= SectionFlags::COMPRESSED;
             }

@@ -93,6 +93,18 @@ impl Architecture {
         }
     }
 
+    pub fn address_bytes(self) -> u8 {
+        match self {
+            Self::X86_64 | Self::AArch64 => 8,
+            Self::X32 | Self::I386 => 4,
+        }
+    }
+
+    /// Whether the addend of a relocation lies in the field that it relocates.
+    pub(crate) fn has_implicit_addends(self) -> bool {
+        self == Self::I386
+    }
+
     pub fn instruction_alignment(self) -> u64 {
         match self {
             Self::X86_64 | Self::X32 | Self::I386 => 1,

@@ -2,7 +2,6 @@
 
 use object::elf;
 
-use crate::elf::Class;
 use crate::{
     Architecture, Binding, Definition, Error, Field, Fixup, FixupKind, Label, Object, SectionFlags,
     SectionId, SymbolId, SymbolKind,
@@ -78,7 +77,7 @@ impl Outcome {
     ) -> Result<Option<Relocation>, &'static str> {
         match self {
             Self::Relocation(relocation) => {
-                if architecture.class() == Class::Elf32Rel {
+                if architecture.has_implicit_addends() {
                     relocation.store_addend(contents)?;
                 }
                 Ok(Some(relocation))
@@ -317,10 +316,10 @@ impl Object<'_> {
         let elf_type = kind
             .elf_type(self.architecture)
             .ok_or("has a size that no relocation can fill")?;
-        let addend_bits = match self.architecture.class() {
-            Class::Elf64 => i64::BITS,
-            Class::Elf32Rel if kind.size() > 0 => 8 * kind.size() as u32,
-            _ => i32::BITS,
+        let addend_bits = if self.architecture.has_implicit_addends() && kind.size() > 0 {
+            8 * kind.size() as u32
+        } else {
+            8 * u32::from(self.architecture.address_bytes())
         };
         if !matches!(addend.unbounded_shr(addend_bits), 0 | -1) {
             return Err("is out of range");

@@ -10,28 +10,22 @@ use crate::resolve::Relocation;
 
 /// How the files of an architecture hold addresses and relocations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
+pub(super) enum Class {
     Elf64,
     Elf32,
     /// The addend of a relocation lies in the field that it relocates.
     Elf32Rel,
 }
 
-impl Architecture {
-    pub(crate) fn class(self) -> Class {
-        match self {
-            Self::X86_64 | Self::AArch64 => Class::Elf64,
-            Self::X32 => Class::Elf32,
-            Self::I386 => Class::Elf32Rel,
+impl Class {
+    pub fn of(architecture: Architecture) -> Self {
+        match architecture.address_bytes() {
+            8 => Self::Elf64,
+            _ if architecture.has_implicit_addends() => Self::Elf32Rel,
+            _ => Self::Elf32,
         }
     }
 
-    pub fn address_bytes(self) -> u8 {
-        self.class().word_bytes() as u8
-    }
-}
-
-impl Class {
     /// The size of an address, an offset or a size.
     pub fn word_bytes(self) -> u64 {
         if self == Self::Elf64 { 8 } else { 4 }
@@ -46,7 +40,7 @@ impl Class {
     }
 
     /// The value of `EI_CLASS`, and the sizes of the file header and of a section header.
-    pub(super) fn headers(self) -> (u8, usize, usize) {
+    pub fn headers(self) -> (u8, usize, usize) {
         match self {
             Self::Elf64 => (
                 elf::ELFCLASS64,
@@ -62,7 +56,7 @@ impl Class {
     }
 
     /// The prefix of the name of a section of relocations, its type, and the size of an entry.
-    pub(super) fn relocation_section(self) -> (&'static [u8], u32, usize) {
+    pub fn relocation_section(self) -> (&'static [u8], u32, usize) {
         match self {
             Self::Elf64 => (b".rela", elf::SHT_RELA, size_of::<Rela64<LE>>()),
             Self::Elf32 => (b".rela", elf::SHT_RELA, size_of::<Rela32<LE>>()),
@@ -71,7 +65,7 @@ impl Class {
     }
 
     #[inline]
-    pub(super) fn push_relocation(self, file: &mut Vec<u8>, relocation: &Relocation, symbol: u32) {
+    pub fn push_relocation(self, file: &mut Vec<u8>, relocation: &Relocation, symbol: u32) {
         if self == Self::Elf64 {
             return file.extend_from_slice(bytes_of(&Rela64 {
                 r_offset: U64::new(LE, relocation.offset),
@@ -88,14 +82,14 @@ impl Class {
         file.extend_from_slice(&bytes_of(&entry)[..size]);
     }
 
-    pub(super) fn symbol_bytes(self) -> usize {
+    pub fn symbol_bytes(self) -> usize {
         match self {
             Self::Elf64 => size_of::<Sym64<LE>>(),
             _ => size_of::<Sym32<LE>>(),
         }
     }
 
-    pub(super) fn push_symbols(self, file: &mut Vec<u8>, symbols: &[Sym64<LE>]) {
+    pub fn push_symbols(self, file: &mut Vec<u8>, symbols: &[Sym64<LE>]) {
         if self == Self::Elf64 {
             return file.extend_from_slice(bytes_of_slice(symbols));
         }

@@ -10,7 +10,7 @@ mod writer;
 use object::LittleEndian as LE;
 use object::elf::{self, Rela64, SectionHeader64, Sym64};
 
-pub(crate) use self::class::Class;
+use self::class::Class;
 use self::writer::Writer;
 use crate::model::Table;
 use crate::resolve::Relocation;

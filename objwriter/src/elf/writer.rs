@@ -74,7 +74,7 @@ impl<'a> Writer<'a> {
         let headers = Vec::with_capacity(numbering.symbol_table as usize + 4);
         Self {
             object,
-            class: object.architecture.class(),
+            class: Class::of(object.architecture),
             relocations,
             numbering,
             file,

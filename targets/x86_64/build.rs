@@ -24,6 +24,7 @@ const ROWS: &[&str] = &[
     "assembler/half-precision.rows",
     "assembler/vector-extensions.rows",
     "assembler/amd.rows",
+    "assembler/llvm.rows",
 ];
 
 /// Of two patterns of the same size, the earlier wins.

@@ -3,9 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rcc_codegen::machine::MachineOpcode;
 use rcc_testsuite::{Scratch, Tool, rcc};
 use rcc_x86_64::instructions::extensions::TABLE;
-use rcc_x86_64::instructions::{Bank, Kind, Modes, ROWS, Row, Scheme, stem_and_suffix};
+use rcc_x86_64::instructions::{Bank, Kind, Modes, ROWS, Row, Scheme, only_llvm, stem_and_suffix};
 
 /// The room of one line.
 const SLOT: usize = 32;
@@ -84,6 +85,14 @@ pub fn assert_agrees(flags: &[&str], header: &str, lines: &[String]) -> usize {
         report.join("\n")
     );
     taken
+}
+
+/// The rows that only LLVM has, or all the others.
+fn rows_of_llvm(is_wanted: bool) -> impl Iterator<Item = &'static Row> {
+    let numbered = ROWS.iter().zip(MachineOpcode::FIRST_OF_TARGET..);
+    numbered.filter_map(move |(row, number)| {
+        (only_llvm(MachineOpcode(number)) == is_wanted).then_some(row)
+    })
 }
 
 /// One way of writing rows. `variant` chooses among registers, addresses and decorations.
@@ -193,7 +202,8 @@ impl Style {
     fn operand(self, row: &Row, kind: Kind, position: usize) -> Option<String> {
         let star = if self.is_intel { "" } else { "*" };
         let dollar = if self.is_intel { "" } else { "$" };
-        let wants_register = self.variant % 3 == 0 && !(self.variant == 3 && row.form.broadcasts);
+        let wants_register =
+            self.variant.is_multiple_of(3) && !(self.variant == 3 && row.form.broadcasts);
         Some(match kind {
             Kind::Integer(bytes) => self.integer(bytes, position),
             Kind::Vector(bytes) => self.vector(row, bytes, position),
@@ -302,7 +312,7 @@ impl Style {
                         && !has_wide_register(row)
             }
         };
-        ROWS.iter()
+        rows_of_llvm(false)
             .filter(move |row| !row.is_pseudo && !row.mnemonic.contains(' ') && is_readable(row))
     }
 }
@@ -380,6 +390,9 @@ fn no_mnemonic_is_taken_for_another() {
             let names = longer.chain([name[..name.len() - 1].to_owned()]);
             lines.extend(names.map(|name| format!("{name} {operands}")));
         }
+        let is_llvms =
+            |line: &String| rows_of_llvm(true).any(|row| line.starts_with(stem_and_suffix(row).0));
+        lines.retain(|line| !is_llvms(line));
         // GNU as overlooks a wrong suffix here and there, which rcc need not do.
         let results = lines
             .chunks(MAX_LINES)
@@ -389,6 +402,19 @@ fn no_mnemonic_is_taken_for_another() {
             .zip(results)
             .filter_map(|(line, bytes)| bytes.map(|_| line.clone()));
         assert!(assert_agrees(&[], &style.header(), &Vec::from_iter(taken)) > 100);
+    }
+}
+
+#[test]
+fn spellings_of_llvm_assemble_as_in_llvm_mc() {
+    for is_intel in [false, true] {
+        let style = Style { is_intel, ..PLAIN };
+        let lines: Vec<_> = rows_of_llvm(true).map(|row| style.line(row)).collect();
+        let llvm_mc =
+            || Tool::new("llvm-mc-22").args(["-triple=x86_64-linux-gnu", "-filetype=obj"]);
+        let ours = assemble(&our_assembler, &style.header(), &lines);
+        assert!(ours.iter().all(Option::is_some));
+        assert_eq!(ours, assemble(&llvm_mc, &style.header(), &lines));
     }
 }
 

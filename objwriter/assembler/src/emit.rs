@@ -3,12 +3,8 @@
 use rcc_objwriter::{FixupKind, SectionKind};
 
 use crate::mapping::Contents;
-use crate::sections::{Content, Filler, Fixup, Fragment, MAX_SECTION_SIZE, Patch, Pattern, Place};
+use crate::sections::{Content, Filler, Fixup, Fragment, MAX_SECTION_SIZE, Patch, Pattern};
 use crate::{Assembler, BranchForm, Expression, InstructionFixup, Result, WideNumber};
-
-/// The start of code that may have to be kept from crossing a boundary.
-#[derive(Clone, Copy, Debug)]
-pub struct Unbroken(Place);
 
 impl Assembler<'_> {
     /// The bytes of the current draft, to which data may be appended.
@@ -56,33 +52,6 @@ impl Assembler<'_> {
             .chunk()
             .bytes
             .extend_from_slice(&short.bytes[..short.length.into()]);
-    }
-
-    /// Makes room for padding before the next instruction. It stays empty unless `end_unbroken`
-    /// follows.
-    pub fn begin_unbroken(&mut self, boundary: u32) -> Unbroken {
-        let start = self.sections.place();
-        self.add_fragment(Content::Boundary {
-            boundary,
-            end: None,
-            write_code: self.write_padding,
-        });
-        Unbroken(start)
-    }
-
-    /// Keeps the code since `start` from crossing a multiple of the boundary, or ending at one.
-    pub fn end_unbroken(&mut self, Unbroken(start): Unbroken) {
-        let here = self.sections.place();
-        let fragments = &mut self.sections.chunk().fragments;
-        if start.chunk == here.chunk
-            && let Some(fragment) = fragments.get_mut(start.fragments_before as usize)
-            && let Content::Boundary { boundary, end, .. } = &mut fragment.content
-        {
-            *end = Some(here);
-            let boundary = u64::from(*boundary);
-            let section = self.sections.section();
-            section.alignment = section.alignment.max(boundary);
-        }
     }
 
     #[inline]

@@ -29,6 +29,7 @@ mod statement;
 mod substitution;
 mod symbols;
 mod syntax;
+mod unbroken;
 mod value;
 mod wide_number;
 
@@ -40,7 +41,6 @@ use rcc_objwriter::Compression;
 pub use self::alone::assemble_alone;
 pub use self::cursor::{Cursor, lossy};
 pub use self::directives::StabsDialect;
-pub use self::emit::Unbroken;
 pub use self::expression::{INTEL_SIZES, Infix, Prefix, Semantics};
 pub use self::extensions::{Extension, ExtensionSet, Extensions};
 pub use self::listing::ListingOptions;
@@ -49,6 +49,7 @@ pub use self::sections::{BranchForm, InstructionFixup};
 pub use self::source::Origin;
 pub use self::symbols::GLOBAL_OFFSET_TABLE;
 pub use self::syntax::{Dialect, Operator, Syntax, WriteNoOperations, WritePadding};
+pub use self::unbroken::Unbroken;
 pub use self::value::Expression;
 pub use self::wide_number::WideNumber;
 

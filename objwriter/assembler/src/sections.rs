@@ -153,6 +153,8 @@ pub struct Chunk {
     pub fragments: Vec<Fragment>,
     /// The offsets at which fills of known size end. See `Chunk::offset_in_run`.
     pub fill_ends: Vec<u32>,
+    /// Where the last whole instruction ends, if branches are being padded.
+    pub instruction_end: u32,
     /// The constants that are waiting for a literal pool.
     pub literals: Vec<Literal>,
     /// The sizes of literal that it has had. They are powers of two, so this is a bit set.

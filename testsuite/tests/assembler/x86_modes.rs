@@ -59,6 +59,34 @@ fn options_change_instructions_as_in_gnu_as() {
     }
 }
 
+/// rcc pads only with no-operations, as GNU as does when it may add no prefixes.
+#[test]
+fn branches_are_kept_within_boundaries() {
+    const EVERY_BRANCH: &str = "-malign-branch=jcc+fused+jmp+call+ret+indirect";
+    let choices: [&[&str]; 6] = [
+        &[],
+        &["--32", "--defsym=i386=1", EVERY_BRANCH],
+        &[EVERY_BRANCH],
+        &["-malign-branch=jcc+ret", "-malign-branch-boundary=64"],
+        &["-malign-branch=fused+call"],
+        &["-malign-branch-boundary=0"],
+    ];
+    for choice in choices {
+        let usual = [
+            "-mbranches-within-32B-boundaries",
+            "-malign-branch-prefix-size=0",
+        ];
+        agrees("boundaries", &[&usual, choice].concat());
+    }
+    for option in [
+        "-malign-branch=loop",
+        "-malign-branch-boundary=24",
+        "-malign-branch-prefix-size=6",
+    ] {
+        assert!(refusal(X86, "nop", &[option]).contains("invalid"));
+    }
+}
+
 #[test]
 fn compiler_output_agrees_in_other_modes() {
     let library = LIBRARIES
@@ -68,8 +96,12 @@ fn compiler_output_agrees_in_other_modes() {
     let scratch = Scratch::default();
     let (sources, flags) = library.sources();
     let text = scratch.path("unit.s");
-    let variants: [(&[&str], &str); 4] = [
+    let variants: [(&[&str], &str); 5] = [
         (&["-m32", "-fPIC"], "--32"),
+        (
+            &[],
+            "-mbranches-within-32B-boundaries -malign-branch-prefix-size=0",
+        ),
         (
             &["-m32", "-fno-plt", "-masm=intel", "-march=haswell"],
             "--32",
@@ -80,7 +112,7 @@ fn compiler_output_agrees_in_other_modes() {
     ];
     // The headers of the C library may be there only for 64 bits, and any declarations will do.
     let preprocessed = scratch.path("unit.i");
-    for (source, (variant, kind)) in sources.iter().zip(variants.iter().cycle()) {
+    for (source, (variant, options)) in sources.iter().zip(variants.iter().cycle()) {
         X86.gnu("gcc")
             .arg("-E")
             .args(&flags)
@@ -93,7 +125,7 @@ fn compiler_output_agrees_in_other_modes() {
             .arg(&preprocessed)
             .output(&text)
             .run();
-        assert_agrees(X86, &text, &[kind]);
+        assert_agrees(X86, &text, &options.split(' ').collect::<Vec<_>>());
     }
 }
 

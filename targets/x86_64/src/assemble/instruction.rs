@@ -4,6 +4,7 @@ use rcc_assembler::{Assembler, Result, lossy};
 use rcc_codegen::target::Encoding;
 
 use super::address::Address;
+use super::boundaries::Boundaries;
 use super::checks::{check_distinct, explain_mismatch};
 use super::emit::Emitter;
 use super::fit::{Choice, Query};
@@ -116,6 +117,7 @@ pub fn assemble(
     query: Query,
     name: &[u8],
     encoding: &mut Encoding,
+    boundaries: &mut Boundaries,
 ) -> Result<()> {
     let Query {
         instruction,
@@ -157,7 +159,7 @@ pub fn assemble(
             instruction: &instruction,
             settings,
         };
-        return assemble(assembler, query, name, encoding);
+        return assemble(assembler, query, name, encoding, boundaries);
     }
     if settings.sse_check != Check::None && substitutes::is_sse(row) {
         settings.sse_check.report(
@@ -169,11 +171,11 @@ pub fn assemble(
         prefixes.take(Group::Repeat);
         prefixes.add(REPEAT_UNEQUAL)?;
     }
-    Emitter {
+    let emitter = Emitter {
         query,
         row,
         prefixes,
         encoding,
-    }
-    .emit(assembler)
+    };
+    boundaries.emit(emitter, assembler)
 }

@@ -3,6 +3,7 @@
 
 mod address;
 mod att;
+mod boundaries;
 mod branch;
 mod checks;
 mod decorations;
@@ -30,6 +31,7 @@ use rcc_assembler::{Assembler, Cursor, Dialect, Result, Syntax, lossy};
 use rcc_codegen::target::Encoding;
 use rustc_hash::FxHashMap;
 
+use self::boundaries::Boundaries;
 use self::mnemonic::Mnemonic;
 use self::operand::Instruction;
 use self::prefixes::{NOT_TAKEN, TAKEN};
@@ -49,6 +51,7 @@ struct X86Syntax {
     pushed_processors: Vec<(Processor, (Mode, bool))>,
     is_tuned_for_long_nops: Option<bool>,
     keeps_fillers: bool,
+    boundaries: Boundaries,
     /// The spellings met since the settings last changed, in AT&T and in Intel syntax.
     mnemonics: [FxHashMap<Box<[u8]>, Mnemonic>; 2],
     encoding: Encoding,
@@ -128,7 +131,13 @@ impl Syntax for X86Syntax {
             instruction: &instruction,
             settings,
         };
-        instruction::assemble(assembler, query, name, &mut self.encoding)
+        instruction::assemble(
+            assembler,
+            query,
+            name,
+            &mut self.encoding,
+            &mut self.boundaries,
+        )
     }
 
     fn directive<'a>(

@@ -55,6 +55,10 @@ impl X86Syntax {
         };
         let is_yes = || choice(&["no", "yes"]).map(|position| position == 1);
         let is_intel = || choice(&["att", "intel"]).map(|position| position == 1);
+        let number = || match value.strip_prefix("0x") {
+            Some(digits) => u32::from_str_radix(digits, 16).ok(),
+            None => value.parse().ok(),
+        };
         let settings = &mut self.settings;
         match name {
             "--32" => (settings.architecture, settings.mode) = (Architecture::I386, Mode::Bits32),
@@ -82,6 +86,16 @@ impl X86Syntax {
             "-msse2avx" => settings.substitutes.vex_for_sse = true,
             "-muse-unaligned-vector-move" => settings.substitutes.unaligned_moves = true,
             "-mfence-as-lock-add" => settings.substitutes.locked_add_for_fences = is_yes()?,
+            "-mbranches-within-32B-boundaries" => self.boundaries.choose_usual(),
+            "-malign-branch-boundary" => {
+                let chosen = number().and_then(|bytes| self.boundaries.choose_boundary(bytes));
+                chosen.ok_or_else(invalid)?
+            }
+            "-malign-branch" => self.boundaries.choose_branches(value).ok_or_else(invalid)?,
+            // This is the most prefixes that may serve as padding, and none do.
+            "-malign-branch-prefix-size" => {
+                choice(&["0", "1", "2", "3", "4", "5"])?;
+            }
             _ if DEFAULTS.contains(&option) => {}
             _ if UNSUPPORTED.contains(&name) => {
                 return Err(format!("the option '{option}' is not supported"));

@@ -14,6 +14,24 @@ pub enum Compression {
 /// The fastest of zlib's ten levels that searches properly for matches.
 const ZLIB_LEVEL: u8 = 2;
 
+impl Compression {
+    /// Gives ELF's number for the method, and the compressed bytes. The frame of this function has
+    /// some 200 kB, which a caller would pay for in page faults even if it compressed nothing.
+    #[inline(never)]
+    fn apply(self, bytes: &[u8]) -> (u32, Vec<u8>) {
+        match self {
+            Self::Zlib => (
+                elf::ELFCOMPRESS_ZLIB,
+                miniz_oxide::deflate::compress_to_vec_zlib(bytes, ZLIB_LEVEL),
+            ),
+            Self::Zstd => (
+                elf::ELFCOMPRESS_ZSTD,
+                compress_to_vec(bytes, CompressionLevel::Fastest),
+            ),
+        }
+    }
+}
+
 impl Object<'_> {
     /// A section stays as it is unless it gets smaller. Relocations keep their offsets in the
     /// uncompressed contents.
@@ -28,16 +46,7 @@ impl Object<'_> {
             {
                 continue;
             }
-            let (method, payload) = match compression {
-                Compression::Zlib => (
-                    elf::ELFCOMPRESS_ZLIB,
-                    miniz_oxide::deflate::compress_to_vec_zlib(&section.bytes, ZLIB_LEVEL),
-                ),
-                Compression::Zstd => (
-                    elf::ELFCOMPRESS_ZSTD,
-                    compress_to_vec(&section.bytes[..], CompressionLevel::Fastest),
-                ),
-            };
+            let (method, payload) = compression.apply(&section.bytes);
             let mut bytes = Vec::new();
             for word in [method.into(), section.size, section.alignment] {
                 bytes.extend(&word.to_le_bytes()[..word_bytes.into()]);

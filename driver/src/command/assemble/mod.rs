@@ -21,7 +21,7 @@ pub use self::arguments::Arguments;
 const COMPATIBLE_VERSION: &str = "2.40";
 
 /// For a smaller source, clearing huge pages takes longer than they save.
-const MIN_BYTES_FOR_HUGE_PAGES: usize = 1 << 20;
+const MIN_BYTES_FOR_HUGE_PAGES: usize = 1 << 17;
 
 /// The target part of a program name such as `aarch64-linux-gnu-as`. It is empty for `as`, and None
 /// if the name is not an assembler's.

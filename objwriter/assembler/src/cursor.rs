@@ -22,6 +22,19 @@ const NAME_BYTES: [bool; 256] = {
     table
 };
 
+/// The value of each hexadecimal digit. Other bytes have a value that no digit has.
+const DIGIT_VALUES: [u8; 256] = {
+    let mut table = [u8::MAX; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        if let Some(digit) = (byte as u8 as char).to_digit(16) {
+            table[byte] = digit as u8;
+        }
+        byte += 1;
+    }
+    table
+};
+
 #[inline]
 pub(crate) fn is_name_byte(byte: u8) -> bool {
     NAME_BYTES[usize::from(byte)]
@@ -109,31 +122,44 @@ impl<'a> Cursor<'a> {
         self.take_while(is_name_byte)
     }
 
-    /// A fast path: takes a small number if it is the whole expression, as most are.
-    #[inline]
-    pub(crate) fn plain_number(&mut self) -> Option<i64> {
-        self.peek().filter(u8::is_ascii_digit)?;
+    /// Takes the digits of a decimal or hexadecimal number of up to 32 bits, whatever follows them.
+    /// It skips no blanks.
+    #[inline(always)]
+    pub(crate) fn small_number(&mut self) -> Option<u32> {
         let (radix, mut rest) = match self.rest {
             [b'0', b'x', digits @ ..] if digits.first().is_some_and(u8::is_ascii_hexdigit) => {
                 (16, digits)
             }
             [b'0', b'0'..=b'9', ..] => return None,
-            digits => (10, digits),
+            [b'0'..=b'9', ..] => (10, self.rest),
+            _ => return None,
         };
         let mut value = 0_u32;
-        while let Some(digit) = rest
-            .first()
-            .and_then(|&byte| char::from(byte).to_digit(radix))
+        while let [byte, after @ ..] = rest
+            && let digit = u32::from(DIGIT_VALUES[usize::from(*byte)])
+            && digit < radix
         {
             value = value.checked_mul(radix)?.checked_add(digit)?;
-            rest = &rest[1..];
+            rest = after;
         }
-        matches!(rest, [] | [b',' | b'(' | b']', ..] | [b' ', b'0'..=b'9' | b'a'..=b'z', ..]).then(
-            || {
-                self.rest = rest;
-                value.into()
-            },
-        )
+        self.rest = rest;
+        Some(value)
+    }
+
+    /// A fast path: takes a small number if it is the whole expression, as most are.
+    #[inline]
+    pub(crate) fn plain_number(&mut self) -> Option<i64> {
+        self.peek();
+        let mut ahead = *self;
+        let value = ahead.small_number()?;
+        let is_whole = matches!(
+            ahead.rest,
+            [] | [b',' | b'(' | b']', ..] | [b' ', b'0'..=b'9' | b'a'..=b'z', ..]
+        );
+        is_whole.then(|| {
+            *self = ahead;
+            value.into()
+        })
     }
 
     /// Like `plain_number`, but only if the operand ends with the number.

@@ -22,6 +22,7 @@ mod macros;
 mod mapping;
 mod mnemonics;
 mod name_table;
+mod number_lines;
 mod scrub;
 mod sections;
 mod source;

@@ -60,6 +60,12 @@ fn characters(text: &[u8]) -> Vec<&[u8]> {
         .collect()
 }
 
+impl Macros<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.by_name.is_empty()
+    }
+}
+
 impl<'a> Assembler<'a> {
     /// Reads the statements up to the `closer` that matches the directive just read.
     fn collect_body(&mut self, openers: &[&str], closer: &str) -> Result<Vec<u8>> {

@@ -58,6 +58,11 @@ const SPECIAL_BYTES: [bool; 256] = {
     table
 };
 
+#[inline]
+fn is_special(&byte: &u8) -> bool {
+    SPECIAL_BYTES[usize::from(byte)]
+}
+
 /// Whether `text` is several lines to an editor but one to GNU as, so that its first comment would
 /// swallow the rest.
 fn has_lone_carriage_returns(text: &[u8]) -> bool {
@@ -216,13 +221,30 @@ impl<'a> Source<'a> {
         self.stack.clear();
     }
 
+    /// The rest of the innermost input.
+    #[inline]
+    pub fn unread(&self) -> &'a [u8] {
+        let rest = |input: &Input<'a>| input.text.get(input.position..);
+        self.stack.last().and_then(rest).unwrap_or_default()
+    }
+
+    /// Leaves only `rest` of the innermost input unread, which is `lines` lines further on.
+    #[inline]
+    pub fn skip_to(&mut self, rest: &[u8], lines: u32) {
+        let input = self.stack.last_mut().expect("an input is open");
+        input.position = input.text.len() - rest.len();
+        if input.kind == InputKind::File {
+            input.origin.line = input.origin.line.wrapping_add(lines);
+        }
+    }
+
     #[inline]
     pub fn next_statement(&mut self) -> Option<&'a [u8]> {
         loop {
             let input = self.stack.last_mut()?;
             if input.position < input.text.len() {
                 self.origin = input.origin;
-                return Some(self.cut_statement());
+                return Some(self.plain_line().unwrap_or_else(|| self.cut_statement()));
             }
             match input.repeats_left.checked_sub(1) {
                 Some(fewer) => (input.position, input.repeats_left) = (0, fewer),
@@ -231,7 +253,16 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// A fast path: takes a line that has no comment, quote or semicolon.
     #[inline]
+    fn plain_line(&mut self) -> Option<&'a [u8]> {
+        let text = self.unread();
+        let (line, rest) = text.split_at(text.iter().position(is_special)?);
+        self.skip_to(rest.strip_prefix(b"\n")?, 1);
+        Some(line)
+    }
+
+    #[inline(never)]
     fn cut_statement(&mut self) -> &'a [u8] {
         let input = self.stack.last_mut().expect("an input is open");
         let text = &input.text[input.position..];
@@ -245,7 +276,7 @@ impl<'a> Source<'a> {
         let next = loop {
             end += text[end..]
                 .iter()
-                .position(|&byte| SPECIAL_BYTES[usize::from(byte)])
+                .position(is_special)
                 .unwrap_or(text.len() - end);
             let is_first = || has_only_labels(&earlier, &text[start..end], self.dialect);
             let line_end =

@@ -18,8 +18,9 @@ impl<'a> Assembler<'a> {
             {
                 self.report(origin, true, problem);
             }
-            if let Some((before, options)) = listed {
-                self.list_outcome(before, options);
+            match listed {
+                Some((before, options)) => self.list_outcome(before, options),
+                None => self.number_lines(),
             }
         }
         self.close_conditionals();

@@ -110,3 +110,33 @@ define double @fused(double %a, double %b, double %c) {
             .contains("vfmaddsd %xmm2,%xmm1,%xmm0,")
     );
 }
+
+/// Lines of one number, spelled as gcc spells them, take a short cut.
+#[test]
+fn lines_of_numbers_mean_what_they_always_do() {
+    let numbers =
+        "\t.byte\t0x7f\n\t.uleb128 0x80\n\t.value\t258\n\t.long\t0xfffffffe\n\t.byte\t010\n";
+    let bytes = "7f80010201feffffff08";
+    for (source, expected) in [
+        (format!(".text\n{numbers}"), bytes.to_owned()),
+        (format!(".rept 2\n{numbers}.endr\n"), bytes.repeat(2)),
+        (format!(".if 0\n{numbers}.endif\n"), String::new()),
+        (
+            format!(
+                ".struct 0\n{}size:\n.text\n.byte size\n",
+                "\t.long\t0\n".repeat(3)
+            ),
+            "0c".into(),
+        ),
+    ] {
+        assert_eq!(text_section(&object_of(X86, &source)).0, expected);
+    }
+    let scratch = Scratch::default();
+    let source = scratch.write("late.s", format!(".text\n{numbers}\t.byte\t0x100\n"));
+    let assembler = assembler(X86).arg(source).output(&scratch.path("late.o"));
+    let said = assembler.attempt().stderr;
+    assert!(
+        said.contains("late.s:7: Warning: value 0x100 truncated"),
+        "{said}"
+    );
+}

@@ -80,12 +80,11 @@ impl<'a> Object<'a> {
         )
     }
 
-    /// Tells the linker that the stack need not be executable.
-    pub fn add_stack_note(&mut self) {
-        self.section(SectionHeader::named(
-            ".note.GNU-stack",
-            SectionFlags::empty(),
-        ));
+    /// Tells the linker whether the stack must be executable.
+    pub fn add_stack_note(&mut self, is_executable: bool) {
+        let mut flags = SectionFlags::empty();
+        flags.set(SectionFlags::EXECUTABLE, is_executable);
+        self.section(SectionHeader::named(".note.GNU-stack", flags));
     }
 
     /// Claims that all the code has these protections of control flow. The architecture gives the

@@ -125,6 +125,8 @@ pub struct Function {
     pub signature: Signature,
     /// Whether it calls a `returns_twice` function such as `setjmp`.
     pub calls_returns_twice: bool,
+    /// It writes code to memory that is usually on the stack. The legalizer drops this.
+    pub makes_trampolines: bool,
     /// After legalization: the most space that any call needs at `OutgoingAddress`.
     pub outgoing_bytes: u32,
     pub nodes: IndexVec<Value, Node>,
@@ -167,6 +169,7 @@ impl Function {
     pub fn clear(&mut self) {
         self.signature = Signature::default();
         self.calls_returns_twice = false;
+        self.makes_trampolines = false;
         self.outgoing_bytes = 0;
         self.nodes.clear();
         self.locations.clear();

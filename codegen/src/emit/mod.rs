@@ -107,6 +107,8 @@ pub struct Code {
     patch_distance: Option<u32>,
     /// The function's `Function::section_prefix`.
     pub section_prefix: Option<&'static str>,
+    /// Whether it needs the stack to be executable.
+    pub makes_trampolines: bool,
 }
 
 /// Why the bodies of a module do not make a file.

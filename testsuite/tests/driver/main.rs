@@ -11,4 +11,5 @@ mod objects;
 mod output;
 mod remarks;
 mod requests;
+mod trampolines;
 mod verdicts;

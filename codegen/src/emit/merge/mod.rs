@@ -119,6 +119,8 @@ impl<'a> Merger<'a> {
             catalog,
         } = parts;
         let module = self.module;
+        let runs_stack = (bodies.iter())
+            .any(|(_, body)| matches!(body, Body::Function(code) if code.makes_trampolines));
         self.reserve_text(bodies);
         let mut batches = self.add_bodies(bodies)?;
         batches.extend(units);
@@ -127,7 +129,7 @@ impl<'a> Merger<'a> {
         }
         self.add_structors(Contents::Constructors, &module.constructors)?;
         self.add_structors(Contents::Destructors, &module.destructors)?;
-        self.add_notes()?;
+        self.add_notes(runs_stack)?;
 
         let Self {
             mut object, frames, ..
@@ -249,7 +251,7 @@ impl<'a> Merger<'a> {
     }
 
     /// Adds what describes the whole file to the linker and to people.
-    fn add_notes(&mut self) -> Merged {
+    fn add_notes(&mut self, runs_stack: bool) -> Merged {
         let module = self.module;
         let object = &mut self.object;
         for producer in &module.producers {
@@ -262,7 +264,7 @@ impl<'a> Merger<'a> {
         for call in &module.call_counts {
             object.add_call_count(object_id(call.caller), object_id(call.callee), call.count)?;
         }
-        object.add_stack_note();
+        object.add_stack_note(runs_stack);
         if !module.protections.is_empty() {
             object.add_protections(module.protections.bits())?;
         }

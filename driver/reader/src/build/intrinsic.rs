@@ -202,6 +202,8 @@ fn special(stem: &str) -> Option<Intrinsic> {
             Kind::Identity
         }
         "launder.invariant.group" | "strip.invariant.group" => Kind::Identity,
+        // On both targets, a trampoline is entered at its first byte.
+        "adjust.trampoline" => Kind::Identity,
         // Every mention of a thread-local symbol already stands for this thread's instance.
         "threadlocal.address" => Kind::Identity,
         "trap" | "ubsantrap" => Kind::Trap(self::Trap::new(Opcode::Trap)),

@@ -72,7 +72,9 @@ impl Builder<'_> {
         result: SourceType,
         arguments: &[Argument],
     ) -> Result<Operand> {
-        if table.names[usize::from(name)].contains("sjlj") {
+        let spelling = table.names[usize::from(name)];
+        self.function.makes_trampolines |= spelling.ends_with("init.trampoline");
+        if spelling.contains("sjlj") {
             if self
                 .module
                 .protections

@@ -133,6 +133,7 @@ impl<'a> Worker<'a> {
         };
 
         let section_prefix = function.section_prefix;
+        let makes_trampolines = function.makes_trampolines;
         self.run_passes(work, definition, &context)?;
         if work.translation.job.settings.plan.saves() {
             return Ok(Product::MachineIr(self.buffers.compiler.save(&context)));
@@ -145,6 +146,7 @@ impl<'a> Worker<'a> {
             return Ok(Product::Abandoned);
         };
         code.section_prefix = section_prefix;
+        code.makes_trampolines = makes_trampolines;
         Ok(Product::Body(Body::Function(Box::new(code))))
     }
 

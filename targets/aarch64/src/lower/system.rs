@@ -1,7 +1,7 @@
 //! System registers, and the target-independent intrinsics that need them or the runtime.
 
 use rcc_codegen::target::LegalBuilder;
-use rcc_ir::{Builder, Node, Opcode, Type, Value, Values};
+use rcc_ir::{Access, Builder, Node, Opcode, Type, Value, Values};
 
 use crate::instructions::keywords::Names;
 
@@ -66,4 +66,31 @@ pub fn set_rounding(builder: &mut dyn LegalBuilder, _: Type, mode: Value) -> Val
 pub fn clear_cache(builder: &mut dyn LegalBuilder, _: Type, start: Value, end: Value) -> Values {
     builder.call_runtime("__clear_cache", Type::VOID, &[start, end]);
     Values::new()
+}
+
+/// Writes 32 bytes: code that calls `function` with a static chain, and then those two addresses.
+pub fn write_trampoline(
+    builder: &mut dyn LegalBuilder,
+    ty: Type,
+    memory: Value,
+    function: Value,
+    chain: Value,
+) -> Values {
+    const CHAIN_OFFSET: i32 = 16;
+    const FUNCTION_OFFSET: i32 = 24;
+    const BR_X17: i32 = 0xd61f_0220_u32 as i32;
+    let load_literal = |register: i32, distance: i32| 0x5800_0000 | (distance / 4) << 5 | register;
+    let code = [
+        load_literal(15, CHAIN_OFFSET),
+        load_literal(17, FUNCTION_OFFSET - 4),
+        BR_X17,
+    ];
+    let words = code.map(|word| builder.constant(Type::I32, word.into()));
+    let parts = (0..).step_by(4).zip(words);
+    for (offset, part) in parts.chain([(CHAIN_OFFSET, chain), (FUNCTION_OFFSET, function)]) {
+        let address = builder.offset(memory, offset);
+        builder.store(part, address, Access::default());
+    }
+    let end = builder.offset(memory, size_of_val(&code) as u32);
+    clear_cache(builder, ty, memory, end)
 }

@@ -17,7 +17,9 @@ use self::{constants::*, fields::*, flags::*, intrinsics::*, memory::*, operands
 use crate::features::*;
 use crate::instructions::condition::{HS, LO, NE, PL, VS};
 use crate::instructions::*;
-use crate::lower::system::{clear_cache, get_rounding, read_counter, set_rounding};
+use crate::lower::system::{
+    clear_cache, get_rounding, read_counter, set_rounding, write_trampoline,
+};
 use crate::registers::*;
 
 include!(concat!(env!("OUT_DIR"), "/patterns.rs"));

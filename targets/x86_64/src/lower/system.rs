@@ -1,7 +1,7 @@
 //! The target-independent intrinsics that read and write the processor's control registers.
 
 use rcc_codegen::target::LegalBuilder;
-use rcc_ir::{Builder, Opcode, Type, Value, Values};
+use rcc_ir::{Access, Builder, Opcode, Type, Value, Values};
 
 /// How to read and to write each control register, and where its rounding mode lies.
 const CONTROLS: [(&str, &str, i64); 2] = [
@@ -44,6 +44,34 @@ pub fn set_rounding(builder: &mut dyn LegalBuilder, _: Type, mode: Value) -> Val
         let field = builder.with_constant(Opcode::Shl, mode, shift);
         let control = builder.binary(Opcode::Or, others, field);
         builder.vendor(set, &[control], &[]);
+    }
+    Values::new()
+}
+
+/// Writes 23 bytes of code that calls `function` with a static chain. Front ends count on no more.
+pub fn write_trampoline(
+    builder: &mut dyn LegalBuilder,
+    _: Type,
+    memory: Value,
+    function: Value,
+    chain: Value,
+) -> Values {
+    const MOVABS_R11: i64 = 0xbb49;
+    const MOVABS_R10: i64 = 0xba49;
+    const JMP_R11: i64 = 0xe3_ff41;
+    let parts = [
+        builder.constant(Type::I16, (MOVABS_R11 as i16).into()),
+        function,
+        builder.constant(Type::I16, (MOVABS_R10 as i16).into()),
+        chain,
+        builder.constant(Type::I16, (JMP_R11 as i16).into()),
+        builder.constant(Type::I8, ((JMP_R11 >> 16) as i8).into()),
+    ];
+    let mut offset = 0;
+    for part in parts {
+        let address = builder.offset(memory, offset);
+        builder.store(part, address, Access::default());
+        offset += builder.ty(part).bytes();
     }
     Values::new()
 }

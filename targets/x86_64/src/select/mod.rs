@@ -16,7 +16,7 @@ use self::{address::*, counters::*, flags::*, intrinsics::*, operands::*, system
 use crate::features::*;
 use crate::instructions::*;
 use crate::lower::shift_all;
-use crate::lower::system::{get_rounding, set_rounding};
+use crate::lower::system::{get_rounding, set_rounding, write_trampoline};
 use crate::registers::*;
 
 include!(concat!(env!("OUT_DIR"), "/patterns.rs"));

@@ -63,6 +63,14 @@ impl Update {
     }
 }
 
+/// The address spaces that are x86's segments. Their addresses count from a base that only the
+/// processor knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Segment {
+    Gs = 256,
+    Fs = 257,
+}
+
 /// The detail of a node that touches memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Access {

@@ -25,7 +25,7 @@ mod uses;
 mod vendor;
 mod verify;
 
-pub use access::{Access, Ordering, Update};
+pub use access::{Access, Ordering, Segment, Update};
 pub use assembly::*;
 pub use condition::Condition;
 pub use control_flow::{ControlFlow, Dominators};

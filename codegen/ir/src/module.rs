@@ -44,6 +44,10 @@ pub enum SymbolKind {
         target: SymbolId,
         offset: i64,
     },
+    /// An alias of a number.
+    Absolute {
+        address: i64,
+    },
     IndirectFunction {
         resolver: SymbolId,
     },
@@ -89,6 +93,17 @@ pub struct Symbol {
     pub associated: Option<SymbolId>,
     /// The attributes of a function or a variable. Entry 0 is the empty set.
     pub attributes: AttributesId,
+}
+
+impl Symbol {
+    /// Its address, if that is a number which no other definition can replace.
+    #[inline]
+    pub fn known_address(&self) -> Option<i64> {
+        match self.kind {
+            SymbolKind::Absolute { address } if self.linkage != Linkage::Weak => Some(address),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -266,6 +266,9 @@ opcodes! {
     SaveRegisters 0 EFFECT;
     /// (address of a thread-local symbol): this thread's instance.
     ThreadLocalAddress 1 PINNED;
+    /// (offset): that place in the [`crate::Segment`] `detail`. It can only be accessed, and is no
+    /// number. On a target without segments it is its operand.
+    SegmentAddress 1 PINNED;
     /// (address of a `va_list`).
     VaStart 1 EFFECT;
     /// (address of a `va_list`): takes the next argument.

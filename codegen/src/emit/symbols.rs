@@ -90,6 +90,7 @@ fn needs_local_alias(symbol: SymbolId, context: &Context) -> bool {
             && symbol.is_defined
             && (symbol.linkage, symbol.visibility) == (Linkage::External, Visibility::Default)
             && symbol.comdat.is_none()
+            && !symbol.is_absolute
             && !matches!(symbol.kind, SymbolKind::IndirectFunction { .. })
     }
 }

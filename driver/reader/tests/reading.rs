@@ -238,7 +238,12 @@ fn faults_in_modules_are_located() {
         ("@g = global i8 0 »@g = global i8 0", "twice"),
         ("@g = global i8 0 »junk", "expected"),
         ("@g = global ptr »@h", "never declared"),
-        ("@g = global ptr »addrspace(1) null", "address spaces"),
+        ("@g = global ptr »addrspace(270) null", "address space 270"),
+        (
+            "target datalayout = \"p3:32:32\" @g = global i8 »addrspace(3)* null",
+            "address space 3",
+        ),
+        ("declare void @f() »addrspace(256)", "cannot hold code"),
         ("@g = global »<vscale x 2 x i8> poison", "scalable"),
         ("@g = global [2 x i8] »[i8 1]", "needs 2 elements"),
         ("%t = type { »%t }", "contains itself"),

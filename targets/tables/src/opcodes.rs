@@ -21,7 +21,7 @@ const SIGNATURES: &[(&str, &str)] = &[
     ("??", "UAddOverflows SAddOverflows USubOverflows SSubOverflows UMulOverflows SMulOverflows"),
     ("T??", "InsertLane"),
     ("?TT", "Select"),
-    ("P", "Load Prefetch StackRestore ReturnAddress ThreadLocalAddress IndirectJump"),
+    ("P", "Load Prefetch StackRestore ReturnAddress ThreadLocalAddress SegmentAddress IndirectJump"),
     ("?P", "Store"),
     ("TP", "AtomicUpdate"),
     ("TTP", "CompareExchange"),

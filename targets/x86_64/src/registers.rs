@@ -28,8 +28,9 @@ pub const ST4: Register = Register(36);
 pub const ST5: Register = Register(37);
 pub const ST6: Register = Register(38);
 pub const ST7: Register = Register(39);
-/// As the base of an address: the start of the thread's segment.
+/// As the base of an address: the start of the thread's segment, and that of the other one.
 pub const FS: Register = Register::untracked(0);
+pub const GS: Register = Register::untracked(2);
 /// Used by a call or a return that passes a 256-bit vector.
 pub const UPPER_HALVES: Register = Register::untracked(1);
 
@@ -54,6 +55,10 @@ pub const fn number(register: Register) -> u8 {
         } else {
             0
         }
+}
+
+pub const fn is_segment(register: Register) -> bool {
+    matches!(register, FS | GS)
 }
 
 pub const SEGMENT_NAMES: [&str; 6] = ["es", "cs", "ss", "ds", "fs", "gs"];
@@ -93,7 +98,7 @@ pub static FILE: RegisterFile = RegisterFile {
         "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15",
         "st0", "st1", "st2", "st3", "st4", "st5", "st6", "st7",
     ],
-    untracked_names: &["fs", "upper-halves"],
+    untracked_names: &["fs", "upper-halves", "gs"],
     dwarf_number,
     banks: &[
         RegisterBank::new("gpr", &[4, 8], 0..16, INTEGER_ORDER),

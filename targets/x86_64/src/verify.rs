@@ -6,7 +6,7 @@ use std::ops::Range;
 use rcc_codegen::machine::{MachineOpcode, Operand};
 
 use crate::instructions::{Bank, CONDITION_NAMES, Kind, SELECT80, row, x87_conditional_move};
-use crate::registers::{FS, RSP, SEGMENT_NAMES, ST0, ST7};
+use crate::registers::{FS, GS, RSP, SEGMENT_NAMES, ST0, ST7};
 
 // The numbers of the registers that the compiler may name.
 const INTEGERS: Range<u32> = 0..16;
@@ -79,8 +79,11 @@ fn is_address(parts: &[Operand], indices: Range<u32>) -> bool {
     };
     let has_index = index != Operand::None;
     let has_right_base = match (base, displacement) {
-        (Operand::Slot(_) | Operand::None, Operand::Immediate(_)) => true,
-        (Operand::Register(FS, _), Operand::Immediate(_)) | (Operand::None, _) => !has_index,
+        (
+            Operand::Slot(_) | Operand::None | Operand::Register(FS | GS, _),
+            Operand::Immediate(_),
+        ) => true,
+        (Operand::None, _) => !has_index,
         _ => is_among(base, INTEGERS),
     };
     let has_right_displacement = match displacement {

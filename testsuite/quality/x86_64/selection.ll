@@ -12,6 +12,14 @@ define i32 @full_address(ptr %p, i64 %i) {
   ret i32 %r
 }
 
+; CHECK-LABEL: fixed_place_in_segment:
+; CHECK-NEXT: movq %gs:40, %rax
+; CHECK-NEXT: retq
+define i64 @fixed_place_in_segment() {
+  %r = load i64, ptr addrspace(256) inttoptr (i64 40 to ptr addrspace(256))
+  ret i64 %r
+}
+
 ; CHECK-LABEL: operand_in_memory:
 ; CHECK-NEXT: imull (%rdi), %esi
 ; CHECK-NEXT: movl %esi, %eax

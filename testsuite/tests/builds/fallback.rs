@@ -5,7 +5,7 @@ use crate::Project;
 const OPENING: &str = "rcc: falling back to LLVM for ";
 /// C that rcc refuses, and about which clang warns.
 const FAR_POINTER: &str =
-    "int f(__attribute__((address_space(1))) int *p) { int unused; return *p; }\n";
+    "int f(__attribute__((address_space(270))) int *p) { int unused; return *p; }\n";
 /// Only LLVM's assembler has this directive.
 const ODD_ASSEMBLY: &str = ".cv_file 1 \"a\"\n";
 
@@ -35,9 +35,9 @@ fn clang_does_what_rcc_refuses_and_speaks_once() {
         .write("near.c", "int f(void) { int unused; return 1; }\n");
     project.scratch.write("odd.s", ODD_ASSEMBLY);
     for (call, reason) in [
-        ("far.c", "address spaces"),
-        ("-x c - <far.c", "address spaces"),
-        ("-save-temps far.c", "address spaces"),
+        ("far.c", "address space 270"),
+        ("-x c - <far.c", "address space 270"),
+        ("-save-temps far.c", "address space 270"),
         ("odd.s", ".cv_file"),
         ("-x assembler - <odd.s", ".cv_file"),
         ("-g -fjmc near.c", "-fjmc"),

@@ -207,6 +207,24 @@ fn data_that_no_object_can_hold_is_refused() {
 }
 
 #[test]
+fn an_access_that_would_lose_its_segment_is_refused() {
+    for access in [
+        "call void @llvm.memset.p256.i64(ptr addrspace(256) %p, i8 0, i64 %n, i1 false)",
+        "load atomic i64, ptr addrspace(256) %p seq_cst, align 1",
+        r#"call void asm sideeffect "incl $0", "*m"(ptr addrspace(256) elementtype(i32) %p)"#,
+    ] {
+        let module = format!(
+            "declare void @llvm.memset.p256.i64(ptr addrspace(256), i8, i64, i1)
+            define void @f(ptr addrspace(256) %p, i64 %n) {{ {access} ret void }}"
+        );
+        for level in ["-O0", "-O2"] {
+            let message = refusal(&module, &format!("-march=x86-64 {level}"));
+            assert!(message.contains("fs and gs"), "{message}");
+        }
+    }
+}
+
+#[test]
 fn a_zero_byte_in_a_name_is_refused() {
     for module in [
         r#"@"a\00b" = global i8 1"#,

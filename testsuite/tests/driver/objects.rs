@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::fs;
 
-use goblin::elf::section_header::{SHN_COMMON, SHT_GROUP, SHT_SYMTAB_SHNDX, sht_to_str};
+use goblin::elf::section_header::{SHN_ABS, SHN_COMMON, SHT_GROUP, SHT_SYMTAB_SHNDX, sht_to_str};
 use goblin::elf::{Elf, Sym, sym};
 use rcc_testsuite::{PLATFORMS, Platform, Scratch};
 
@@ -181,4 +181,36 @@ fn section_numbers_may_outgrow_sixteen_bits() {
         &[],
     );
     assert_eq!(platform.program(&program).run(), "1 66000");
+}
+
+#[test]
+fn only_a_module_that_makes_trampolines_asks_for_an_executable_stack() {
+    let declaration = "declare void @llvm.init.trampoline(ptr, ptr, ptr)\n";
+    let user = "define void @f(ptr %p) { call void @llvm.init.trampoline(ptr %p, ptr @f, ptr null) ret void }";
+    for platform in PLATFORMS {
+        for (code, is_executable) in [("", false), (user, true)] {
+            let object = compile(platform, &[declaration, code].concat(), &[]);
+            let elf = Elf::parse(&object).unwrap();
+            let names = section_names(&elf);
+            let note = names.iter().position(|&name| name == ".note.GNU-stack");
+            let flags = elf.section_headers[note.unwrap()].sh_flags;
+            assert_eq!(flags != 0, is_executable);
+        }
+    }
+}
+
+#[test]
+fn an_alias_of_a_number_is_an_absolute_symbol() {
+    let module = "@port = weak alias i8, inttoptr (i64 4096 to ptr)
+        define ptr @f() { ret ptr @port }";
+    for platform in PLATFORMS {
+        let object = compile(platform, module, &[]);
+        let elf = Elf::parse(&object).unwrap();
+        let mut symbols = elf.syms.iter();
+        let port = symbols.find(|symbol| &elf.strtab[symbol.st_name] == "port");
+        let place = port.map(|symbol| (symbol.st_shndx as u32, symbol.st_value));
+        assert_eq!(place, Some((SHN_ABS, 4096)));
+        // Another object may replace a weak alias.
+        assert!(section_names(&elf).contains(&".rela.text"));
+    }
 }

@@ -36,8 +36,8 @@ fn bitcode_is_known_by_its_contents_even_in_a_wrapper() {
 fn errors_name_the_file_and_the_global() {
     for (module, message) in [
         (
-            "define void @f() { load i8, ptr addrspace(1) null ret void }",
-            "in '@f': address spaces other than 0 are not supported",
+            "define void @f() { load i8, ptr addrspace(270) null ret void }",
+            "in '@f': address space 270 is not supported, since its pointers do not have 64 bits",
         ),
         (
             "define void @f() { call void @f() [\"deopt\"()] ret void }",

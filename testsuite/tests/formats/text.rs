@@ -196,8 +196,8 @@ fn constant_expressions_have_one_value_in_data_and_in_code() {
 fn a_debug_record_that_cannot_be_described_is_dropped() {
     let operands = [
         "<2 x i8> <i8 0, i8 extractelement (<2 x i8> bitcast (i16 ptrtoint (ptr @f to i16) to <2 x i8>), i32 0)>",
-        "ptr addrspace(1) null",
-        "ptr addrspacecast (ptr addrspace(1) inttoptr (i64 1 to ptr addrspace(1)) to ptr)",
+        "ptr addrspace(270) null",
+        "ptr addrspacecast (ptr addrspace(270) inttoptr (i64 1 to ptr addrspace(270)) to ptr)",
         "<vscale x 2 x i64> zeroinitializer",
         "!DIArgList(ptr ptrauth (ptr @f, i32 0))",
     ];

@@ -200,7 +200,7 @@ impl Typing<'_> {
                 ty == Type::VOID && self.all(Type::POINTER)
             }
             DynamicAlloca | StackSave | FrameAddress | ReturnAddress | ThreadPointer
-            | ThreadLocalAddress => ty == Type::POINTER && self.all(Type::POINTER),
+            | ThreadLocalAddress | SegmentAddress => ty == Type::POINTER && self.all(Type::POINTER),
             ReadRegister => ty == Type::I64,
             VaArgument => ty != Type::VOID && self.all(Type::POINTER),
             _ => true,

@@ -31,6 +31,10 @@ impl Merger<'_> {
         let symbol = &self.module.symbols[id];
         match symbol.kind {
             SymbolKind::Alias { .. } if symbol.is_defined => self.define_plain_alias(id),
+            SymbolKind::Absolute { address } => {
+                self.object.symbol_mut(object_id(id)).definition = Definition::Absolute(address);
+                Ok(())
+            }
             SymbolKind::IndirectFunction { resolver } if symbol.is_defined => {
                 self.define_indirect_function(id, resolver)
             }

@@ -162,6 +162,7 @@ impl Legalizer<'_> {
             MemCopy | MemMove | MemSet => self.expand_memory(node),
             DynamicAlloca => self.grow_stack(node.operand(0), 1 << node.detail),
             ReadRegister | WriteRegister => self.expand_named_register(node),
+            SegmentAddress => node.operand(0),
             AtomicUpdate => self.expand_atomic_update(node),
             _ => self.unsupported(node),
         }

@@ -5,10 +5,9 @@ use rcc_ir::{ComdatId, Linkage, Symbol, TlsModel, Visibility};
 use super::codes::module as code;
 use super::index::Index;
 use super::record::Record;
-use super::types::check_address_space;
 use super::{alignment, corrupt, unknown};
 use crate::error::{Result, error, fail};
-use crate::module::{Presence, imply_locality, provided_alignment};
+use crate::module::{DataLayout, Presence, SourceType, imply_locality, provided_alignment};
 
 /// The properties that a record may have, after its name.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -225,9 +224,16 @@ impl GlobalRecord {
                 "a variable does not state the type of its value",
             ));
         }
-        check_address_space(
-            self.get(Property::AddressSpace) | self.get(Property::Traits) >> 2,
-            self.offset,
-        )
+        Ok(())
+    }
+
+    /// The type of the global's address.
+    pub fn pointer_type(&self, layout: &DataLayout) -> Result<SourceType> {
+        let space = self.get(Property::AddressSpace) | self.get(Property::Traits) >> 2;
+        let invalid = |why| error(self.offset, why);
+        if self.code == code::FUNCTION {
+            layout.check_flat(space).map_err(invalid)?;
+        }
+        layout.pointer_type(space).map_err(invalid)
     }
 }

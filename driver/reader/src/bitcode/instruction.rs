@@ -41,7 +41,7 @@ pub fn cast_numbered(number: u64, offset: usize) -> Result<Cast> {
         9 | 13 => Cast::PointerToInteger,
         10 => Cast::IntegerToPointer,
         11 => Cast::Bits,
-        12 => fail!(offset, "`addrspacecast` is not supported"),
+        12 => Cast::AddressSpace,
         _ => return Err(unknown(offset, "cast", number)),
     })
 }

@@ -5,11 +5,10 @@ use rcc_ir::{Flags, Ordering, Type, Update};
 use super::body::Body;
 use super::codes::function as code;
 use super::instruction::flags_of;
-use super::types::check_address_space;
 use super::values::Entry;
 use super::{alignment, corrupt, unknown};
 use crate::build::{MemoryAccess, Operand};
-use crate::error::{Result, fail};
+use crate::error::{Result, error, fail};
 use crate::module::SourceType;
 
 const SINGLE_THREAD_SCOPE: u64 = 0;
@@ -17,7 +16,6 @@ const SINGLE_THREAD_SCOPE: u64 = 0;
 /// These flags share an operand with the alignment of an `alloca`.
 const IN_ALLOCA: u64 = 1 << 5;
 const STATES_TYPE: u64 = 1 << 6;
-const SWIFT_ERROR: u64 = 1 << 7;
 
 /// The operations of `atomicrmw`, by their numbers.
 #[rustfmt::skip]
@@ -150,9 +148,13 @@ impl Body<'_> {
         let count = self.record.take()?;
         let bits = self.record.take()?;
         let offset = self.builder.offset;
-        check_address_space(self.record.take_optional(), offset)?;
-        if bits & (IN_ALLOCA | SWIFT_ERROR) != 0 {
-            fail!(offset, "`inalloca` and `swifterror` are not supported");
+        let space = self.record.take_optional();
+        self.types
+            .layout
+            .check_flat(space)
+            .map_err(|why| error(offset, why))?;
+        if bits & IN_ALLOCA != 0 {
+            fail!(offset, "`inalloca` is not supported");
         }
         if bits & STATES_TYPE == 0 {
             return Err(corrupt(offset, "an alloca does not state its type"));

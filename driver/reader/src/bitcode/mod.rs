@@ -36,7 +36,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use stream::{Block, Extent, SharedAbbreviations};
 
 use crate::error::{Error, Result, error};
-use crate::module::{Attachment, Declarations, UnknownNames, stated_alignment};
+use crate::module::{Attachment, Declarations, SourceType, UnknownNames, stated_alignment};
 
 pub use body::{Buffers, read_function};
 pub use declare::{declare, read_initializer};
@@ -65,7 +65,9 @@ struct Tables<'a> {
     intrinsics: Vec<crate::build::Intrinsic>,
     constants: coding::Coding,
     /// The type of each variable, and the value number of its initializer.
-    initializers: FxHashMap<SymbolId, (crate::module::SourceType, u64)>,
+    initializers: FxHashMap<SymbolId, (SourceType, u64)>,
+    /// The type of each global whose address is no plain pointer.
+    in_segments: FxHashMap<SymbolId, SourceType>,
     /// The bodies of functions, in the order of the file.
     functions: Vec<FunctionBlock>,
     /// For each bucket of the file, up to the last function, the number of functions that start
@@ -101,6 +103,12 @@ impl FunctionBlock {
 impl<'a> Tables<'a> {
     fn enter(&self, extent: Extent) -> Block<'a> {
         Block::enter(self.bytes, &self.shared, extent)
+    }
+
+    #[inline]
+    fn type_of_symbol(&self, symbol: SymbolId) -> SourceType {
+        let ty = self.in_segments.get(&symbol);
+        ty.copied().unwrap_or(SourceType::POINTER)
     }
 
     fn add_function(&mut self, function: FunctionBlock) {

@@ -9,8 +9,6 @@ use super::stream::Block;
 use crate::error::{Error, Result, error};
 use crate::module::{Shape, SourceType, Types, integer_type, vector_type};
 
-const OTHER_ADDRESS_SPACE: &str = "address spaces other than 0 are not supported";
-
 pub struct FunctionType {
     /// The result and parameters are kept as type numbers, because an intrinsic may take metadata,
     /// which is no [`SourceType`].
@@ -28,14 +26,6 @@ enum Entry {
 
 #[derive(Default)]
 pub struct Table(Vec<Entry>);
-
-pub fn check_address_space(space: u64, offset: usize) -> Result {
-    if space == 0 {
-        Ok(())
-    } else {
-        Err(error(offset, OTHER_ADDRESS_SPACE))
-    }
-}
 
 impl Table {
     pub fn read(&mut self, mut block: Block, types: &mut Types) -> Result {
@@ -67,9 +57,8 @@ impl Table {
             code::X86_FP80 => SourceType::Plain(Type::F80),
             code::FP128 => SourceType::Plain(Type::F128),
             code::INTEGER => integer_type(record.get(0))?,
-            code::POINTER if record.get(0) == 0 => SourceType::POINTER,
-            code::TYPED_POINTER if record.get(1) == 0 => SourceType::POINTER,
-            code::POINTER | code::TYPED_POINTER => return Err(OTHER_ADDRESS_SPACE.into()),
+            code::POINTER => types.layout.pointer_type(record.get(0))?,
+            code::TYPED_POINTER => types.layout.pointer_type(record.get(1))?,
             code::VECTOR if record.get(2) != 0 => return Err(crate::error::SCALABLE.into()),
             code::VECTOR => vector_type(part(record.get(1))?, record.get(0))?,
             code::ARRAY => types.intern(Shape::Array {

@@ -207,7 +207,8 @@ impl Body<'_> {
     fn type_of(&mut self, id: u64) -> Result<SourceType> {
         match self.entry(id) {
             Entry::Value(Operand { ty, .. }) | Entry::Integer(ty, _) | Entry::Zero(ty) => Ok(ty),
-            Entry::Symbol(_) | Entry::Intrinsic(_) | Entry::Unemitted => Ok(SourceType::POINTER),
+            Entry::Symbol(symbol) => Ok(self.tables.type_of_symbol(symbol)),
+            Entry::Intrinsic(_) | Entry::Unemitted => Ok(SourceType::POINTER),
             Entry::Constant { ty, .. } => self.tables.types.value(ty.into(), self.builder.offset),
             Entry::Unknown | Entry::Forward(_) => self.ty(),
         }
@@ -221,7 +222,7 @@ impl Body<'_> {
                 value: self.builder.integer(ty.lowered(), value),
             },
             Entry::Symbol(symbol) => Operand {
-                ty: SourceType::POINTER,
+                ty: self.tables.type_of_symbol(symbol),
                 value: self.builder.symbol_address(symbol, 0),
             },
             Entry::Unknown | Entry::Forward(_) => {

@@ -23,9 +23,10 @@ impl Builder<'_> {
         indices: &[Operand],
         flags: Flags,
     ) -> Result<Operand> {
-        let SourceType::Pointer(mut ty) = base.ty else {
-            fail!(self.offset, "getelementptr needs a pointer")
-        };
+        if !base.ty.is_pointer() {
+            fail!(self.offset, "getelementptr needs a pointer");
+        }
+        let mut ty = base.ty.lowered();
         let mut walk = Walk::new(pointee);
         let mut offset = 0;
         let mut terms = SmallVec::<[_; 4]>::new();
@@ -65,7 +66,11 @@ impl Builder<'_> {
             address = self.arithmetic(Opcode::Add, ty, address, term, sum_flags);
         }
         Ok(Operand {
-            ty: SourceType::Pointer(ty),
+            ty: if ty.is_vector() {
+                base.ty.vector(ty.lanes())
+            } else {
+                base.ty
+            },
             value: self.add_offset(address, offset, sum_flags),
         })
     }

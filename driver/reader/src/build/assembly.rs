@@ -14,9 +14,15 @@ impl Builder<'_> {
         result: SourceType,
         arguments: &[Argument],
     ) -> Result<Operand> {
+        let takes_argument = |it: &&str| it.starts_with("=*") || !it.starts_with(['=', '~', '!']);
+        let with_arguments = statement.constraints.split(',').filter(takes_argument);
+        let mut are_indirect = with_arguments.map(|it| it.trim_start_matches('=').starts_with('*'));
         let values = arguments
             .iter()
-            .map(|argument| self.single(argument.operand))
+            .map(|argument| match are_indirect.next() {
+                Some(true) => self.accessed(argument),
+                _ => self.single(argument.operand),
+            })
             .collect::<Result<Vec<_>>>()?;
         let operands = Span::append(&mut self.function.lists, values);
         let index = self.function.assembly.len() as u32;

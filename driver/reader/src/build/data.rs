@@ -57,8 +57,13 @@ impl Sum {
         }
     }
 
-    fn of(constant: &Constant) -> Outcome<Self> {
+    fn of(constant: &Constant, module: &Module) -> Outcome<Self> {
         match &constant.form {
+            &Form::Address(symbol, addend)
+                if let Some(address) = module.symbols[symbol].known_address() =>
+            {
+                Ok(Self::number(address.wrapping_add(addend)))
+            }
             &Form::Address(symbol, addend) => Ok(Self {
                 plus: Some(symbol),
                 ..Self::number(addend)
@@ -68,9 +73,9 @@ impl Sum {
                 allows_stub: true,
                 ..Self::number(0)
             }),
-            Form::Operation(Opcode::Trunc, operands) => Self::of(&operands[0]),
+            Form::Operation(Opcode::Trunc, operands) => Self::of(&operands[0], module),
             Form::Operation(Opcode::Add, operands) => {
-                Self::of(&operands[0])?.add(Self::of(&operands[1])?)
+                Self::of(&operands[0], module)?.add(Self::of(&operands[1], module)?)
             }
             Form::Operation(Opcode::Sub, operands) => {
                 let Self {
@@ -78,8 +83,8 @@ impl Sum {
                     minus,
                     addend,
                     ..
-                } = Self::of(&operands[1])?;
-                Self::of(&operands[0])?.add(Self {
+                } = Self::of(&operands[1], module)?;
+                Self::of(&operands[0], module)?.add(Self {
                     plus: minus,
                     minus: plus,
                     ..Self::number(addend.wrapping_neg())
@@ -266,7 +271,7 @@ impl<'a> DataWriter<'a> {
             minus,
             addend,
             allows_stub,
-        } = Sum::of(constant)?;
+        } = Sum::of(constant, self.module)?;
         if plus
             .into_iter()
             .chain(minus)

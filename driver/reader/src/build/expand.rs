@@ -89,7 +89,8 @@ impl Builder<'_> {
             _ => {
                 let values = arguments
                     .iter()
-                    .map(|it| self.single(it.operand))
+                    .enumerate()
+                    .map(|(position, it)| self.intrinsic_argument(intrinsic, position, it))
                     .collect::<Result<Leaves>>()?;
                 let value = self.simple_intrinsic(intrinsic, result.lowered(), &values, flags)?;
                 if self.function.ty(value) != result.lowered() {

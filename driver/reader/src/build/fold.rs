@@ -241,7 +241,8 @@ fn order_addresses(
     module: &Module,
 ) -> Option<Ordering> {
     let is_never_null = |symbol: SymbolId| {
-        module.symbols[symbol].is_defined || module.symbols[symbol].linkage != Linkage::Weak
+        let symbol = &module.symbols[symbol];
+        !symbol.is_absolute && (symbol.is_defined || symbol.linkage != Linkage::Weak)
     };
     let is_distinct = |symbol: SymbolId| {
         let symbol = &module.symbols[symbol];

@@ -60,7 +60,11 @@ impl Builder<'_> {
 
     #[inline]
     pub fn symbol_address(&mut self, symbol: SymbolId, offset: i64) -> Value {
-        if self.module.symbols[symbol].thread_local.is_none() {
+        let declared = &self.module.symbols[symbol];
+        if let Some(address) = declared.known_address() {
+            return self.integer(Type::POINTER, address.wrapping_add(offset));
+        }
+        if declared.thread_local.is_none() {
             return self.push(Node::address(Opcode::SymbolAddress, symbol.0, offset));
         }
         let template = self.push(Node::address(Opcode::SymbolAddress, symbol.0, 0));

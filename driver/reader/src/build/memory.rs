@@ -182,9 +182,10 @@ impl Builder<'_> {
                 "va_arg supports only scalars and vectors of at most 128 bits"
             );
         }
+        let list = self.pointer(list)?;
         Ok(Operand {
             ty,
-            value: self.node(Opcode::VaArgument, ty.lowered(), [self.pointer(list)?]),
+            value: self.node(Opcode::VaArgument, ty.lowered(), [list]),
         })
     }
 

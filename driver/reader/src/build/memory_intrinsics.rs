@@ -42,7 +42,17 @@ impl Builder<'_> {
             source,
             self.unsigned_word(length.operand)?,
         ];
-        if intrinsic == Intrinsic::InlineMemory(opcode) {
+        // The C library's routines cannot reach a segment.
+        let in_segment = [to, from]
+            .iter()
+            .any(|it| it.operand.ty.segment().is_some());
+        let is_short = matches!(
+            self.function.constant(operands[2]),
+            Some(0..=MAX_INLINE_BYTES)
+        );
+        if intrinsic == Intrinsic::InlineMemory(opcode)
+            || in_segment && is_short && opcode != Opcode::MemMove
+        {
             return self.unroll_memory(opcode, operands, access);
         }
         self.push(access.apply(Node::new(opcode, Type::VOID, operands), 0));

@@ -30,6 +30,7 @@ mod operation;
 mod prefix;
 mod records;
 mod risk;
+mod segments;
 mod strict;
 mod traps;
 mod vendor;
@@ -199,11 +200,13 @@ impl<'a> Builder<'a> {
         Ok(operand.value)
     }
 
+    /// The address by which to access what `operand` points to.
     #[inline]
-    fn pointer(&self, operand: Operand) -> Result<Value> {
-        if operand.ty != SourceType::POINTER {
-            fail!(self.offset, "an address must have type ptr");
+    fn pointer(&mut self, operand: Operand) -> Result<Value> {
+        if operand.ty == SourceType::POINTER {
+            Ok(operand.value)
+        } else {
+            self.segment_address(operand)
         }
-        Ok(operand.value)
     }
 }

@@ -10,6 +10,7 @@ use crate::module::{Constant, Form, SourceType, Types, resizing};
 pub enum Cast {
     Numeric(Opcode),
     Bits,
+    AddressSpace,
     PointerToInteger,
     IntegerToPointer,
 }
@@ -24,16 +25,22 @@ impl Cast {
         to: SourceType,
         offset: usize,
     ) -> Result<Option<Opcode>> {
-        use SourceType::{Plain, Pointer};
+        use SourceType::Plain;
         let source = from.lowered();
         let result = to.lowered();
         let opcode = match (self, from, to) {
+            (_, SourceType::Aggregate(_), _) | (.., SourceType::Aggregate(_)) => None,
             (Self::Numeric(opcode), Plain(_), Plain(_)) => Some(Some(opcode)),
-            (Self::Bits, Plain(_), Plain(_)) | (Self::Bits, Pointer(_), Pointer(_)) => {
+            (Self::Bits, ..)
+                if from.is_pointer() == to.is_pointer() && from.segment() == to.segment() =>
+            {
                 Some((source != result).then_some(Opcode::Bitcast))
             }
-            (Self::PointerToInteger, Pointer(_), Plain(_))
-            | (Self::IntegerToPointer, Plain(_), Pointer(_)) => {
+            (Self::AddressSpace, ..) if from.is_pointer() && to.is_pointer() => Some(None),
+            (Self::PointerToInteger, pointer, Plain(_))
+            | (Self::IntegerToPointer, Plain(_), pointer)
+                if pointer.is_pointer() =>
+            {
                 Some(resizing(source, result, Opcode::ZExt))
             }
             _ => None,

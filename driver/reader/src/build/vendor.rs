@@ -17,7 +17,7 @@ impl Builder<'_> {
     ) -> Result<Operand> {
         let mut values = arguments
             .iter()
-            .map(|it| self.single(it.operand))
+            .map(|it| self.accessed(it))
             .collect::<Result<Leaves>>()?;
         if let Some(bytes) = arguments
             .iter()

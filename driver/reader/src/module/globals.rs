@@ -55,6 +55,19 @@ pub fn describe_variable(
     Ok(())
 }
 
+/// The kind of an alias, or of an ifunc, whose target is `value`.
+pub fn indirect_kind(value: &Constant, is_alias: bool, offset: usize) -> Result<SymbolKind> {
+    Ok(match value.form {
+        Form::Address(target, offset) if is_alias => SymbolKind::Alias { target, offset },
+        Form::Address(resolver, _) => SymbolKind::IndirectFunction { resolver },
+        _ if is_alias && let Some(address) = value.as_integer() => SymbolKind::Absolute { address },
+        _ => fail!(
+            offset,
+            "expected a symbol with or without a constant offset or, for an alias, a number"
+        ),
+    })
+}
+
 /// Applies an attachment of a variable, or of a function that is only declared. `!dbg` is left to
 /// the caller.
 pub fn attach_to_symbol(
@@ -126,8 +139,9 @@ impl Declarations {
     }
 
     /// Fills in a reserved symbol, whose contents take `length` bytes from `offset` on.
-    pub fn define(&mut self, id: SymbolId, symbol: Symbol, offset: usize, length: usize) {
+    pub fn define(&mut self, id: SymbolId, mut symbol: Symbol, offset: usize, length: usize) {
         match symbol.kind {
+            SymbolKind::Absolute { .. } => symbol.is_absolute = true,
             SymbolKind::Alias { .. } | SymbolKind::IndirectFunction { .. } => {
                 self.aliases.push((id, offset))
             }
@@ -302,8 +316,14 @@ impl Declarations {
                     "an alias or ifunc must lead to a definition, in at most {MAX_NESTING} steps"
                 );
             }
-            symbols[id].kind = match symbols[id].kind {
-                SymbolKind::Alias { .. } => SymbolKind::Alias { target, offset },
+            symbols[id].kind = match (symbols[id].kind, symbols[target].kind) {
+                (SymbolKind::Alias { .. }, SymbolKind::Absolute { address }) => {
+                    symbols[id].is_absolute = true;
+                    SymbolKind::Absolute {
+                        address: address.wrapping_add(offset),
+                    }
+                }
+                (SymbolKind::Alias { .. }, _) => SymbolKind::Alias { target, offset },
                 _ => SymbolKind::IndirectFunction { resolver: target },
             };
         }

@@ -1,6 +1,11 @@
 //! Sizes and alignments of scalars and vectors, as the data layout string states them.
 
-use rcc_ir::Type;
+use rcc_ir::{Segment, Type};
+
+use super::SourceType;
+
+/// The address spaces of `__ptr32`, which both targets have whatever the layout says.
+const SHORT_POINTER_SPACES: [u64; 2] = [270, 271];
 
 /// Each list pairs a width in bits with an alignment in bytes, in order of width.
 #[derive(Clone, Debug)]
@@ -8,6 +13,8 @@ pub struct DataLayout {
     integers: Vec<(u32, u64)>,
     floats: Vec<(u32, u64)>,
     vectors: Vec<(u32, u64)>,
+    /// The address spaces whose pointers have another size or alignment than 64 bits.
+    odd_spaces: Vec<u64>,
 }
 
 impl Default for DataLayout {
@@ -18,6 +25,7 @@ impl Default for DataLayout {
             integers: vec![(8, 1), (16, 2), (32, 4), (64, 8), (128, 16)],
             floats: Vec::new(),
             vectors: Vec::new(),
+            odd_spaces: SHORT_POINTER_SPACES.into(),
         }
     }
 }
@@ -52,19 +60,20 @@ impl DataLayout {
         let second = fields.next().and_then(Result::ok);
         let list = match letter {
             Some('E') => return Err("asks for big-endian data, which is not supported"),
-            Some('p')
-                if first == Some(0)
-                    && (second != Some(64) || fields.next().is_some_and(|it| it != Ok(64))) =>
-            {
-                return Err(
-                    "asks for pointers whose size or alignment is not 64 bits, which are not supported",
-                );
+            Some('p') if second != Some(64) || fields.any(|it| it != Ok(64)) => {
+                if first == Some(0) {
+                    return Err(
+                        "asks for pointers whose size or alignment is not 64 bits, which are not supported",
+                    );
+                }
+                self.odd_spaces.extend(first.map(u64::from));
+                return Ok(());
             }
             Some('S') if first > Some(128) => {
                 return Err("raises the alignment of the stack, which is not supported");
             }
             Some('A' | 'P' | 'G') if first != Some(0) => {
-                return Err("asks for an address space, which is not supported");
+                return Err("asks for a default address space, which is not supported");
             }
             Some('a') if second > Some(8) => {
                 return Err("raises the alignment of aggregates, which is not supported");
@@ -86,6 +95,31 @@ impl DataLayout {
             (width, u64::from(bits / 8)),
         );
         Ok(())
+    }
+
+    /// The type of the pointers into an address space.
+    pub fn pointer_type(&self, space: u64) -> Result<SourceType, String> {
+        Ok(match space {
+            _ if self.odd_spaces.contains(&space) => {
+                return Err(format!(
+                    "address space {space} is not supported, since its pointers do not have 64 bits"
+                ));
+            }
+            _ if space == Segment::Gs as u64 => SourceType::GsPointer(Type::POINTER),
+            _ if space == Segment::Fs as u64 => SourceType::FsPointer(Type::POINTER),
+            _ => SourceType::POINTER,
+        })
+    }
+
+    /// Refuses an address space that cannot hold code or the stack.
+    pub fn check_flat(&self, space: u64) -> Result<(), String> {
+        if space == 0 || self.pointer_type(space)? == SourceType::POINTER {
+            Ok(())
+        } else {
+            Err(format!(
+                "address space {space} cannot hold code or the stack"
+            ))
+        }
     }
 
     pub fn alignment(&self, ty: Type) -> u64 {

@@ -22,7 +22,8 @@ pub use attributes::{CallAttributes, CallFlags, FunctionAttributes, MEMORY_WRITE
 pub use constant::{Constant, Form, Limbs, fit_limbs, resizing};
 pub use convention::{convention_named, convention_numbered};
 pub use globals::{
-    Presence, attach_to_symbol, describe_variable, imply_locality, read_section_prefix,
+    Presence, attach_to_symbol, describe_variable, imply_locality, indirect_kind,
+    read_section_prefix,
 };
 pub use layout::DataLayout;
 pub use names::intern_name;

@@ -1,6 +1,6 @@
 //! Types as LLVM has them, with pointers and aggregates, and their layout in memory.
 
-use rcc_ir::{Kind, Type};
+use rcc_ir::{Kind, Segment, Type};
 use rustc_hash::FxHashMap;
 
 use super::layout::DataLayout;
@@ -21,8 +21,11 @@ const MAX_SIZE: u64 = 1 << 61;
 pub enum SourceType {
     /// Void, or integers or floats.
     Plain(Type),
-    /// A pointer or a vector of them, with the integer type that stands for it.
+    /// A pointer or a vector of them, with the integer type that stands for it. All address spaces
+    /// but the next two are the same memory, and so the same type.
     Pointer(Type),
+    GsPointer(Type),
+    FsPointer(Type),
     Aggregate(u32),
 }
 
@@ -35,16 +38,38 @@ impl SourceType {
     #[inline]
     pub fn lowered(self) -> Type {
         match self {
-            Self::Plain(ty) | Self::Pointer(ty) => ty,
+            Self::Plain(ty) | Self::Pointer(ty) | Self::GsPointer(ty) | Self::FsPointer(ty) => ty,
             Self::Aggregate(_) => Type::VOID,
         }
     }
 
     /// A vector of `lanes` of this type's element; the element itself if `lanes` is 0.
     pub fn vector(self, lanes: u32) -> Self {
+        let ty = self.lowered().vector(lanes);
         match self {
-            Self::Pointer(ty) => Self::Pointer(ty.vector(lanes)),
-            _ => Self::Plain(self.lowered().vector(lanes)),
+            Self::Pointer(_) => Self::Pointer(ty),
+            Self::GsPointer(_) => Self::GsPointer(ty),
+            Self::FsPointer(_) => Self::FsPointer(ty),
+            _ => Self::Plain(ty),
+        }
+    }
+
+    /// Whether it is a pointer or a vector of them.
+    #[inline]
+    pub fn is_pointer(self) -> bool {
+        !matches!(self, Self::Plain(_) | Self::Aggregate(_))
+    }
+
+    #[inline]
+    pub fn is_scalar_pointer(self) -> bool {
+        self.is_pointer() && self.lowered() == Type::POINTER
+    }
+
+    pub fn segment(self) -> Option<Segment> {
+        match self {
+            Self::GsPointer(_) => Some(Segment::Gs),
+            Self::FsPointer(_) => Some(Segment::Fs),
+            _ => None,
         }
     }
 
@@ -242,7 +267,7 @@ impl Types<'_> {
     pub fn alignment(&self, ty: SourceType) -> u64 {
         match ty {
             SourceType::Aggregate(id) => self.aggregate(id).alignment,
-            SourceType::POINTER => Type::POINTER.bytes().into(),
+            _ if ty.is_scalar_pointer() => Type::POINTER.bytes().into(),
             _ => self.layout.alignment(ty.lowered()),
         }
     }
@@ -340,6 +365,9 @@ impl Types<'_> {
                 format!("<{} x {}>", lowered.lanes(), inner(ty.vector(0)))
             }
             None if ty == SourceType::POINTER => "ptr".into(),
+            None if let Some(segment) = ty.segment() => {
+                format!("ptr addrspace({})", segment as u16)
+            }
             None => match (lowered.kind(), lowered.bits()) {
                 (Kind::BrainFloat, _) => "bfloat".into(),
                 (Kind::Float, 16) => "half".into(),

@@ -197,7 +197,7 @@ impl Parser<'_, '_> {
             return Ok(false);
         }
         if word == b"addrspace" {
-            return self.address_space().map(|()| true);
+            return self.flat_address_space().map(|()| true);
         }
         self.advance(word.len());
         let verdict = match word {

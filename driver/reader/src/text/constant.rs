@@ -25,7 +25,6 @@ pub fn is_constant_keyword(word: &[u8]) -> bool {
             | b"icmp"
             | b"fcmp"
             | b"select"
-            | b"addrspacecast"
             | b"ptrauth"
             | b"fneg"
             | [b'u', b'0', b'x', ..]
@@ -61,7 +60,7 @@ impl Parser<'_, '_> {
             b'0'..=b'9' | b'-' | b'+' if lowered.is_float() && !lowered.is_vector() => {
                 Form::Bits(self.float(lowered)?)
             }
-            b'@' if ty == SourceType::POINTER => Form::Address(self.symbol()?, 0),
+            b'@' if ty.is_scalar_pointer() => Form::Address(self.symbol()?, 0),
             b'c' if self.peek_at(1) == b'"' => self.byte_string(ty)?,
             b'[' | b'{' | b'<' => self.nested(|parser| parser.elements(ty))?,
             b'a'..=b'z' => {
@@ -198,12 +197,16 @@ impl Parser<'_, '_> {
 
     /// Parses a constant that starts with a keyword. The caller must check that the result has type
     /// `ty`.
-    fn keyword_constant(&mut self, ty: SourceType) -> Result<Constant> {
+    pub fn keyword_constant(&mut self, ty: SourceType) -> Result<Constant> {
         let first = self.cursor;
         let invalid = |why| error(first.position, why);
         Ok(match self.word() {
             b"null" => Constant {
-                ty: SourceType::POINTER,
+                ty: if ty.is_scalar_pointer() {
+                    ty
+                } else {
+                    SourceType::POINTER
+                },
                 form: Form::Zero,
             },
             b"zeroinitializer" => Constant {
@@ -274,13 +277,7 @@ impl Parser<'_, '_> {
                 let [left, right, mask] = self.constant_operands()?;
                 left.shuffle(right, mask).map_err(invalid)?
             }
-            word @ (b"addrspacecast" | b"ptrauth") => {
-                fail!(
-                    first.position,
-                    "{} is not supported in constants",
-                    word.escape_ascii()
-                );
-            }
+            b"ptrauth" => fail!(first.position, "ptrauth is not supported in constants"),
             _ => {
                 return Err(first.expected(&format!("a value of type {}", self.types.describe(ty))));
             }
@@ -337,7 +334,7 @@ impl Parser<'_, '_> {
             self.eat_word("inrange");
             indices.push(self.typed_constant()?);
         }
-        if !matches!(base.ty, SourceType::Pointer(_)) {
+        if !base.ty.is_pointer() {
             fail!(start, "getelementptr needs a pointer");
         }
         base.element_address(&self.types, pointee, &indices)

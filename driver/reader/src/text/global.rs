@@ -1,13 +1,13 @@
 //! Parses variables, aliases and ifuncs.
 
-use rcc_ir::{Initializer, Symbol, SymbolId, SymbolKind};
+use rcc_ir::{Initializer, Symbol, SymbolKind};
 
 use super::header::Trailer;
 use super::index::GlobalEntity;
 use super::{Parser, Source};
 use crate::build::DataWriter;
-use crate::error::{Result, fail};
-use crate::module::{Form, Presence, SourceType, describe_variable};
+use crate::error::Result;
+use crate::module::{Presence, SourceType, describe_variable, indirect_kind};
 use crate::{Definition, Scratch};
 
 pub fn read_initializer(
@@ -59,7 +59,7 @@ impl Parser<'_, '_> {
     }
 
     /// Parses the target of an alias or ifunc, and records the size of its type.
-    fn aliasee(&mut self, symbol: &mut Symbol) -> Result<(SymbolId, i64)> {
+    fn aliasee(&mut self, symbol: &mut Symbol, is_alias: bool) -> Result<SymbolKind> {
         let ty = self.type_or_void()?;
         if self.peek() == b'(' {
             self.skip_parentheses()?;
@@ -68,16 +68,17 @@ impl Parser<'_, '_> {
         }
         self.expect(b',')?;
         let start = self.position;
-        if self.peek() != b'@' && !super::constant::is_constant_keyword(self.peek_word()) {
-            self.expect_type(SourceType::POINTER)?;
+        let value = if super::constant::is_constant_keyword(self.peek_word()) {
+            self.keyword_constant(SourceType::POINTER)?
+        } else if self.peek() == b'@' {
+            self.constant(SourceType::POINTER)?
+        } else {
+            self.typed_constant()?
+        };
+        if !value.ty.is_scalar_pointer() {
+            return Err(self.types.mismatch(start, SourceType::POINTER, value.ty));
         }
-        match self.constant(SourceType::POINTER)?.form {
-            Form::Address(target, offset) => Ok((target, offset)),
-            _ => fail!(
-                start,
-                "expected a symbol, with or without a constant offset"
-            ),
-        }
+        indirect_kind(&value, is_alias, start)
     }
 }
 
@@ -96,14 +97,8 @@ impl<'a> Source<'a> {
                 parser.variable(symbol, presence, entity.end)?;
                 return parser.trailer(symbol, entity.end);
             }
-            b"alias" => {
-                let (target, offset) = parser.aliasee(symbol)?;
-                symbol.kind = SymbolKind::Alias { target, offset };
-            }
-            b"ifunc" => {
-                symbol.kind = SymbolKind::IndirectFunction {
-                    resolver: parser.aliasee(symbol)?.0,
-                }
+            word @ (b"alias" | b"ifunc") => {
+                symbol.kind = parser.aliasee(symbol, word == b"alias")?
             }
             _ => return Err(first.expected("`global`, `constant`, `alias` or `ifunc`")),
         }

@@ -186,7 +186,7 @@ impl<'a> Parser<'a, '_> {
                 }
                 b"addrspace" => {
                     self.cursor = first;
-                    self.address_space()?;
+                    self.flat_address_space()?;
                 }
                 b"" if self.eat(b'!') => trailer
                     .attachments

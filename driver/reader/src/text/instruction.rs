@@ -20,6 +20,7 @@ pub fn cast_named(word: &[u8]) -> Option<Cast> {
         b"fptosi" => Opcode::FpToSi,
         b"uitofp" => Opcode::UiToFp,
         b"sitofp" => Opcode::SiToFp,
+        b"addrspacecast" => return Some(Cast::AddressSpace),
         b"bitcast" => return Some(Cast::Bits),
         b"ptrtoint" | b"ptrtoaddr" => return Some(Cast::PointerToInteger),
         b"inttoptr" => return Some(Cast::IntegerToPointer),
@@ -237,7 +238,6 @@ impl Body<'_, '_> {
             }
             b"callbr" => self.assembly_branch(),
             b"va_arg" => self.next_argument(),
-            b"addrspacecast" => fail!(first.position, "`{}` is not supported", word.escape_ascii()),
             _ if first.peek() == b'}' || first.is_at_label() => {
                 fail!(
                     first.position,

@@ -148,13 +148,11 @@ impl Body<'_, '_> {
     }
 
     pub fn allocate(&mut self) -> Result<Operand> {
-        if let word @ (b"inalloca" | b"swifterror") = self.text.peek_word() {
-            fail!(
-                self.text.position,
-                "`{}` is not supported",
-                word.escape_ascii()
-            );
+        if self.text.is_at_word("inalloca") {
+            fail!(self.text.position, "`inalloca` is not supported");
         }
+        // Such a slot is ordinary memory. Calls move its contents to a register and back.
+        self.text.eat_word("swifterror");
         let ty = self.text.ty()?;
         let mut count = None;
         let mut alignment = None;
@@ -162,7 +160,7 @@ impl Body<'_, '_> {
             if self.text.eat_word("align") {
                 alignment = Some(self.text.alignment()?);
             } else if self.text.is_at_word("addrspace") {
-                self.text.address_space()?;
+                self.text.flat_address_space()?;
             } else {
                 count = Some(self.typed_operand()?);
             }

@@ -34,10 +34,10 @@ fn is_unsupported(word: &[u8]) -> bool {
 }
 
 impl super::Cursor<'_> {
-    /// Whether the preceding type may continue, as in `i8*` and `void (i8)*`.
+    /// Whether the preceding type may continue, as in `i8*`, `i8 addrspace(1)*` and `void (i8)*`.
     #[inline(always)]
     pub fn is_at_pointer_suffix(&self) -> bool {
-        matches!(self.peek(), b'*' | b'(')
+        matches!(self.peek(), b'*' | b'(') || self.peek() == b'a' && self.is_at_word("addrspace")
     }
 }
 
@@ -82,15 +82,16 @@ impl Parser<'_, '_> {
                 match self.tables.named_types.get(&name) {
                     Some(&ty) => ty,
                     None if self.is_at_pointer_suffix()
-                        && self.typed_pointer(SourceType::VOID)? == SourceType::POINTER =>
+                        && let pointer = self.typed_pointer(SourceType::VOID)?
+                        && pointer.is_pointer() =>
                     {
-                        SourceType::POINTER
+                        pointer
                     }
                     None => fail!(start, "type %{name} is never defined, or contains itself"),
                 }
             }
             b'[' | b'{' | b'<' => self.nested(Self::compound_type)?,
-            _ if self.eat_word("ptr") => self.address_space().map(|()| SourceType::POINTER)?,
+            _ if self.eat_word("ptr") => self.address_space()?,
             _ if self.eat_word("void") => SourceType::VOID,
             _ if let Some(ty) = self.keyword(float_type) => SourceType::Plain(ty),
             _ if is_unsupported(self.peek_word()) => {
@@ -114,25 +115,44 @@ impl Parser<'_, '_> {
     #[cold]
     fn typed_pointer(&mut self, mut ty: SourceType) -> Result<SourceType> {
         loop {
-            let mut ahead = self.cursor;
-            if ahead.peek() == b'(' {
-                ahead.skip_parentheses()?;
+            let before = self.cursor;
+            if self.peek() == b'(' {
+                self.skip_parentheses()?;
             }
-            if !ahead.eat(b'*') {
+            let pointer = self.address_space()?;
+            if !self.eat(b'*') {
+                self.cursor = before;
                 return Ok(ty);
             }
-            self.cursor = ahead;
-            ty = SourceType::POINTER;
+            ty = pointer;
         }
     }
 
-    /// Takes `addrspace(0)`, and refuses any other.
-    pub fn address_space(&mut self) -> Result {
-        let start = self.position;
-        if self.eat_word("addrspace") && !(self.eat(b'(') && self.eat_word("0") && self.eat(b')')) {
-            fail!(start, "address spaces other than 0 are not supported");
+    /// Takes any `addrspace(N)`, and returns the type of the pointers into that space.
+    #[inline]
+    pub fn address_space(&mut self) -> Result<SourceType> {
+        if !self.is_at_word("addrspace") {
+            return Ok(SourceType::POINTER);
         }
-        Ok(())
+        let start = self.position;
+        let space = self.address_space_number()?;
+        let ty = self.types.layout.pointer_type(space);
+        ty.map_err(|why| error(start, why))
+    }
+
+    /// Takes the `addrspace(N)` of a function, a call or an `alloca`.
+    pub fn flat_address_space(&mut self) -> Result {
+        let start = self.position;
+        let space = self.address_space_number()?;
+        let outcome = self.types.layout.check_flat(space);
+        outcome.map_err(|why| error(start, why))
+    }
+
+    fn address_space_number(&mut self) -> Result<u64> {
+        self.expect_word("addrspace")?;
+        self.expect(b'(')?;
+        let space = self.unsigned()?;
+        self.expect(b')').map(|()| space)
     }
 
     fn compound_type(&mut self) -> Result<SourceType> {

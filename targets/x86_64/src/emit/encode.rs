@@ -7,7 +7,7 @@ use rcc_objwriter::FixupKind;
 use super::fields::{Fields, Rm, low_bits};
 use super::vex::{self, Decorations};
 use crate::instructions::{self, Scheme, TAILCALL, immediate};
-use crate::registers::{FS, RBP};
+use crate::registers::{FS, GS, RBP, is_segment};
 
 const FS_PREFIX: u8 = 0x64;
 
@@ -47,8 +47,8 @@ pub fn write(
     encoding: &mut Encoding,
 ) {
     let form = &row.form;
-    if matches!(fields.rm, Rm::Memory([Operand::Register(FS, _), ..])) {
-        encoding.bytes.push(FS_PREFIX);
+    if let Rm::Memory(&[Operand::Register(segment @ (FS | GS), _), ..]) = fields.rm {
+        encoding.bytes.push(FS_PREFIX + u8::from(segment == GS));
     }
     let (last, escapes) = short
         .as_ref()
@@ -169,7 +169,7 @@ impl<'a> Writer<'a> {
 /// of `1 << unit_log2` bytes.
 #[inline(always)]
 fn encode_memory(memory: &[Operand], fields: &Fields, unit_log2: u32, out: &mut Writer) {
-    let base = memory[0].register().filter(|&base| base != FS);
+    let base = memory[0].register().filter(|&base| !is_segment(base));
     let index = memory[1].register();
     let reg = (fields.reg & 7) << 3;
     let displacement = immediate(memory[3]);

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::fields::sized;
 use crate::instructions::{self, Bank, CONDITION_NAMES, Field, Kind, SUFFIX_MARK, immediate};
-use crate::registers::{FILE, FS, NARROW_NAMES, number};
+use crate::registers::{FILE, NARROW_NAMES, is_segment, number};
 
 /// Writes `name`, with the instruction's condition in place of any `?`, and without the mark before
 /// its suffix.
@@ -115,11 +115,14 @@ pub fn print_symbol(symbol: Operand, namer: &dyn Namer, text: &mut String) {
 }
 
 fn print_memory(parts: &[Operand], index_kind: Kind, namer: &dyn Namer, text: &mut String) {
-    let base = parts[0].register();
+    let mut base = parts[0].register();
     let index = parts[1].register();
+    if let Some(segment) = base.take_if(|base| is_segment(*base)) {
+        text.extend(["%", FILE.name(segment), ":"]);
+    }
     match parts[3] {
-        Operand::Immediate(offset) if base == Some(FS) => {
-            return print_number("%fs:", offset, text);
+        Operand::Immediate(offset) if base.or(index).is_none() && parts[0] != Operand::None => {
+            return print_number("", offset, text);
         }
         Operand::Immediate(0) if base.is_some() => {}
         Operand::Immediate(offset) => print_number("", offset, text),

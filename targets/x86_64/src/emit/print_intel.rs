@@ -7,7 +7,7 @@ use rcc_codegen::target::Namer;
 use super::fields::sized;
 use super::print::{print_mnemonic, print_operand, print_symbol, written_fields};
 use crate::instructions::{self, Kind, Row, immediate, stem_and_suffix};
-use crate::registers::FS;
+use crate::registers::{FILE, FS, GS};
 
 /// The mnemonics that differ by more than a suffix: the start of AT&T's, and Intel's.
 const RENAMED: [(&str, &str); 7] = [
@@ -79,15 +79,14 @@ fn print_memory(parts: &[Operand], bytes: u8, namer: &dyn Namer, text: &mut Stri
     if let Some((name, _)) = INTEL_SIZES.iter().find(|(_, size)| *size == bytes) {
         text.extend([name, " ptr "]);
     }
-    text.push_str(if parts[0].register() == Some(FS) {
-        "fs:["
-    } else {
-        "["
-    });
+    if let Some(segment @ (FS | GS)) = parts[0].register() {
+        text.extend([FILE.name(segment), ":"]);
+    }
+    text.push('[');
     let start = text.len();
     match (parts[0].register(), parts[3]) {
         (None, Operand::Address { .. }) => text.push_str("rip"),
-        (None | Some(FS), _) => {}
+        (None | Some(FS | GS), _) => {}
         _ => print_register(Kind::Integer(8), parts, namer, text),
     }
     let separator = |text: &String| if text.len() == start { "" } else { " + " };

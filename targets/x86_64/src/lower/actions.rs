@@ -37,6 +37,7 @@ const SCALARS: &[ActionRow] = &[
     (ALWAYS, Legal,  &[UAddOverflows, SAddOverflows, SSubOverflows],      INTEGERS),
     (ALWAYS, Legal,  &[UMulOverflows, SMulOverflows],                     INTEGERS),
     (ALWAYS, Custom, &[AtomicUpdate, LeadingZeros, TrailingZeros],        INTEGERS),
+    (ALWAYS, Legal,  &[SegmentAddress],                                   &[Type::POINTER]),
     (POPCNT, Legal,  &[PopCount],                                         INTEGERS),
     (LZCNT,  Legal,  &[LeadingZeros],                                     INTEGERS),
     (BMI,    Legal,  &[TrailingZeros],                                    INTEGERS),

@@ -4,11 +4,11 @@ use rcc_codegen::machine::{Modifier, Operand};
 use rcc_codegen::select::Selector;
 use rcc_codegen::select::guards::{constant, jump_table, pooled, unsigned};
 use rcc_codegen::select::table::Callee;
-use rcc_ir::{Opcode, Value};
+use rcc_ir::{Opcode, Segment, Value};
 
 use super::POINTER;
 use crate::instructions::{ADD64rr, LEA64, MOV64rm, MOVSX64rm32, Memory, memory_at};
-use crate::registers::FS;
+use crate::registers::{FS, GS};
 
 /// Offsets below this leave room in a displacement for the offset of a stack slot.
 const OFFSET_LIMIT: u64 = 1 << 30;
@@ -54,7 +54,26 @@ pub fn address(selector: &mut Selector, pointer: Value) -> Memory {
     let (rest, offset) = selector.split_offset(pointer, fits_displacement);
     match selector.split_index(rest) {
         Some((base, index)) => compose(selector, base, Some(index), offset),
+        None if selector.node(rest).opcode == Opcode::SegmentAddress => {
+            in_segment(selector, rest, offset)
+        }
         None => compose(selector, rest, None, offset),
+    }
+}
+
+/// The segment takes the place of the base, so all else goes in the index and the displacement.
+#[cold]
+fn in_segment(selector: &mut Selector, pointer: Value, offset: i64) -> Memory {
+    let node = selector.node(pointer);
+    let is_gs = node.detail == Segment::Gs as u16;
+    let base = Operand::used(if is_gs { GS } else { FS });
+    let fits = |more: i64| fits_displacement(more.saturating_add(offset));
+    match selector.function.constant(node.operand(0)) {
+        Some(number) if fits(number) => memory_at(base, number + offset),
+        _ => {
+            let (index, more) = selector.split_offset(node.operand(0), fits);
+            indexed(selector, base, index, more + offset)
+        }
     }
 }
 

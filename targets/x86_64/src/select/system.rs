@@ -58,3 +58,9 @@ pub fn find_thread_local(selector: &mut Selector, symbol: Value) {
         ],
     );
 }
+
+pub fn refuse_segment(selector: &mut Selector) {
+    let message = "the address spaces of fs and gs are not supported in operands of inline \
+                   assembly, or where a library routine would have to access them";
+    selector.fail(message.into());
+}

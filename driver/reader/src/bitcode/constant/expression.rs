@@ -90,7 +90,7 @@ impl<'c> Constants<'c> {
             .map(|&id| self.get(id));
         let base = operands.next().transpose()?;
         let indices = operands.collect::<Result<Vec<_>>>()?;
-        let Some(base) = base.filter(|base| matches!(base.ty, SourceType::Pointer(_))) else {
+        let Some(base) = base.filter(|base| base.ty.is_pointer()) else {
             fail!(self.offset, "getelementptr needs a pointer");
         };
         base.element_address(self.types, pointee, &indices)

@@ -150,7 +150,7 @@ impl<'c> Constants<'c> {
                 form: Form::Zero,
             }),
             Entry::Symbol(symbol) => Ok(Constant {
-                ty: SourceType::POINTER,
+                ty: self.tables.type_of_symbol(symbol),
                 form: Form::Address(symbol, 0),
             }),
             Entry::Intrinsic(_) | Entry::Unemitted => {

@@ -203,7 +203,13 @@ impl Declarer<'_> {
                 )?,
             };
             tables.values.listed[id] = match global {
-                Global::Symbol(symbol) => Entry::Symbol(symbol),
+                Global::Symbol(symbol) => {
+                    let ty = record.pointer_type(&declarations.layout)?;
+                    if ty.segment().is_some() {
+                        tables.in_segments.insert(symbol, ty);
+                    }
+                    Entry::Symbol(symbol)
+                }
                 Global::Intrinsic(intrinsic) => {
                     tables.intrinsics.push(intrinsic);
                     Entry::Intrinsic(tables.intrinsics.len() as u32 - 1)

@@ -1,6 +1,6 @@
 //! Defines the symbols of variables, functions and aliases from their records.
 
-use rcc_ir::{Symbol, SymbolId, SymbolKind};
+use rcc_ir::{Symbol, SymbolId};
 use smallvec::SmallVec;
 
 use super::TEXT_PER_BYTE;
@@ -10,8 +10,8 @@ use crate::bitcode::global::{GlobalRecord, Property};
 use crate::bitcode::stream::Extent;
 use crate::bitcode::values::Entry;
 use crate::bitcode::{Source, Tables};
-use crate::error::{Result, error, fail};
-use crate::module::{Form, Presence, convention_numbered, describe_variable};
+use crate::error::{Result, error};
+use crate::module::{Presence, convention_numbered, describe_variable, indirect_kind};
 
 impl Source<'_> {
     pub(super) fn variable(
@@ -106,17 +106,8 @@ impl Source<'_> {
         }
         let value = Constants::of_module(&self.tables, &types, record.offset)
             .get(record.get(Property::Value))?;
-        let Form::Address(target, offset) = value.form else {
-            fail!(
-                record.offset,
-                "an alias or ifunc needs a symbol, with or without a constant offset"
-            );
-        };
         symbol.is_defined = true;
-        symbol.kind = match record.code {
-            code::ALIAS => SymbolKind::Alias { target, offset },
-            _ => SymbolKind::IndirectFunction { resolver: target },
-        };
+        symbol.kind = indirect_kind(&value, record.code == code::ALIAS, record.offset)?;
         self.declarations.define(id, symbol, record.offset, 0);
         Ok(())
     }

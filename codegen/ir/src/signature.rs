@@ -18,6 +18,8 @@ pub enum Convention {
     /// C's convention, with the attribute "no_callee_saved_registers".
     NoCalleeSaved,
     Swift,
+    /// `swifttailcc`: as `tailcc`, and the registers of Swift's contexts are not preserved.
+    SwiftTail,
     Haskell,
     SystemV,
     Windows,
@@ -37,6 +39,7 @@ impl Convention {
             Self::PreserveNone => "preserve_nonecc",
             Self::NoCalleeSaved => "no_callee_saved_registers",
             Self::Swift => "swiftcc",
+            Self::SwiftTail => "swifttailcc",
             Self::Haskell => "ghccc",
             Self::SystemV => "x86_64_sysvcc",
             Self::Windows => "win64cc",
@@ -53,6 +56,13 @@ pub enum Passing {
     ResultAddress,
     /// `nest`: the frame of the enclosing function.
     StaticChain,
+    /// `swiftself`: a method's object or a closure's context.
+    Context,
+    /// `swiftasync`: the frame of an asynchronous function.
+    AsyncContext,
+    /// `swifterror`: the address of a pointer. That pointer goes to the callee in a register, and
+    /// comes back in it.
+    Error,
     /// `byval`: the value is the address of this many bytes, of which the callee gets a copy.
     Copied(u32),
     /// In this physical register. After legalization, signatures list such values only.

@@ -56,6 +56,10 @@ pub fn is_copied(value: &AbiValue) -> bool {
     matches!(value.passing, Passing::Copied(_))
 }
 
+pub fn swift_register(convention: &CallingConvention, passing: Passing) -> Option<Register> {
+    convention.swift?.of(passing)
+}
+
 /// Whether the caller copies the value to its own frame, and passes the address.
 #[inline]
 pub fn is_indirect(convention: &CallingConvention, value: &AbiValue) -> bool {
@@ -135,6 +139,9 @@ impl Assignment {
                 self.put_in_register(first.ty, register)
             }
             Passing::StaticChain => self.put_in_register(first.ty, convention.static_chain),
+            passing if let Some(register) = swift_register(convention, passing) => {
+                self.put_in_register(first.ty, register)
+            }
             _ if convention.is_positional => self.put_in_position(actions, convention, first),
             _ if is_copied(first) || first.ty == Type::F80 => self.put_on_stack(group),
             _ if is_variadic && actions.is_held_wide(first.ty) => self.put_wide_on_stack(first),

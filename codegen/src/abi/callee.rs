@@ -30,6 +30,8 @@ pub struct FunctionAbi<'a> {
     /// The `sret` parameter, or the hidden one for results that do not fit in registers.
     pub(super) result_address: Option<Value>,
     returns_in_memory: bool,
+    /// Where the contents of the `swifterror` parameter lie until they are returned.
+    pub(super) error_slot: Option<Value>,
     /// In the order of their offsets.
     pub(super) on_stack: Vec<StackParameter>,
     /// The size of all that came on the stack.
@@ -50,6 +52,7 @@ impl<'a> FunctionAbi<'a> {
             parameters: Values::new(),
             result_address: None,
             returns_in_memory: results.is_none(),
+            error_slot: None,
             on_stack: Vec::new(),
             stack_bytes: 0,
             unnamed: None,
@@ -60,6 +63,13 @@ impl<'a> FunctionAbi<'a> {
         let mut results = results.unwrap_or_default();
         if abi.returned_address().is_some() && results.is_empty() {
             results.push(in_register(Type::POINTER, convention.results[INTEGERS][0]));
+        }
+        if let Some((position, result)) = prototype.error() {
+            let slot = legalizer.stack_memory(Type::POINTER.bytes());
+            let contents = std::mem::replace(&mut abi.parameters[position], slot);
+            legalizer.store(contents, slot, Access::default());
+            abi.error_slot = Some(slot);
+            results.push(result);
         }
         legalizer.function_mut().signature =
             prototype.in_registers(legalizer, &assignment, &results);
@@ -159,6 +169,9 @@ impl<'a> FunctionAbi<'a> {
         }
         if registers.is_empty() {
             registers.extend(self.returned_address());
+        }
+        if let Some(slot) = self.error_slot {
+            registers.push(legalizer.load(Type::POINTER, slot, Access::default()));
         }
         let span = legalizer.list_of(&registers);
         legalizer.end_block(Node::spanning(Opcode::Return, Type::VOID, span), &[]);

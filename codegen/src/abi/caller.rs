@@ -64,9 +64,11 @@ impl Call<'_> {
         if parameters.iter().any(|it| is_indirect(convention, it)) {
             return self.make_with_copies(legalizer);
         }
-        let Some(registers) = result_registers(legalizer.actions, convention, results) else {
+        let Some(mut registers) = result_registers(legalizer.actions, convention, results) else {
             return self.make_with_result_memory(legalizer);
         };
+        let error = self.prototype.error();
+        registers.extend(error.map(|(_, result)| result));
         let mut assignment = self.assign(legalizer);
         let old_stack = self.store_arguments(legalizer, &assignment);
         let mut operands = self.operands(legalizer, &assignment);
@@ -84,6 +86,13 @@ impl Call<'_> {
         }
         if let Some(pointer) = old_stack {
             legalizer.unary(Opcode::StackRestore, Type::VOID, pointer);
+        }
+        if let Some((position, _)) = error {
+            legalizer.store(
+                held[held.len() - 1],
+                self.arguments[position],
+                Access::default(),
+            );
         }
         let mut rest = &held[..];
         let mut values = Values::new();
@@ -200,7 +209,9 @@ impl Call<'_> {
         let mut operands = Values::from_elem(self.callee, 1);
         let arguments = self.arguments.iter().zip(self.prototype.parameters);
         for ((&argument, parameter), place) in arguments.zip(&assignment.places) {
-            if matches!(place, Place::Registers) {
+            if parameter.passing == Passing::Error {
+                operands.push(legalizer.load(Type::POINTER, argument, Access::default()));
+            } else if matches!(place, Place::Registers) {
                 legalizer.flatten(argument, parameter.extension, &mut operands);
             }
         }

@@ -13,7 +13,7 @@ mod variadic;
 
 use rcc_ir::{AbiValue, Access, Builder, Extension, Function, Passing, Signature, Span, Type};
 
-use self::assign::Assignment;
+use self::assign::{Assignment, in_register, swift_register};
 pub use self::callee::FunctionAbi;
 pub use self::caller::{Call, call_runtime};
 use crate::legalize::Legalizer;
@@ -63,6 +63,16 @@ impl<'a> Prototype<'a> {
         self.results
     }
 
+    /// The position of the `swifterror` parameter, and the further result by which its contents
+    /// come back.
+    #[inline]
+    fn error(&self) -> Option<(usize, AbiValue)> {
+        let mut parameters = self.parameters.iter();
+        let position = parameters.position(|it| it.passing == Passing::Error)?;
+        let register = swift_register(self.convention, Passing::Error)?;
+        Some((position, in_register(Type::POINTER, register)))
+    }
+
     #[inline]
     fn refusal(&self, legalizer: &Legalizer) -> Option<String> {
         let mut parameters = self.parameters.iter().map(|value| value.ty);
@@ -72,6 +82,18 @@ impl<'a> Prototype<'a> {
         {
             let convention = self.signature.convention.name();
             return Some(format!("passing {ty} is not supported with {convention}"));
+        }
+        let is_for_swift = |value: &AbiValue| {
+            matches!(
+                value.passing,
+                Passing::Context | Passing::AsyncContext | Passing::Error
+            )
+        };
+        if self.convention.swift.is_none() && self.parameters.iter().any(is_for_swift) {
+            let convention = self.signature.convention.name();
+            return Some(format!(
+                "Swift's attributes are not supported with {convention}"
+            ));
         }
         let feature = legalizer.actions.wider_vector_feature?;
         let is_too_wide = |ty: &Type| ty.is_vector() && ty.bits() > legalizer.actions.vector_bits();

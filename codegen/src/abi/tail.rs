@@ -30,6 +30,10 @@ impl FunctionAbi<'_> {
         call: &Call,
         leave: impl FnOnce(&mut Legalizer),
     ) -> bool {
+        // The error has to be loaded or stored after the call.
+        if self.error_slot.is_some() || call.prototype.error().is_some() {
+            return false;
+        }
         let [ours, theirs] = [self.prototype, call.prototype]
             .map(|it| result_registers(legalizer.actions, it.convention, it.results));
         match (ours, theirs, self.result_address) {

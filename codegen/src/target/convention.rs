@@ -1,6 +1,6 @@
 //! A calling convention, as data.
 
-use rcc_ir::Type;
+use rcc_ir::{Passing, Type};
 
 use crate::machine::{MachineOpcode, Register, RegisterSet};
 
@@ -29,6 +29,25 @@ impl VaField {
     }
 }
 
+/// Where the parameters with Swift's attributes go. No other argument takes these registers.
+#[derive(Clone, Copy, Debug)]
+pub struct SwiftRegisters {
+    pub context: Register,
+    pub async_context: Register,
+    pub error: Register,
+}
+
+impl SwiftRegisters {
+    pub fn of(self, passing: Passing) -> Option<Register> {
+        match passing {
+            Passing::Context => Some(self.context),
+            Passing::AsyncContext => Some(self.async_context),
+            Passing::Error => Some(self.error),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct CallingConvention {
     /// The registers for integers, and those for floats and vectors.
@@ -42,6 +61,8 @@ pub struct CallingConvention {
     /// 16.
     pub popped_remainder: Option<u32>,
     pub static_chain: Register,
+    /// None if other arguments need those registers.
+    pub swift: Option<SwiftRegisters>,
     /// The same two lists for results. Results that do not fit are returned through memory.
     pub results: [&'static [Register]; 2],
     /// Where `f80` results go, if the target has the type. Such arguments always go on the stack.

@@ -1,7 +1,7 @@
 //! The calling conventions: AAPCS64, and the others as changes to it.
 
 use rcc_codegen::machine::{Register, RegisterSet};
-use rcc_codegen::target::{CallingConvention, VaField};
+use rcc_codegen::target::{CallingConvention, SwiftRegisters, VaField};
 use rcc_ir::Convention;
 
 use crate::instructions::{BL, BLR, RET, TAILB, TAILBR};
@@ -25,6 +25,11 @@ pub const CONVENTION: CallingConvention = CallingConvention {
     is_positional: false,
     popped_remainder: None,
     static_chain: Register(15),
+    swift: Some(SwiftRegisters {
+        context: Register(20),
+        async_context: Register(22),
+        error: Register(21),
+    }),
     results: ARGUMENTS,
     extended_float_results: &[],
     result_address: Some(Register(8)),
@@ -80,6 +85,7 @@ const PRESERVE_NONE: CallingConvention = CallingConvention {
         ARGUMENTS[1],
     ],
     va_list: &[],
+    swift: None,
     clobbers: all_but(RegisterSet::single(X29)),
     saved: RegisterSet::of(&[X29, X30]),
     ..CONVENTION
@@ -94,9 +100,20 @@ const HASKELL: CallingConvention = CallingConvention {
     ..PRESERVE_NONE
 };
 
+const SWIFT_CONTEXTS: RegisterSet = RegisterSet::of(registers!(x 20 22));
+
+const SWIFT_TAIL: CallingConvention = CallingConvention {
+    popped_remainder: Some(0),
+    va_list: &[],
+    clobbers: CONVENTION.clobbers.union(SWIFT_CONTEXTS),
+    saved: CONVENTION.saved.without(SWIFT_CONTEXTS),
+    ..CONVENTION
+};
+
 pub static OTHER_CONVENTIONS: &[(Convention, &CallingConvention)] = &[
     (Convention::Cold, &CONVENTION),
     (Convention::Swift, &CONVENTION),
+    (Convention::SwiftTail, &SWIFT_TAIL),
     (
         Convention::Tail,
         &CallingConvention {

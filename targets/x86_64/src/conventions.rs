@@ -1,7 +1,7 @@
 //! The calling conventions: System V, and the others as changes to it.
 
 use rcc_codegen::machine::{Register, RegisterSet};
-use rcc_codegen::target::{CallingConvention, VaField};
+use rcc_codegen::target::{CallingConvention, SwiftRegisters, VaField};
 use rcc_ir::Convention;
 
 use crate::instructions::*;
@@ -21,6 +21,11 @@ pub const SYSTEM_V: CallingConvention = CallingConvention {
     is_positional: false,
     popped_remainder: None,
     static_chain: R10,
+    swift: Some(SwiftRegisters {
+        context: R13,
+        async_context: R14,
+        error: R12,
+    }),
     arguments: [&[RDI, RSI, RDX, RCX, R8, R9], XMM.split_at(8).0],
     results: [&[RAX, RDX, RCX], XMM.split_at(4).0],
     extended_float_results: &[ST0, ST1],
@@ -88,6 +93,7 @@ const PRESERVE_NONE: CallingConvention = CallingConvention {
         SYSTEM_V.arguments[1],
     ],
     va_list: &[],
+    swift: None,
     clobbers: all_but(RegisterSet::single(RBP)),
     saved: RegisterSet::of(&[RBP]),
     scratch: R10,
@@ -100,6 +106,7 @@ const HASKELL: CallingConvention = CallingConvention {
         XMM.split_at(7).0.split_at(1).1,
     ],
     va_list: &[],
+    swift: None,
     clobbers: all_but(RegisterSet::EMPTY),
     saved: RegisterSet::EMPTY,
     ..SYSTEM_V
@@ -111,6 +118,15 @@ const SWIFT: CallingConvention = CallingConvention {
     returns_result_address: false,
     va_list: &[],
     ..SYSTEM_V
+};
+
+const KEPT_BY_SWIFT_TAIL: RegisterSet = CALLEE_SAVED.without(RegisterSet::of(&[R13, R14]));
+
+const SWIFT_TAIL: CallingConvention = CallingConvention {
+    popped_remainder: Some(8),
+    clobbers: all_but(KEPT_BY_SWIFT_TAIL),
+    saved: KEPT_BY_SWIFT_TAIL,
+    ..SWIFT
 };
 
 pub static OTHER_CONVENTIONS: &[(Convention, &CallingConvention)] = &[
@@ -149,5 +165,6 @@ pub static OTHER_CONVENTIONS: &[(Convention, &CallingConvention)] = &[
         },
     ),
     (Convention::Swift, &SWIFT),
+    (Convention::SwiftTail, &SWIFT_TAIL),
     (Convention::Haskell, &HASKELL),
 ];

@@ -13,6 +13,7 @@ const CONVENTIONS: &[(&str, usize, usize, &str)] = &[
     ("coldcc", 11, 10, "aarch64"),
     ("tailcc", 12, 10, ""),
     ("swiftcc", 11, 10, ""),
+    ("swifttailcc", 12, 10, ""),
     ("win64cc", 11, 10, ""),
     ("preserve_mostcc", 11, 10, ""),
     ("preserve_allcc", 11, 10, ""),
@@ -223,6 +224,96 @@ fn tail_calls_between_compilers_keep_the_stack_level() {
         assert_eq!(
             check_mixed(platform, [first.clone(), second.clone()]),
             "6000000\n"
+        );
+    }
+}
+
+/// Values stay live across the calls, so that the contexts and the error must keep out of their way.
+#[test]
+fn swift_contexts_and_errors_agree_with_llc() {
+    let throwing = "(i64 %x, ptr swiftself %self, ptr swifterror %error)";
+    let resuming = "(ptr swiftasync %frame, i64 %x, ptr swiftself %self)";
+    let many = "{ i64, i64, i64, i64, i64, i64, i64, i64, i64 }";
+    let [before, after] = {
+        let mut lines = Default::default();
+        pressure("word", "i64", &mut lines);
+        lines
+    };
+    let array = format!("[{LIVE_VALUES} x i64]");
+    let numbers = vec!["i64 77"; LIVE_VALUES].join(", ");
+    let first = format!(
+        r#"@format = private constant [17 x i8] c"%ld %ld %ld %ld\0A\00"
+        @source = global {array} [{numbers}]
+        @word_after = global {array} zeroinitializer
+        declare i32 @printf(ptr, ...)
+        declare i32 @memcmp(ptr, ptr, i64)
+        declare swiftcc i64 @forward{throwing}
+        declare swiftcc {many} @large{throwing}
+        declare swifttailcc i64 @resume{resuming}
+        define swiftcc i64 @throw{throwing} {{
+          %is_bad = icmp slt i64 %x, 0
+          br i1 %is_bad, label %bad, label %good
+        bad:
+          store ptr %self, ptr %error
+          ret i64 0
+        good:
+          %number = ptrtoint ptr %self to i64
+          %sum = add i64 %x, %number
+          ret i64 %sum
+        }}
+        define swifttailcc i64 @finish{resuming} {{
+          %number = ptrtoint ptr %frame to i64
+          %product = mul i64 %number, %x
+          ret i64 %product
+        }}
+        define void @try(i64 %x) noinline {{
+          %error = alloca swifterror ptr
+          store ptr null, ptr %error
+        {before}
+          %result = call swiftcc i64 @forward(i64 %x, ptr swiftself inttoptr (i64 40 to ptr), ptr swifterror %error)
+          %thrown = load ptr, ptr %error
+          %all = call swiftcc {many} @large(i64 %result, ptr swiftself %thrown, ptr swifterror %error)
+          %last = extractvalue {many} %all, 8
+          %again = load ptr, ptr %error
+          %resumed = call swifttailcc i64 @resume(ptr swiftasync null, i64 %x, ptr swiftself %again)
+        {after}
+          %changed = call i32 @memcmp(ptr @source, ptr @word_after, i64 {})
+          %flag = sext i32 %changed to i64
+          call i32 (ptr, ...) @printf(ptr @format, i64 %last, ptr %thrown, i64 %resumed, i64 %flag)
+          ret void
+        }}
+        define i32 @main() {{
+          call void @try(i64 2)
+          call void @try(i64 -1)
+          ret i32 0
+        }}"#,
+        8 * LIVE_VALUES
+    );
+    let second = format!(
+        "@source = external global {array}
+        @word_after = external global {array}
+        declare swiftcc i64 @throw{throwing}
+        declare swifttailcc i64 @finish{resuming}
+        define swiftcc i64 @forward{throwing} {{
+        {before}{after}
+          %result = tail call swiftcc i64 @throw{throwing}
+          ret i64 %result
+        }}
+        define swiftcc {many} @large{throwing} {{
+          %next = getelementptr i8, ptr %self, i64 5
+          store ptr %next, ptr %error
+          %all = insertvalue {many} zeroinitializer, i64 %x, 8
+          ret {many} %all
+        }}
+        define swifttailcc i64 @resume{resuming} {{
+          %result = musttail call swifttailcc i64 @finish(ptr swiftasync %self, i64 %x, ptr swiftself %frame)
+          ret i64 %result
+        }}"
+    );
+    for platform in PLATFORMS {
+        assert_eq!(
+            check_mixed(platform, [first.clone(), second.clone()]),
+            "42 0 10 0\n0 40 -45 0\n"
         );
     }
 }

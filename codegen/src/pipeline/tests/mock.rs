@@ -274,6 +274,7 @@ static CONVENTION: CallingConvention = CallingConvention {
     is_positional: false,
     popped_remainder: None,
     static_chain: Register(0),
+    swift: None,
     results: [&[]; 2],
     extended_float_results: &[],
     result_address: None,

@@ -45,15 +45,6 @@ impl Builder<'_> {
         attributes: &ParameterAttributes,
     ) -> Result<Span> {
         let start = self.function.abi_values.len();
-        if attributes.passing != Passing::Value && ty != SourceType::POINTER {
-            fail!(self.offset, "byval, sret and nest apply only to pointers");
-        }
-        if attributes.passing == Passing::ResultAddress && attributes.is_in_register {
-            fail!(
-                self.offset,
-                "attribute `inreg` is not supported together with `sret`"
-            );
-        }
         if let Some(shape) = types.shape(ty) {
             self.check_value_type(types, ty)?;
             let pool = &mut self.function.abi_values;
@@ -74,6 +65,47 @@ impl Builder<'_> {
                 .push(attributes.describe(ty.lowered()));
         }
         Ok(Span::new(start, self.function.abi_values.len()))
+    }
+
+    /// Appends a parameter to those in `earlier`, and returns the end of them all.
+    #[inline]
+    fn describe_parameter(
+        &mut self,
+        types: &Types,
+        ty: SourceType,
+        attributes: &ParameterAttributes,
+        earlier: Span,
+    ) -> Result<u32> {
+        if attributes.passing != Passing::Value {
+            self.check_passing(ty, attributes, earlier)?;
+        }
+        Ok(self.describe(types, ty, attributes)?.end)
+    }
+
+    fn check_passing(
+        &self,
+        ty: SourceType,
+        attributes: &ParameterAttributes,
+        earlier: Span,
+    ) -> Result {
+        let passing = attributes.passing;
+        let is_context = matches!(passing, Passing::Context | Passing::AsyncContext);
+        let is_word = ty.lowered() == Type::POINTER;
+        let mut earlier = self.function.abi_values[earlier.range()].iter();
+        let problem = match passing {
+            _ if ty != SourceType::POINTER && !(is_context && is_word) => {
+                "byval, sret, nest and Swift's attributes apply only to pointers"
+            }
+            Passing::ResultAddress if attributes.is_in_register => {
+                "attribute `inreg` is not supported together with `sret`"
+            }
+            Passing::Copied(_) => return Ok(()),
+            _ if earlier.any(|other| other.passing == passing) => {
+                "only one parameter may have each of sret, nest and Swift's attributes"
+            }
+            _ => return Ok(()),
+        };
+        fail!(self.offset, "{problem}")
     }
 
     /// Starts the function's own signature; its parameters follow.
@@ -116,8 +148,10 @@ impl Builder<'_> {
         ty: SourceType,
         attributes: &ParameterAttributes,
     ) -> Result<Operand> {
-        let mut position = self.function.signature.parameters.len() as u32;
-        self.function.signature.parameters.end = self.describe(types, ty, attributes)?.end;
+        let earlier = self.function.signature.parameters;
+        let mut position = earlier.len() as u32;
+        self.function.signature.parameters.end =
+            self.describe_parameter(types, ty, attributes, earlier)?;
         self.assemble(types, ty, |builder, ty, _| {
             position += 1;
             builder.push(Node::new(Opcode::Parameter, ty, []).with_data(position - 1))
@@ -203,7 +237,7 @@ impl Builder<'_> {
             attributes,
         } in arguments
         {
-            parameters.end = self.describe(types, operand.ty, attributes)?.end;
+            parameters.end = self.describe_parameter(types, operand.ty, attributes, parameters)?;
             for &leaf in &self.leaves(types, *operand) {
                 self.function.lists.push(leaf);
             }

@@ -15,7 +15,7 @@ const CONVENTIONS: &[(&str, u64, Option<Convention>)] = &[
     ("swiftcc", 16, Some(Convention::Swift)),
     ("cxx_fast_tlscc", 17, None),
     ("tailcc", 18, Some(Convention::Tail)),
-    ("swifttailcc", 20, None),
+    ("swifttailcc", 20, Some(Convention::SwiftTail)),
     ("preserve_nonecc", 21, Some(Convention::PreserveNone)),
     ("x86_64_sysvcc", 78, Some(Convention::SystemV)),
     ("win64cc", 79, Some(Convention::Windows)),

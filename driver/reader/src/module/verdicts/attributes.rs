@@ -232,6 +232,9 @@ pub fn parameter_keyword(name: &[u8]) -> Verdict<ParameterAction> {
         b"nest" => set_field!(passing = Passing::StaticChain),
         b"signext" => set_field!(extension = Extension::Sign),
         b"sret" => set_field!(passing = Passing::ResultAddress),
+        b"swiftasync" => set_field!(passing = Passing::AsyncContext),
+        b"swifterror" => set_field!(passing = Passing::Error),
+        b"swiftself" => set_field!(passing = Passing::Context),
         b"zeroext" => set_field!(extension = Extension::Zero),
 
         // These state facts that rcc does not use.
@@ -242,7 +245,7 @@ pub fn parameter_keyword(name: &[u8]) -> Verdict<ParameterAction> {
         // Such a value is passed as a plain one is.
         b"byref" | b"noext" => Harmless,
 
-        b"inalloca" | b"preallocated" | b"swiftasync" | b"swifterror" | b"swiftself" => Refused,
+        b"inalloca" | b"preallocated" => Refused,
         _ => Unknown,
     }
 }

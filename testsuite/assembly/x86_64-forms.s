@@ -2,6 +2,7 @@
 	.globl exported
 exported:
 	rdpru
+	vmfunc
 	jmp exported
 	jmp exported@PLT
 	{disp32} jmp exported

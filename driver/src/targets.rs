@@ -193,17 +193,14 @@ impl Configurations {
         &*self.targets[self.of_module]
     }
 
-    /// The lines of the headers of all targets, each once.
+    /// The lines of the headers of all targets, each once. They are sorted, so that the latest
+    /// architecture prevails and extensions follow it.
     pub fn assembly_header(&self, dialect: Dialect) -> String {
-        let mut header = String::new();
+        let mut lines = std::collections::BTreeSet::new();
         for target in &self.targets {
-            for line in target.assembly_header(dialect).lines() {
-                if !header.lines().any(|known| known == line) {
-                    header.extend([line, "\n"]);
-                }
-            }
+            lines.extend(target.assembly_header(dialect).lines().map(String::from));
         }
-        header
+        lines.into_iter().map(|line| line + "\n").collect()
     }
 }
 

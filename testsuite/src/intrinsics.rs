@@ -11,8 +11,19 @@ use rcc_codegen::select::Patterns;
 use rcc_ir::VendorSignature;
 use rcc_ir::{Kind, Type, VendorBehaviour, VendorIntrinsics, VendorRole};
 
+use crate::trials::MEMORY_START;
+
 const STRIDE: usize = 32;
-const MEMORY_START: usize = 128;
+const POINTER_STRIDE: usize = 64;
+
+/// The tables do not tell a result that is a pointer from an integer.
+const GIVING_POINTERS: &[&str] = &[
+    "aarch64.addg",
+    "aarch64.gcsss",
+    "aarch64.irg",
+    "aarch64.ldg",
+    "aarch64.mops.memset.tag",
+];
 
 fn spell(ty: Type) -> String {
     let element = match (ty.kind(), ty.element_bits()) {
@@ -133,6 +144,7 @@ fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
     let signature = table.signature(form);
     let mut text = String::new();
     let mut arguments = Vec::new();
+    let mut memory = MEMORY_START;
     for (at, &(ty, role)) in signature.parameters.iter().enumerate() {
         let spelt = spell(ty);
         let samples = samples(role);
@@ -145,11 +157,8 @@ fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
         }
         arguments.push(match role {
             VendorRole::Pointer => {
-                writeln!(
-                    text,
-                    "  %a{at} = getelementptr i8, ptr %out, i64 {MEMORY_START}"
-                )
-                .unwrap();
+                writeln!(text, "  %a{at} = getelementptr i8, ptr %out, i64 {memory}").unwrap();
+                memory += POINTER_STRIDE;
                 format!("ptr %a{at}")
             }
             _ if role.is_constant() => format!(
@@ -175,8 +184,10 @@ fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
         });
     }
     let results: Vec<_> = signature.results.iter().map(|&ty| spell(ty)).collect();
+    let gives_pointer = GIVING_POINTERS.contains(&name);
     let (target, whole) = match &results[..] {
         [] => ("", "void".to_owned()),
+        _ if gives_pointer => ("%pointer = ", "ptr".to_owned()),
         [only] => ("%r = ", only.clone()),
         _ => ("%r = ", format!("{{ {} }}", results.join(", "))),
     };
@@ -186,6 +197,11 @@ fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
         arguments.join(", ")
     )
     .unwrap();
+    if gives_pointer {
+        // Addresses differ between builds, but distances do not.
+        text += "  %end = ptrtoint ptr %pointer to i64\n  %start = ptrtoint ptr %out to i64\n";
+        text += "  %r = sub i64 %end, %start\n";
+    }
     let is_compared = table.forms[usize::from(form)].behaviour != VendorBehaviour::Varies;
     for (at, ty) in results.iter().enumerate().filter(|_| is_compared) {
         let value = if results.len() == 1 {

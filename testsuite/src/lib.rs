@@ -6,6 +6,7 @@
 pub mod emulator;
 pub mod fuzz;
 pub mod growth;
+pub mod headers;
 pub mod intrinsics;
 mod library;
 pub mod objects;
@@ -13,6 +14,7 @@ pub mod packages;
 mod platform;
 mod programs;
 mod tool;
+pub mod trials;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -67,7 +67,7 @@ fn instructions(assembly: &str) -> String {
     };
     let is_kept = |line: &&str| match line.strip_suffix(':') {
         Some(label) if label.starts_with(".L") => is_target(label),
-        _ => !line.starts_with("\t."),
+        _ => !line.starts_with("\t.") || line.starts_with("\t.inst"),
     };
     assembly
         .lines()

@@ -12,10 +12,20 @@ impl Legalizer<'_> {
     /// The results of the intrinsic `name` for operands of any type, if it has such a form and the
     /// features allow it.
     pub fn vendor(&mut self, name: &str, operands: &[Value], results: &[Type]) -> Option<Values> {
-        let table = self.context.target.vendor_table().intrinsics;
         let parameters: Types = operands.iter().map(|&operand| self.ty(operand)).collect();
-        let form = table.resolve(table.find(name)?, &parameters, results)?;
-        (self.missing_features(form) == 0).then(|| self.vendor_form(form, operands))
+        let form = self.enabled_form(name, &parameters, results)?;
+        Some(self.vendor_form(form, operands))
+    }
+
+    /// Whether `vendor` would succeed with operands of these types.
+    pub fn has_vendor(&self, name: &str, parameters: &[Type], results: &[Type]) -> bool {
+        self.enabled_form(name, parameters, results).is_some()
+    }
+
+    fn enabled_form(&self, name: &str, parameters: &[Type], results: &[Type]) -> Option<u16> {
+        let table = self.context.target.vendor_table().intrinsics;
+        let form = table.resolve(table.find(name)?, parameters, results)?;
+        (self.missing_features(form) == 0).then_some(form)
     }
 
     fn missing_features(&self, form: u16) -> u64 {

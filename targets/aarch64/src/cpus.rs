@@ -56,6 +56,13 @@ const APPLE: &str = "crypto,sha3,fp16fml";
 const SERVER: &str = "crypto,sha3,fullfp16,rand,ssbs,ccidx";
 const SVE_CRYPTO: &str = "crypto,sha3,sve2-aes,sve2-sha3,sve2-sm4";
 
+/// The processors on which `ldapur` is slower than an addition and `ldapr`.
+#[rustfmt::skip]
+pub const AVOIDING_LDAPUR: &[&str] = &[
+    "c1-premium", "c1-ultra", "cortex-x3", "cortex-x4", "cortex-x925", "gb10", "grace", "neoverse-v2", "neoverse-v3",
+    "neoverse-v3ae",
+];
+
 /// The features of a processor, with commas between them.
 pub fn features_of(cpu: &str) -> Option<String> {
     let has_cpu = |names: &str| names.split_ascii_whitespace().any(|name| name == cpu);

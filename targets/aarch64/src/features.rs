@@ -1,4 +1,4 @@
-//! Features. Only a few change the code; the others permit intrinsics or assembly.
+//! Features. Some change the code; the others permit intrinsics or assembly.
 
 use rcc_codegen::features;
 use rcc_codegen::target::FeatureTable;
@@ -22,6 +22,24 @@ features! {
     FULLFP16 "fullfp16" FLOAT;
     FP16FML "fp16fml" BASELINE FULLFP16;
     DOTPROD "dotprod" BASELINE;
+    SM4 "sm4" BASELINE;
+    RCPC "rcpc";
+    RCPC_IMMO "rcpc-immo" RCPC;
+    /// Some processors order `ldapur` more strictly than `ldapr`.
+    AVOID_LDAPUR "avoid-ldapur";
+    JSCONV "jsconv" FLOAT;
+    COMPLXNUM "complxnum" BASELINE;
+    FPTOINT "fptoint" FLOAT;
+    RAND "rand";
+    MTE "mte";
+    BF16 "bf16" BASELINE;
+    I8MM "i8mm" BASELINE;
+    LS64 "ls64";
+    MOPS "mops";
+    CSSC "cssc";
+    GCS "gcs";
+    FAMINMAX "faminmax";
+    LUT "lut";
     /// Its only effect is to add the predicates to the registers that a function may be asked to
     /// zero.
     SVE "sve" FLOAT FULLFP16;
@@ -29,19 +47,30 @@ features! {
 }
 
 /// The features that permit more instructions, each with the name that assemblers give it.
-pub const EXTENSIONS: [(u64, &str); 6] = [
-    (LSE, "lse"),
-    (CRC, "crc"),
-    (RDM, "rdma"),
-    (AES, "aes"),
-    (SHA2, "sha2"),
-    (FULLFP16, "fp16"),
+#[rustfmt::skip]
+pub const EXTENSIONS: &[(u64, &str)] = &[
+    (LSE, "lse"), (CRC, "crc"), (RDM, "rdma"), (AES, "aes"), (SHA2, "sha2"), (SHA3, "sha3"), (SM4, "sm4"),
+    (FULLFP16, "fp16"), (FP16FML, "fp16fml"), (DOTPROD, "dotprod"), (RCPC, "rcpc"), (RAND, "rng"), (MTE, "memtag"),
+    (BF16, "bf16"), (I8MM, "i8mm"), (LS64, "ls64"), (MOPS, "mops"), (CSSC, "cssc"),
+];
+
+/// The features whose instructions GNU as allows only from some version of the architecture on.
+pub const BASES: &[(u64, &str)] = &[
+    (SHA3 | SM4 | FP16FML | DOTPROD | I8MM, "armv8.2-a"),
+    (JSCONV | COMPLXNUM, "armv8.3-a"),
+    (RCPC_IMMO, "armv8.4-a"),
+    (FPTOINT | MTE, "armv8.5-a"),
+    (LS64, "armv8.6-a"),
 ];
 
 const BASELINE: u64 = FLOAT | SIMD;
 const CRYPTO: u64 = AES | SHA2;
 const V8_1: u64 = BASELINE | CRC | LSE | RDM;
-const V8_4: u64 = V8_1 | DOTPROD | LSE2;
+const V8_3: u64 = V8_1 | RCPC | JSCONV | COMPLXNUM;
+const V8_4: u64 = V8_3 | DOTPROD | LSE2 | RCPC_IMMO;
+const V8_5: u64 = V8_4 | FPTOINT;
+const V8_6: u64 = V8_5 | BF16 | I8MM;
+const V8_8: u64 = V8_6 | MOPS;
 const WITH_SVE: u64 = FLOAT | FULLFP16 | SVE;
 
 #[rustfmt::skip]
@@ -50,21 +79,29 @@ static VERDICTS: FeatureTable = FeatureTable {
     harmless: &[
         // These only stand for other features.
         (BASELINE, "v8a"),
-        (BASELINE | CRC, "v8r"),
-        (V8_1, "v8.1a v8.2a v8.3a"),
-        (V8_4, "v8.4a v8.5a v8.6a v8.7a v8.8a v8.9a v9a v9.1a v9.2a v9.3a v9.4a v9.5a v9.6a v9.7a"),
+        (BASELINE | CRC | RCPC | RCPC_IMMO, "v8r"),
+        (V8_1, "v8.1a v8.2a"),
+        (V8_3, "v8.3a"),
+        (V8_4, "v8.4a"),
+        (V8_5, "v8.5a v9a"),
+        (V8_6, "v8.6a v8.7a v9.1a v9.2a"),
+        (V8_8, "v8.8a v9.3a"),
+        (V8_8 | CSSC, "v8.9a v9.4a v9.5a v9.6a v9.7a"),
         (BASELINE | CRYPTO, "crypto"),
         // These permit instructions and system registers that rcc does not use. Their intrinsics
         // are refused.
-        (WITH_SVE, "f32mm f64mm sve2 sve2-aes sve2-bitperm sve2-sha3 sve2-sm4 sve2p1 sve2p2 sve2p3"),
-        (FLOAT | FULLFP16, "sme sme-b16b16 sme-f16f16 sme-f64 sme-f64f64 sme-f8f16 sme-f8f32 sme-fa64 sme-i16i64 \
-            sme-i64 sme-lutv2 sme-mop4 sme-tmop sme2 sme2p1 sme2p2 sme2p3"),
+        (WITH_SVE, "f32mm f64mm sve2 sve2-bitperm sve2p1 sve2p2 sve2p3"),
+        (WITH_SVE | AES, "sve2-aes"),
+        (WITH_SVE | SHA2 | SHA3, "sve2-sha3"),
+        (WITH_SVE | SM4, "sve2-sm4"),
+        (RCPC | RCPC_IMMO, "rcpc3"),
+        (FLOAT | FULLFP16 | BF16, "sme sme-b16b16 sme-f16f16 sme-f64 sme-f64f64 sme-f8f16 sme-f8f32 sme-fa64 \
+            sme-i16i64 sme-i64 sme-lutv2 sme-mop4 sme-tmop sme2 sme2p1 sme2p2 sme2p3"),
         (LSE, "lse128"),
-        (0, "all altnzcv am amvs b16b16 bf16 brbe bti btie ccdp ccidx ccpp chk clrbhb cmh cmpbr complxnum \
-            CONTEXTIDREL2 cpa cssc d128 dit ecv el2vmsa el3 ete f16f32dot f16f32mm f16mm f8f16mm f8f32mm faminmax fgt \
-            flagm fp8 fp8dot2 fp8dot4 fp8fma fpac fprcvt fptoint gcie gcs hbc hcx i8mm ite jsconv lor ls64 lscp lsfe \
-            lsui lut mec mops mops-go mpam mpamv2 mte mtetc nmi nv occmo pan pan-rwv pauth pauth-lr pcdphint perfmon \
-            poe2 pops predres prfm-slc-target rand ras rasv2 rcpc rcpc-immo rcpc3 rme sb sel2 sm4 spe spe-eef specres2 \
+        (0, "all altnzcv am amvs b16b16 brbe bti btie ccdp ccidx ccpp chk clrbhb cmh cmpbr CONTEXTIDREL2 cpa d128 dit \
+            ecv el2vmsa el3 ete f16f32dot f16f32mm f16mm f8f16mm f8f32mm fgt flagm fp8 fp8dot2 fp8dot4 fp8fma fpac \
+            fprcvt gcie hbc hcx ite lor lscp lsfe lsui mec mops-go mpam mpamv2 mtetc nmi nv occmo pan pan-rwv pauth \
+            pauth-lr pcdphint perfmon poe2 pops predres prfm-slc-target ras rasv2 rme sb sel2 spe spe-eef specres2 \
             specrestrict ssbs ssve-aes ssve-bitperm ssve-fexpa ssve-fp8dot2 ssve-fp8dot4 ssve-fp8fma sve-aes sve-aes2 \
             sve-b16b16 sve-b16mm sve-bfscale sve-bitperm sve-f16f32mm sve-sha3 sve-sm4 tev the tlb-rmi tlbid tlbiw tme \
             tracev8.4 trbe uaops vh wfxt xs"),
@@ -80,8 +117,8 @@ static VERDICTS: FeatureTable = FeatureTable {
             thunderxt88 tsv110"),
         // These only tune the code, or allow what rcc does not do.
         (0, "addr-lsl-fast addr-lsl-slow-14 aggressive-fma aggressive-interleaving alternate-sextload-cvt-f32-pattern \
-            alu-lsl-fast arith-bcc-fusion arith-cbz-fusion ascend-store-address avoid-ldapur balance-fp-ops \
-            cmp-bcc-fusion custom-cheap-as-move disable-fast-inc-vl disable-latency-sched-heuristic disable-ldp \
+            alu-lsl-fast arith-bcc-fusion arith-cbz-fusion ascend-store-address balance-fp-ops cmp-bcc-fusion \
+            custom-cheap-as-move disable-fast-inc-vl disable-latency-sched-heuristic disable-ldp \
             disable-maximize-scalable-bandwidth disable-stp disable-unpredicated-ld-st-lower enable-select-opt \
             exynos-cheap-as-move force-32bit-jump-tables fuse-address fuse-addsub-2reg-const1 fuse-adrp-add fuse-aes \
             fuse-arith-logic fuse-crypto-eor fuse-csel fuse-cset fuse-literals ldp-aligned-only lsl-fast \
@@ -89,8 +126,8 @@ static VERDICTS: FeatureTable = FeatureTable {
             predictable-select-expensive slow-misaligned-128store slow-paired-128 slow-strqro-store \
             store-pair-suppress stp-aligned-only use-experimental-zeroing-pseudos \
             use-fixed-over-scalable-if-equal-cost use-postra-scheduler use-reciprocal-square-root use-scalar-inc-vl \
-            use-wzr-to-vec-move zcm zcm-fpr128 zcm-fpr32 zcm-fpr64 zcm-gpr32 zcm-gpr64 zcz zcz-fp-workaround zcz-fpr128 \
-            zcz-gp zcz-gpr32 zcz-gpr64"),
+            use-wzr-to-vec-move zcm zcm-fpr128 zcm-fpr32 zcm-fpr64 zcm-gpr32 zcm-gpr64 zcz zcz-fp-workaround \
+            zcz-fpr128 zcz-gp zcz-gpr32 zcz-gpr64"),
     ],
     refused: "call-saved-x8 call-saved-x9 call-saved-x10 call-saved-x11 call-saved-x12 call-saved-x13 call-saved-x14 \
         call-saved-x15 call-saved-x18 execute-only harden-sls-blr harden-sls-nocomdat harden-sls-retbr \
@@ -107,7 +144,9 @@ fn native() -> Option<u64> {
     let found = [
         (has!("lse"), LSE), (has!("crc"), CRC), (has!("rdm"), RDM), (has!("aes"), AES), (has!("sha2"), SHA2),
         (has!("sha3"), SHA3), (has!("fp16"), FULLFP16), (has!("fhm"), FP16FML), (has!("dotprod"), DOTPROD),
-        (has!("lse2"), LSE2), (has!("sve"), SVE),
+        (has!("lse2"), LSE2), (has!("sve"), SVE), (has!("sm4"), SM4), (has!("rcpc"), RCPC),
+        (has!("rcpc2"), RCPC_IMMO), (has!("jsconv"), JSCONV), (has!("fcma"), COMPLXNUM), (has!("frintts"), FPTOINT),
+        (has!("rand"), RAND), (has!("mte"), MTE), (has!("bf16"), BF16), (has!("i8mm"), I8MM),
     ];
     Some(found.iter().filter(|(is_present, _)| *is_present).fold(BASELINE, |bits, (_, bit)| bits | bit))
 }
@@ -137,7 +176,12 @@ pub fn resolve(cpu: Option<&str>, list: &str, warnings: &mut Vec<String>) -> Res
         ));
         BASELINE
     });
-    let enabled = VERDICTS.apply(of_cpu, list, warnings)?;
+    let mut enabled = VERDICTS.apply(of_cpu, list, warnings)?;
+    // Generic code from Armv8.4 to Armv8.7 may well meet a processor that avoids it.
+    let may_meet_one = cpu == "generic" && enabled & (V8_4 | MOPS) == V8_4;
+    if may_meet_one || cpus::AVOIDING_LDAPUR.contains(&cpu) {
+        enabled |= AVOID_LDAPUR;
+    }
     if enabled & BASELINE == BASELINE {
         Ok(enabled)
     } else {

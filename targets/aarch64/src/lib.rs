@@ -28,11 +28,12 @@ pub static DEFINITION: Definition = Definition {
     format: &emit::FORMAT,
     patterns: &select::PATTERNS,
     configure: |cpu, features, warnings| {
+        let enabled = features::resolve(cpu, features, warnings)?;
         Ok(Box::new(AArch64 {
-            features: features::resolve(cpu, features, warnings)?,
+            features: enabled,
             cpu: cpu.unwrap_or_default().into(),
             feature_list: features.into(),
-            actions: lower::actions::new(),
+            actions: lower::actions::new(enabled),
         }))
     },
 };

@@ -14,6 +14,11 @@ pub const X0: Register = Register(0);
 pub const X1: Register = Register(1);
 pub const X2: Register = Register(2);
 pub const X3: Register = Register(3);
+pub const X4: Register = Register(4);
+pub const X5: Register = Register(5);
+pub const X6: Register = Register(6);
+pub const X7: Register = Register(7);
+pub const X16: Register = Register(16);
 /// Never allocated. It holds a value only within the expansion of one instruction.
 pub const SCRATCH: Register = Register(17);
 pub const X29: Register = Register(29);

@@ -1,39 +1,19 @@
-//! Every vendor intrinsic in the targets' tables computes what llc's build does, and bad calls are
-//! refused.
-
-use std::path::Path;
+//! Every vendor intrinsic in the targets' tables computes what llc's build does, and so does a
+//! sample of what clang's headers define.
 
 use rcc_codegen::Definition;
-use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool, intrinsics, suite_path};
+use rcc_testsuite::headers::HEADERS;
+use rcc_testsuite::trials::Runner;
+use rcc_testsuite::{PLATFORMS, Platform, Scratch, intrinsics};
 
 /// Each function enables only the features that its intrinsic is said to need, so llc checks those
 /// too.
-fn agrees_with_llc(platform: Platform, definition: &Definition, baseline: &str) {
+fn agrees_with_llc(platform: Platform, definition: &Definition) {
     let patterns = definition.patterns;
     let scratch = Scratch::default();
     let module = scratch.write("intrinsics.ll", intrinsics::generate(patterns));
-    let runner = scratch.path("runner.o");
-    let object = scratch.path("intrinsics.o");
-    platform
-        .gnu("gcc")
-        .args(["-O2", "-c"])
-        .arg(suite_path("tests/intrinsics/runner.c"))
-        .output(&runner)
-        .run();
-    let output_of = |compiled: &Path| {
-        platform
-            .program(&platform.link(&[compiled, &runner], &[]))
-            .run()
-    };
-
-    let llc = Tool::new(LLC)
-        .arg(platform.triple_option())
-        .args(["-relocation-model=pic", "-filetype=obj"]);
-    llc.arg(format!("-mcpu={baseline}"))
-        .arg(&module)
-        .output(&object)
-        .run();
-    let expected = output_of(&object);
+    let runner = Runner::new(platform, &scratch);
+    let expected = runner.expected_of(&module);
     assert!(!expected.is_empty());
 
     let all = patterns
@@ -43,40 +23,37 @@ fn agrees_with_llc(platform: Platform, definition: &Definition, baseline: &str) 
         .iter()
         .fold(0, |bits, form| bits | form.features);
     let all = format!("-mattr={}", intrinsics::feature_list(patterns, all));
-    let text = scratch.path("intrinsics.s");
-    let builds: [(&[&str], _); 3] = [
-        (&["-O0", "-filetype=obj"], &object),
-        (&["-O2", "-filetype=asm"], &text),
-        (&[&all, "-filetype=obj"], &object),
-    ];
-    for (options, compiled) in builds {
-        platform
-            .rcc()
-            .args(options)
-            .arg(&module)
-            .output(compiled)
-            .run_silently();
-        let actual = output_of(compiled);
-        let wrong: Vec<_> = actual
-            .lines()
-            .zip(expected.lines())
-            .filter(|(a, b)| a != b)
-            .map(|(a, _)| a)
-            .collect();
-        assert!(
-            actual == expected,
-            "with {options:?}, these differ from llc's:\n{}",
-            wrong.join("\n")
-        );
+    for options in [
+        ["-O0", "-filetype=obj"],
+        ["-O2", "-filetype=asm"],
+        [&all, "-filetype=obj"],
+    ] {
+        assert_none(&runner.differences(&module, &options, &expected));
     }
+}
+
+#[track_caller]
+fn assert_none(faults: &[String]) {
+    assert!(faults.is_empty(), "these fail:\n{}", faults.join("\n"));
 }
 
 #[test]
 fn x86_64_agrees_with_llc() {
-    agrees_with_llc(PLATFORMS[0], &rcc_x86_64::DEFINITION, "x86-64");
+    agrees_with_llc(PLATFORMS[0], &rcc_x86_64::DEFINITION);
 }
 
 #[test]
 fn aarch64_agrees_with_llc() {
-    agrees_with_llc(PLATFORMS[1], &rcc_aarch64::DEFINITION, "generic");
+    agrees_with_llc(PLATFORMS[1], &rcc_aarch64::DEFINITION);
+}
+
+/// `scripts/check-headers` takes all the names.
+#[test]
+fn a_sample_of_the_headers_agrees_with_llc() {
+    const STEP: usize = 11;
+    for headers in HEADERS {
+        let report = headers.check(STEP);
+        assert!(report.functions > 0 && report.macros > 0);
+        assert_none(&report.faults);
+    }
 }

@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { OPERANDS = 8, OPERAND_BYTES = 32, OUTPUT_BYTES = 512, MEMORY_START = 128, ROUNDS = 96 };
+#include "../../emulator/aarch64.c"
+
+enum { FINITE_START = 1024, OUTPUT_BYTES = 512, MEMORY_START = 128, ROUNDS = 96 };
 
 extern const struct trial {
     const char *name;
@@ -28,7 +30,7 @@ static uint64_t next(void) {
     return state ^ state >> 29;
 }
 
-static _Alignas(64) unsigned char inputs[ROUNDS][OPERANDS * OPERAND_BYTES], memory[OUTPUT_BYTES];
+static _Alignas(64) unsigned char inputs[ROUNDS][2 * FINITE_START], memory[OUTPUT_BYTES];
 static _Alignas(64) uint64_t output[OUTPUT_BYTES / 8];
 
 int main(void) {
@@ -38,6 +40,9 @@ int main(void) {
             uint64_t bits = round >= ROUNDS - 16 ? next() : EDGES[size][(next() >> 20) % 20];
             memcpy(&inputs[round][at], &bits, 1 << size);
         }
+        // A float of any width is finite unless these bits of its last byte are all set.
+        for (size_t at = FINITE_START + 1; at < sizeof inputs[0]; at += 2)
+            if ((inputs[round][at] & 0x7c) == 0x7c) inputs[round][at] ^= 4;
     }
     for (int at = MEMORY_START; at < OUTPUT_BYTES; at++) memory[at] = next() >> 20;
     for (const struct trial *trial = trials; trial->name; trial++) {

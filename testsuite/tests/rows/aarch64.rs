@@ -1,6 +1,7 @@
 use rcc_aarch64::instructions::*;
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Reference, Register, Role};
 use rcc_objwriter::FixupKind;
+use rcc_testsuite::{Scratch, Tool};
 
 use crate::scalable::check_with_gnu;
 use crate::{Sample, check, combinations, text_section};
@@ -282,6 +283,7 @@ fn rows_agree_with_llvm_mc() {
         .into_iter()
         .partition(|(opcode, _)| is_only_for_gnu(*opcode));
     check_with_gnu(for_gnu);
+    samples.retain(|(opcode, _)| !numbered(*opcode));
     samples.extend(special_samples());
     let (text, code) = check(&rcc_aarch64::DEFINITION, "+all,+lse", &samples);
     let assembled = assemble(&text).unwrap();
@@ -298,4 +300,21 @@ fn rows_agree_with_llvm_mc() {
         );
     }
     assert_eq!(assembled.len(), code.len());
+}
+
+#[test]
+fn numbered_rows_mean_what_their_comments_say() {
+    let mut samples = row_samples();
+    samples.retain(|(opcode, _)| numbered(*opcode));
+    let (text, code) = check(&rcc_aarch64::DEFINITION, "+all", &samples);
+    let comment = |line: &str| format!("{}\n", line.split_once("//").unwrap().1);
+    let comments: String = text.lines().map(comment).collect();
+    let scratch = Scratch::default();
+    let object = Tool::new("llvm-mc-22")
+        .args(["-triple=aarch64", "-mattr=+all", "-filetype=obj", "-o", "-"])
+        .arg(scratch.write("comments.s", &comments))
+        .finish()
+        .stdout;
+    assert_eq!(text_section(&object), code);
+    assert_eq!(assemble(&comments).unwrap(), code);
 }

@@ -154,11 +154,12 @@ impl Legalizer<'_> {
     }
 
     /// A 128-bit access is made of compare-and-exchange, the target's or libatomic's, unless it is
-    /// a load that the target has an instruction for.
+    /// a load or a store that the target has an instruction for.
     pub(in crate::legalize) fn legalize_wide_atomic(&mut self, node: Node) -> Value {
         let address = node.pointer();
         match node.opcode {
-            Opcode::Load if let Some(loaded) = self.load_pair(address) => loaded,
+            Opcode::Load if let Some(loaded) = self.load_pair(node) => loaded,
+            Opcode::Store if self.store_pair(node) => address,
             Opcode::Load => {
                 let zero = self.constant(node.ty, 0);
                 let exchange = Node::new(Opcode::CompareExchange, node.ty, [zero, zero, address]);
@@ -184,13 +185,50 @@ impl Legalizer<'_> {
 
     /// An atomic load of 128 bits that does not write, if the features have one. It gives halves or
     /// a vector.
-    fn load_pair(&mut self, address: Value) -> Option<Value> {
+    fn load_pair(&mut self, load: Node) -> Option<Value> {
         const NAME: &str = "internal.load.pair";
+        const RELAXED: &str = "internal.load.pair.relaxed";
+        let address = load.pointer();
+        let ordering = load.access().ordering;
+        if ordering < Ordering::Sequential
+            && let Some(halves) = self.vendor(RELAXED, &[address], &[Type::I64; 2])
+        {
+            self.fence(ordering);
+            return Some(self.join(Type::I128, &halves));
+        }
         if let Some(halves) = self.vendor(NAME, &[address], &[Type::I64; 2]) {
             return Some(self.join(Type::I128, &halves));
         }
         let vector = self.vendor(NAME, &[address], &[Type::V2I64])?[0];
         Some(self.bitcast(Type::I128, vector))
+    }
+
+    /// Makes an atomic store of 128 bits that does not read, if the features have one.
+    fn store_pair(&mut self, store: Node) -> bool {
+        const NAME: &str = "internal.store.pair.relaxed";
+        if !self.has_vendor(NAME, &[Type::I64; 3], &[]) {
+            return false;
+        }
+        let ordering = store.access().ordering;
+        let mut operands = self.limbs(store.stored_value(), Extension::Any);
+        operands.push(store.pointer());
+        self.fence(ordering);
+        self.vendor(NAME, &operands, &[]);
+        if ordering == Ordering::Sequential {
+            self.fence(ordering);
+        }
+        true
+    }
+
+    /// Adds a fence, unless the ordering is relaxed.
+    fn fence(&mut self, ordering: Ordering) {
+        if ordering > Ordering::Relaxed {
+            let access = Access {
+                ordering,
+                ..Access::default()
+            };
+            self.emit(Node::new(Opcode::Fence, Type::VOID, []).with_access(access));
+        }
     }
 
     /// A 128-bit `CompareExchange` by the target's intrinsic for it, which takes and gives halves,

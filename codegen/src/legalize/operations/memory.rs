@@ -46,14 +46,17 @@ impl Legalizer<'_> {
             self.unroll_memory(node, &plan(length as u32, widest, may_overlap));
             return destination;
         }
-        let name = match node.opcode {
-            Opcode::MemCopy => "memcpy",
-            Opcode::MemMove => "memmove",
-            _ => {
-                source = self.promoted(source, Extension::Zero);
-                "memset"
-            }
+        let (intrinsic, name) = match node.opcode {
+            Opcode::MemCopy => ("internal.memcpy", "memcpy"),
+            Opcode::MemMove => ("internal.memmove", "memmove"),
+            _ => ("internal.memset", "memset"),
         };
+        if self.vendor(intrinsic, node.fixed_operands(), &[]).is_some() {
+            return destination;
+        }
+        if node.opcode == Opcode::MemSet {
+            source = self.promoted(source, Extension::Zero);
+        }
         self.call_runtime(name, Type::VOID, &[destination, source, length])
     }
 

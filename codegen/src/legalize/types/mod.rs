@@ -23,7 +23,7 @@ mod wide;
 use rcc_ir::{Builder, Extension, Inserter, Node, Opcode, Type, Value, Values};
 
 use super::Legalizer;
-use crate::target::{TypeAction, default_mask_type, is_soft_vector};
+use crate::target::{TypeAction, default_mask_type, is_soft, is_soft_vector};
 
 impl Legalizer<'_> {
     pub(super) fn legalize_types(&mut self, node: Node) -> Value {
@@ -50,6 +50,11 @@ impl Legalizer<'_> {
             Opcode::AtomicUpdate | Opcode::CompareExchange => self.legalize_atomic(node),
             Opcode::MemSet | Opcode::Freeze | Opcode::IsFloatClass => self.expand(node),
             Opcode::Bitcast => self.legalize_bitcast(node),
+            _ if (is_soft(node.ty.element()) || is_soft(first.element()))
+                && let Some(result) = self.compute_natively(node) =>
+            {
+                result
+            }
             _ if node.ty.is_vector() || first.is_vector() => self.legalize_vector(node),
             _ if has(TypeAction::Soften) => self.soften(node),
             _ if has(TypeAction::Expand) => self.legalize_wide(node),

@@ -1,6 +1,7 @@
-//! 16-bit floats: held as their bits, and computed in a wider float.
+//! 16-bit floats: held as their bits, and computed in a wider float unless the target has
+//! instructions for them.
 
-use rcc_ir::{ANY_LANE, Builder, Extension, Inserter, Node, Opcode, Type, Value};
+use rcc_ir::{ANY_LANE, Builder, Extension, Inserter, Node, Opcode, Type, Value, Values};
 
 use crate::legalize::Legalizer;
 use crate::target::is_soft;
@@ -17,6 +18,17 @@ impl Legalizer<'_> {
             Opcode::Constant => self.constant(Type::I16, node.immediate()),
             _ => self.undefined(Type::I16),
         }
+    }
+
+    /// Does `node` by the intrinsic `internal.half.OPCODE`, if the target has that for its types.
+    pub(super) fn compute_natively(&mut self, node: Node) -> Option<Value> {
+        use Opcode::*;
+        if matches!(node.opcode, BuildVector | ExtractLane | InsertLane) {
+            return None;
+        }
+        let name = format!("internal.half.{:?}", node.opcode);
+        let operands = Values::from_slice(self.operands(&node));
+        Some(self.vendor(&name, &operands, &[node.ty])?[0])
     }
 
     pub(super) fn soften(&mut self, node: Node) -> Value {

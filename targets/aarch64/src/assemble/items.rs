@@ -220,6 +220,8 @@ impl Parser<'_, '_> {
         );
         let named = self.aliases.register(name)?;
         let shapes = match named.letter {
+            // A vector of packed indices has no shape.
+            b'v' if shape.is_empty() && ahead.peek() == Some(b'[') => ("", ""),
             b'v' => *SHAPES
                 .iter()
                 .find(|(known, _)| shape.eq_ignore_ascii_case(known.as_bytes()))?,

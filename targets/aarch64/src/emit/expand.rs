@@ -90,6 +90,22 @@ fn pseudo(opcode: MachineOpcode, operands: &[Operand], emit: Sink) {
         (CASPAIR, &[address, ..]) => emit(A_caspal_x, &[X0, X2, address]),
         (CASPAIRLOOP, &[low, high, address, ..]) => exchange_pair([low, high], address, emit),
         (LOADPAIR, &[address, ..]) => load_pair(address, emit),
+        (LOADRELAXED, &[low, high, address, ..]) => {
+            emit(LDPX, &[low, high, address, Operand::Immediate(0)])
+        }
+        (STORERELAXED, &[low, high, address, ..]) => {
+            emit(STPX, &[low, high, address, Operand::Immediate(0)])
+        }
+        (RANDOM, &[to, source, ..]) => emit(MRSany, &[to, source]),
+        (CPYF | CPY | SET | SETG, &[to, _, from, _, length, ..]) => {
+            let (stages, operands) = match opcode {
+                CPYF => ([A_cpyfp, A_cpyfm, A_cpyfe], [to, from, length]),
+                CPY => ([A_cpyp, A_cpym, A_cpye], [to, from, length]),
+                SET => ([A_setp, A_setm, A_sete], [to, length, from]),
+                _ => ([A_setgp, A_setgm, A_setge], [to, length, from]),
+            };
+            stages.into_iter().for_each(|stage| emit(stage, &operands));
+        }
         (PROBELOOP, &[limit, ..]) => probe_down_to(limit, emit),
         _ => unreachable!("{} has the wrong operands", row(opcode).mnemonic),
     }

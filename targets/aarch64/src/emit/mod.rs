@@ -12,7 +12,7 @@ use rcc_codegen::target::{Dialect, Encoder, Encoding, Namer, ObjectFormat, Reach
 use rcc_objwriter::{Architecture, UnwindRules, UnwindStep};
 
 use crate::AArch64;
-use crate::features::{DOTPROD, EXTENSIONS, FP16FML, SHA3};
+use crate::features::{BASES, EXTENSIONS};
 use crate::processor::gnu_directives;
 
 const NOP: u32 = 0xd503_201f;
@@ -81,17 +81,13 @@ impl Encoder for AArch64 {
     }
 
     fn assembly_header(&self, _: Dialect) -> String {
-        // GNU as allows these only on a later base. Naming one resets all extensions, so the line
-        // has them all.
-        if self.features & (SHA3 | FP16FML | DOTPROD) != 0 {
-            return "\t.arch\tarmv8.6-a+aes+sha2+sha3+fp16+fp16fml\n".into();
-        }
+        let base = BASES.iter().rfind(|(bits, _)| self.features & bits != 0);
+        let base = base.map(|(_, name)| format!("\t.arch\t{name}\n"));
         let enabled = EXTENSIONS
             .iter()
             .filter(|(bit, _)| self.features & bit != 0);
-        enabled
-            .map(|(_, name)| format!("\t.arch_extension\t{name}\n"))
-            .collect()
+        let extensions = enabled.map(|(_, name)| format!("\t.arch_extension\t{name}\n"));
+        base.into_iter().chain(extensions).collect()
     }
 
     fn statement_scope(&self, is_for_rcc: bool) -> [String; 2] {

@@ -3,13 +3,14 @@
 use std::fmt::{self, Write};
 
 use rcc_codegen::machine::{MachineOpcode, Operand, Register};
-use rcc_codegen::target::Namer;
+use rcc_codegen::target::{Encoding, Namer};
 
+use super::encode::encode;
 use super::relocations::relocation;
 use super::scalable;
 use crate::instructions::condition;
 use crate::instructions::immediates::{Extend, Shift};
-use crate::instructions::{Kind, immediate, row};
+use crate::instructions::{Kind, immediate, numbered, row};
 use crate::registers::{SP, ZR, after, number};
 
 pub fn print(
@@ -18,6 +19,12 @@ pub fn print(
     namer: &dyn Namer,
     text: &mut String,
 ) -> fmt::Result {
+    if numbered(opcode) {
+        let mut encoding = Encoding::default();
+        encode(opcode, operands, &mut encoding);
+        let word = encoding.bytes.first_chunk().expect("it is a whole word");
+        write!(text, "\t.inst\t{:#010x}\t//", u32::from_le_bytes(*word))?;
+    }
     let row = row(opcode);
     write!(text, "\t{}", row.mnemonic)?;
     let mut separator = "\t";

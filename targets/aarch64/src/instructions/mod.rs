@@ -15,7 +15,7 @@ pub use self::table::*;
 use crate::instructions::immediates::Extend;
 use crate::instructions::keywords::{Keyword, Names};
 use crate::instructions::scalable::{Index, Notation, Numbers, Registers, Scalable, Tile, Usage};
-use crate::registers::{LOW_VECTORS, LOWEST_VECTORS, X0, X1, X2, X3, X30};
+use crate::registers::{LOW_VECTORS, LOWEST_VECTORS, X0, X1, X2, X3, X4, X5, X6, X7, X16, X30};
 
 #[allow(non_upper_case_globals)]
 mod table {

@@ -5,6 +5,7 @@ use rcc_codegen::target::{ALWAYS, ActionRow, Actions, Addressing, StridedAccess}
 use rcc_ir::Opcode::*;
 use rcc_ir::{Condition, Type};
 
+use crate::features::CSSC;
 use crate::instructions::{condition, immediates};
 
 const INTEGERS: &[Type] = Actions::INTEGERS;
@@ -22,6 +23,7 @@ const ROWS: &[ActionRow] = &[
     (ALWAYS, Legal,  &[LeadingZeros, TrailingZeros, PopCount],   INTEGERS),
     (ALWAYS, Legal,  &[UAddOverflows, SAddOverflows],            INTEGERS),
     (ALWAYS, Legal,  &[USubOverflows, SSubOverflows],            INTEGERS),
+    (CSSC,   Legal,  &[UMin, UMax, SMin, SMax],                  INTEGERS),
     (ALWAYS, Custom, &[FunnelLeft, FunnelRight],                 INTEGERS),
     (ALWAYS, Custom, &[AtomicUpdate, CompareExchange],           INTEGERS),
 
@@ -47,7 +49,7 @@ const ROWS: &[ActionRow] = &[
     (ALWAYS, Custom, &[Mul],                                     &[Type::V2I64]),
 ];
 
-pub fn new() -> Actions {
+pub fn new(features: u64) -> Actions {
     let mut actions = Actions::default();
     actions.extracts_fields = true;
     actions.strided_accesses = &[
@@ -76,7 +78,7 @@ pub fn new() -> Actions {
     actions.set_narrow_accesses(&[1, 2, 4], &[Type::I64]);
     actions.set_narrow_accesses(&[4, 8], VECTORS);
     set_conditions(&mut actions);
-    actions.set_rows(ALWAYS, ROWS);
+    actions.set_rows(features, ROWS);
     actions
 }
 

@@ -12,6 +12,8 @@ const ROUNDING_SHIFT: u32 = 22;
 fn encoding(names: Names, name: &str) -> Option<i64> {
     let name = match name.split(':').collect::<Vec<_>>()[..] {
         [op0, op1, n, m, op2] => format!("s{op0}_{op1}_c{n}_c{m}_{op2}"),
+        // GNU as 2.40 has no name for this one.
+        [name] if name.eq_ignore_ascii_case("gcspr_el0") => "s3_3_c2_c5_1".into(),
         _ => name.to_ascii_lowercase(),
     };
     names.value(name.as_bytes())

@@ -28,7 +28,7 @@ pub(super) fn versions() -> ExtensionSet {
 /// What LLVM allows without being asked. With SME that includes SVE, whose instructions also run in
 /// streaming mode.
 pub(super) fn granted(enabled: ExtensionSet) -> ExtensionSet {
-    let always = versions().union(STREAMING);
+    let always = versions().union(STREAMING).union(RPRFM);
     match enabled.includes(SME) {
         true => always.union(SVE).union(SVE2),
         false => always,

@@ -7,7 +7,8 @@ use rcc_codegen::target::class_of;
 use rcc_ir::{Type, Value};
 
 use super::operands::word_extension;
-use crate::instructions::immediates::{Extend, addend, is_offset};
+use crate::features::AVOID_LDAPUR;
+use crate::instructions::immediates::{Extend, addend, is_offset, is_unscaled_offset};
 use crate::instructions::*;
 use crate::lower::atomics::strength;
 use crate::registers::SP;
@@ -85,6 +86,24 @@ fn indexed(selector: &mut Selector, base: Operand, index: Value, shift: i64) -> 
 /// Whether an address gains nothing from an addressing mode.
 pub fn is_register_address(selector: &Selector, pointer: Value) -> bool {
     selector.as_sum(pointer).is_none() && !selector.node(pointer).opcode.is_floating()
+}
+
+/// Whether an address adds a constant that `ldapur` and `stlur` can hold.
+pub fn has_short_offset(selector: &Selector, pointer: Value) -> bool {
+    short_offset(selector, pointer) != 0
+}
+
+pub fn short_offset(selector: &Selector, pointer: Value) -> i64 {
+    selector.split_offset(pointer, is_unscaled_offset).1
+}
+
+pub fn short_base(selector: &mut Selector, pointer: Value) -> Operand {
+    let (base, _) = selector.split_offset(pointer, is_unscaled_offset);
+    selector.operand(base)
+}
+
+pub fn prefers_ldapur(selector: &Selector, _load: Value) -> bool {
+    selector.context.target.features() & AVOID_LDAPUR == 0
 }
 
 pub fn frame_base(selector: &mut Selector, address: Value) -> Operand {

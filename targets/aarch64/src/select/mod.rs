@@ -15,7 +15,7 @@ use rcc_ir::{Condition, Extension, Flags, Opcode, Ordering, TlsModel, Type, Upda
 
 use self::{constants::*, fields::*, flags::*, intrinsics::*, memory::*, operands::*};
 use crate::features::*;
-use crate::instructions::condition::{HS, LO, NE, PL, VS};
+use crate::instructions::condition::{EQ, HS, LO, NE, PL, VS};
 use crate::instructions::*;
 use crate::lower::system::{
     clear_cache, get_rounding, read_counter, set_rounding, write_trampoline,

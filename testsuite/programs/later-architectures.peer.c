@@ -1,0 +1,1 @@
+../emulator/aarch64.c

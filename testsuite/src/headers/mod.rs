@@ -1,0 +1,159 @@
+//! Calls the functions and macros of clang's vendor headers, and compares rcc's build of those calls
+//! with llc's. All that is known of a header is read from it, or asked of clang.
+
+mod calls;
+mod declarations;
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+use self::calls::Call;
+use crate::trials::Runner;
+use crate::{PLATFORMS, Platform, Scratch, Tool};
+
+/// Some headers that are included together. In its lists of words, a word stands for every name
+/// that contains it.
+pub struct Headers {
+    pub name: &'static str,
+    platform: Platform,
+    files: &'static str,
+    /// clang's flags, which enable every feature that the calls need.
+    flags: &'static str,
+    /// The types to try for a parameter of a macro that does not state one.
+    usual_types: &'static [&'static str],
+    /// Whether a type holds floats. Those get no NaNs, since compilers may choose among NaNs.
+    holds_floats: fn(&str) -> bool,
+    /// The names that are not called.
+    left_out: &'static str,
+    /// The names whose calls cannot run, or give results that vary.
+    only_compiled: &'static str,
+}
+
+pub const HEADERS: &[Headers] = &[Headers {
+    name: "arm",
+    platform: PLATFORMS[1],
+    files: "arm_neon.h arm_fp16.h arm_acle.h",
+    flags: "-march=armv8.7-a+crypto+sha3+sm4+fp16+fp16fml+memtag+rng+ls64+rcpc3+faminmax+lut+gcs",
+    usual_types: &["unsigned long"],
+    holds_floats: |ty| ty.contains("float") || ty.contains("double"),
+    // rcc refuses FP8 and the matrices of Armv9.7. The others take strings or need MOPS.
+    left_out: "mf8 _fpm vscale vmmlaq_f __arm_rsr __arm_wsr __arm_mops",
+    // clang stores the eight bytes of `__arm_mte_exclude_tag` in an `int`, which is undefined.
+    only_compiled: "__rndr __wfi __wfe _random_tag _increment_tag _get_tag _exclude_tag __gcspr __gcsss",
+}];
+
+/// A module of this many calls takes a few seconds.
+const CALLS_IN_MODULE: usize = 1000;
+
+/// The reference is llc's build at the first of these levels.
+const LEVELS: [&str; 2] = ["-O2", "-O0"];
+
+#[derive(Default)]
+pub struct Report {
+    pub functions: usize,
+    pub macros: usize,
+    pub left_out: usize,
+    pub calls: usize,
+    pub only_compiled: usize,
+    pub faults: Vec<String>,
+}
+
+fn is_listed(words: &str, name: &str) -> bool {
+    words.split_whitespace().any(|word| name.contains(word))
+}
+
+impl Headers {
+    /// Checks one in every `step` names.
+    pub fn check(&self, step: usize) -> Report {
+        let scratch = Scratch::default();
+        let all = declarations::read(self).into_iter().step_by(step);
+        let (left_out, taken): (Vec<_>, Vec<_>) =
+            all.partition(|declaration| is_listed(self.left_out, &declaration.name));
+        let (calls, uncalled) = calls::find(self, &taken);
+        let runner = Runner::new(self.platform, &scratch);
+        let modules = calls.par_chunks(CALLS_IN_MODULE);
+        let mut faults: Vec<_> = modules
+            .flat_map(|calls| self.differences(calls, &runner))
+            .collect();
+        faults.extend(uncalled.iter().map(|name| format!("{name} has no call")));
+        let macros = taken.iter().filter(|it| it.is_macro).count();
+        Report {
+            functions: taken.len() - macros,
+            macros,
+            left_out: left_out.len(),
+            calls: calls.len(),
+            only_compiled: calls.iter().filter(|call| !self.runs(call)).count(),
+            faults,
+        }
+    }
+
+    fn runs(&self, call: &Call) -> bool {
+        !is_listed(self.only_compiled, call.name)
+    }
+
+    /// clang, about to read a source that is these headers and then `text`.
+    fn clang(&self, text: &str, scratch: &Scratch) -> Tool {
+        let files = self.files.split_whitespace();
+        let includes = files.flat_map(|file| ["-include", file]);
+        self.platform
+            .clang()
+            .args(["-ffreestanding", "-w"])
+            .args(self.flags.split_whitespace())
+            .args(includes)
+            .arg(scratch.write("calls.c", text))
+    }
+
+    fn differences(&self, calls: &[Call], runner: &Runner) -> Vec<String> {
+        let scratch = Scratch::default();
+        let source = self.source(calls);
+        let modules = LEVELS.map(|level| self.module(&source, level, &scratch));
+        let expected = runner.expected_of(&modules[0]);
+        let running = calls.iter().filter(|call| self.runs(call));
+        assert_eq!(expected.lines().count(), running.count());
+        let builds = LEVELS.iter().zip(&modules);
+        builds
+            .flat_map(|(level, module)| {
+                runner.differences(module, &[level, "-filetype=obj"], &expected)
+            })
+            .collect()
+    }
+
+    fn module(&self, source: &str, level: &str, scratch: &Scratch) -> PathBuf {
+        let module = scratch.path(&format!("calls{level}.bc"));
+        self.clang(source, scratch)
+            .args(["-c", "-emit-llvm", "-fPIE", level])
+            .args(["-fno-strict-aliasing", "-ffp-contract=off"])
+            .output(&module)
+            .run();
+        module
+    }
+
+    /// A function for each call, and the runner's list of them.
+    fn source(&self, calls: &[Call]) -> String {
+        let mut text = String::from(KEEP);
+        let mut trials = String::new();
+        for (number, call) in calls.iter().enumerate() {
+            let function = format!("call{number}_{}", call.name);
+            let expression = call.expression(self);
+            writeln!(
+                text,
+                "void {function}{PARAMETERS} {{ KEEP({expression}); }}"
+            )
+            .unwrap();
+            if self.runs(call) {
+                writeln!(trials, "\"{call}\", {function},").unwrap();
+            }
+        }
+        text + &format!("const void *const trials[] = {{\n{trials}0}};\n")
+    }
+}
+
+const PARAMETERS: &str = "(const char *in, char *out)";
+
+/// Stores the value of an expression, unless that is `void`.
+const KEEP: &str = "\
+#define IS_VOID(e) __builtin_types_compatible_p(__typeof__(e), void)
+#define KEEP(e) __auto_type kept = __builtin_choose_expr(IS_VOID(e), ((e), 0), (e)); *(__typeof__(kept) *)out = kept
+";

@@ -133,7 +133,7 @@ fn lines_of_numbers_mean_what_they_always_do() {
     }
     let scratch = Scratch::default();
     let source = scratch.write("late.s", format!(".text\n{numbers}\t.byte\t0x100\n"));
-    let assembler = assembler(X86).arg(source).output(&scratch.path("late.o"));
+    let mut assembler = assembler(X86).arg(source).output(&scratch.path("late.o"));
     let said = assembler.attempt().stderr;
     assert!(
         said.contains("late.s:7: Warning: value 0x100 truncated"),

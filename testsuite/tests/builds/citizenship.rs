@@ -51,13 +51,11 @@ fn threads_come_from_the_jobserver() {
     project
         .scratch
         .write("Makefile", format!("shared:\n\t+{command}\n"));
-    // One more thread only waits for signals.
     let helpers = || {
         String::from_utf8(project.read("calls"))
             .unwrap()
             .matches("CLONE_THREAD")
             .count()
-            - 1
     };
     for (jobs, threads) in [(2, 1), (3, 2), (16, 3)] {
         // make complains if a token is not returned.

@@ -33,6 +33,8 @@ local:	call *external@GOTPCREL(%rip)
 	movabs $_GLOBAL_OFFSET_TABLE_ - local, %r11
 	movabs $_GLOBAL_OFFSET_TABLE_, %r11
 	addl $_GLOBAL_OFFSET_TABLE_ + 8, %ebx
+	jmp *_GLOBAL_OFFSET_TABLE_(,%rax,8)
+	movabs _GLOBAL_OFFSET_TABLE_, %rax
 	movabs $local@GOTOFF, %rax
 	mov (%eax,%ebx,2), %ch
 	lock addw %ax, (%rdi)

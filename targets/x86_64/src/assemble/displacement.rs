@@ -128,9 +128,9 @@ pub fn settle(
         Some(number) => emitter.query.settings.wrapped(number),
         None if displacement.is_open => {
             let kind = relocation::of_displacement(emitter, address, size, fields.rex != 0)?;
-            let value = match address.is_relative() {
-                true => value,
-                false => relocation::from_start_if_table(assembler, value, start),
+            let value = match relocation::counts_addresses_from_start(emitter.query.settings) {
+                true => relocation::from_start_if_table(assembler, value, start),
+                false => value,
             };
             fixups.push(InstructionFixup::new(start, kind, value));
             0

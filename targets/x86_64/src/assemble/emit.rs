@@ -380,7 +380,13 @@ impl<'e> Emitter<'e> {
             return Ok(None);
         }
         let kind = relocation::of_immediate(self.row, value, bytes)?;
-        let value = relocation::from_start_if_table(assembler, value, start);
+        let is_address = |field: &Field| matches!(field.kind, Kind::Absolute(_));
+        let counts_from_start = relocation::counts_addresses_from_start(self.query.settings)
+            || !self.row.fields.iter().any(is_address);
+        let value = match counts_from_start {
+            true => relocation::from_start_if_table(assembler, value, start),
+            false => value,
+        };
         Ok(Some(InstructionFixup::new(start, kind, value)))
     }
 

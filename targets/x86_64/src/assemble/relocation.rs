@@ -95,6 +95,11 @@ fn is_relaxable(emitter: &Emitter) -> bool {
     is_known && form.scheme == Scheme::Legacy && !is_resized
 }
 
+/// Whether `from_start_if_table` applies to addresses, as it does to immediates.
+pub fn counts_addresses_from_start(settings: &Settings) -> bool {
+    settings.architecture == Architecture::I386
+}
+
 /// The name of the global offset table, perhaps plus a distance, stands for the table's distance
 /// from the start of the instruction. Its relocation counts from the field, which lies `offset`
 /// bytes further on.

@@ -3,13 +3,27 @@
 use crate::select::Patterns;
 use crate::target::{ObjectFormat, Target};
 
-/// Sets a target up for a CPU and a list of `+feature` and `-feature`, noting what it does not know
-/// in the warnings.
-pub type Configure = fn(
-    cpu: Option<&str>,
-    features: &str,
-    warnings: &mut Vec<String>,
-) -> Result<Box<dyn Target>, String>;
+/// The processor that some functions are compiled for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Processor<'a> {
+    pub name: Option<&'a str>,
+    /// A list of `+feature` and `-feature`.
+    pub features: String,
+    pub tuning: Option<&'a rcc_ir::Tuning>,
+}
+
+impl Processor<'_> {
+    /// The default processor, with a list of `+feature` and `-feature`.
+    pub fn with(features: &str) -> Self {
+        Self {
+            features: features.into(),
+            ..Self::default()
+        }
+    }
+}
+
+/// Sets a target up for a processor, noting what it does not know in the warnings.
+pub type Configure = fn(&Processor, warnings: &mut Vec<String>) -> Result<Box<dyn Target>, String>;
 
 /// What the driver knows of a target before it has a CPU.
 pub struct Definition {

@@ -25,5 +25,5 @@ pub mod trace;
 mod verify;
 
 pub use context::{Context, Error, Options, RelocationModel};
-pub use definition::{Configure, Definition};
+pub use definition::{Configure, Definition, Processor};
 pub use pipeline::{Compiler, PassId, Plan, list_passes};

@@ -1,7 +1,7 @@
 //! Lists the targets, chooses one, and sets it up for each function's CPU.
 
-use rcc_codegen::Definition;
 use rcc_codegen::target::{Dialect, Target};
+use rcc_codegen::{Definition, Processor};
 use rcc_ir::{Attributes, AttributesId, IndexVec, Module, SymbolKind};
 use rcc_objwriter::{Architecture, CodeRun};
 
@@ -109,12 +109,6 @@ pub fn choose(
     }
 }
 
-#[derive(PartialEq, Eq)]
-struct Cpu<'a> {
-    name: Option<&'a str>,
-    features: String,
-}
-
 /// A target for each CPU and feature set that the module's functions use.
 pub struct Configurations {
     targets: Vec<Box<dyn Target>>,
@@ -207,14 +201,12 @@ impl Configurations {
 /// Sets up a target for each CPU.
 fn configure_each(
     definition: &Definition,
-    cpus: &[Cpu],
+    cpus: &[Processor],
     module: &Module,
     dialect: Dialect,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Box<dyn Target>>, String> {
-    let configured = cpus
-        .iter()
-        .map(|cpu| (definition.configure)(cpu.name, &cpu.features, warnings));
+    let configured = cpus.iter().map(|cpu| (definition.configure)(cpu, warnings));
     let targets = configured.collect::<Result<Vec<_>, _>>();
     warnings.sort();
     warnings.dedup();
@@ -235,8 +227,7 @@ pub fn configure_plainly(
     settings: &Settings,
     warnings: &mut Vec<String>,
 ) -> Result<Box<dyn Target>, String> {
-    let Cpu { name, features } = cpu(settings, None);
-    (definition.configure)(name, &features, warnings)
+    (definition.configure)(&cpu(settings, None), warnings)
 }
 
 fn used_attributes(module: &Module) -> IndexVec<AttributesId, bool> {
@@ -253,7 +244,7 @@ fn used_attributes(module: &Module) -> IndexVec<AttributesId, bool> {
 }
 
 /// A function's own CPU overrides `-mcpu`, whereas `-mattr` overrides its features.
-fn cpu<'a>(settings: &'a Settings, attributes: Option<&'a Attributes>) -> Cpu<'a> {
+fn cpu<'a>(settings: &'a Settings, attributes: Option<&'a Attributes>) -> Processor<'a> {
     let names = [
         attributes.and_then(|attributes| attributes.cpu.as_deref()),
         settings.mcpu.as_deref(),
@@ -273,7 +264,8 @@ fn cpu<'a>(settings: &'a Settings, attributes: Option<&'a Attributes>) -> Cpu<'a
             format!("+{feature}")
         }
     };
-    Cpu {
+    Processor {
+        tuning: attributes.map(|attributes| &attributes.tuning),
         name: names.into_iter().flatten().find(|name| !name.is_empty()),
         features: features.map(signed).collect::<Vec<_>>().join(","),
     }

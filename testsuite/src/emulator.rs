@@ -25,7 +25,6 @@ pub const EMULATED_FEATURES: &[&str] = &[
     "avx512vbmi2",
     "avx512bitalg",
     "avx512vpopcntdq",
-    "avx512vp2intersect",
     "gfni",
     "vaes",
     "vpclmulqdq",
@@ -76,13 +75,17 @@ fn host_has_features() -> bool {
 }
 
 /// Runs a static program natively if the host has the emulator's features, and else in the emulator.
-/// There an exception gives the exit status 128 plus its number, which is 134 for an unknown
-/// instruction.
 #[track_caller]
 pub fn run_with_avx512(program: &Path, arguments: &[&str], seconds: u32) -> Finished {
-    if host_has_features() {
-        return Tool::within(program, seconds).args(arguments).attempt();
+    match host_has_features() {
+        true => Tool::within(program, seconds).args(arguments).attempt(),
+        false => emulate(program, arguments, seconds),
     }
+}
+
+/// An exception gives the exit status 128 plus its number, which is 134 for an unknown instruction.
+#[track_caller]
+pub fn emulate(program: &Path, arguments: &[&str], seconds: u32) -> Finished {
     let scratch = Scratch::default();
     let disk = disk_image(&fs::read(program).unwrap(), arguments);
     scratch.write("bochsrc", configuration(disk.len() / CYLINDER_BYTES));

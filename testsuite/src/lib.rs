@@ -3,6 +3,7 @@
 //!
 //! Whatever goes wrong here panics, so a missing tool fails a test.
 
+mod crates;
 pub mod emulator;
 pub mod fuzz;
 pub mod growth;
@@ -21,7 +22,8 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use cargo_metadata::{Message, MetadataCommand};
-pub use library::{BENCHMARKS, LIBRARIES, Library};
+pub use crates::{Crate, crate_folder};
+pub use library::{BENCHMARKS, DISPATCHERS, LIBRARIES, Library};
 pub use platform::{PLATFORMS, Platform};
 pub use programs::{assert_resumes_alike, module_of_program};
 pub use tool::{Finished, Tool};

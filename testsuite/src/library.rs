@@ -1,4 +1,4 @@
-//! Real C libraries, each as one module of IR together with a small driver.
+//! Real C and C++ libraries, each as one module of IR together with a small driver.
 //!
 //! Their sources come from pinned crates. A driver takes a number of rounds. For the libraries that
 //! tests run, the output of one round is in `libraries/NAME.expected`.
@@ -6,20 +6,17 @@
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use cargo_metadata::{Metadata, MetadataCommand};
-
-use crate::{Platform, Scratch, Tool, cache, files_in, suite_path};
+use crate::{Crate, Platform, Scratch, Tool, cache, crate_folder, files_in, suite_path};
 
 #[derive(Hash)]
 pub struct Library {
     pub name: &'static str,
-    /// A crate and its version. Without one, the driver is the whole program.
-    package: Option<(&'static str, &'static str)>,
-    /// The folders of the crate that hold the C files. Headers are sought in the first.
+    /// Without a crate, the driver is the whole program.
+    package: Option<Crate>,
+    /// The folders of the crate that hold the sources. Headers are sought in the first.
     folders: &'static [&'static str],
-    /// C files whose names start with one of these are left out.
+    /// Sources whose names start with one of these are left out.
     excluded: &'static [&'static str],
     flags: &'static [&'static str],
 }
@@ -96,28 +93,40 @@ pub const BENCHMARKS: &[Library] = &[
     },
 ];
 
-/// Has Cargo download the crates, as the dependencies of a package that is never built.
-fn fetch() -> Metadata {
-    let folder = cache().join("sources");
-    let packages = LIBRARIES
-        .iter()
-        .chain(BENCHMARKS)
-        .filter_map(|library| library.package);
-    let dependencies: String = packages
-        .map(|(name, version)| format!("{name} = \"={version}\"\n"))
-        .collect();
-    let package = "[workspace]\n[package]\nname = \"sources\"\nedition = \"2024\"\n[lib]\npath = \"none.rs\"\n";
-    fs::create_dir_all(&folder).unwrap();
-    fs::write(
-        folder.join("Cargo.toml"),
-        format!("{package}[dependencies]\n{dependencies}"),
-    )
-    .unwrap();
-    MetadataCommand::new()
-        .current_dir(folder)
-        .exec()
-        .expect("cargo fetches the libraries")
-}
+/// Libraries that choose their vector code at run time. With each go the lines that its driver prints
+/// only if the code for AVX-512 has run.
+pub const DISPATCHERS: &[(Library, &[&str])] = &[
+    (
+        Library {
+            name: "libdeflate",
+            package: Some(("libdeflate-sys", "1.27.1")),
+            folders: &["libdeflate/lib", "libdeflate/lib/arm", "libdeflate/lib/x86"],
+            excluded: &["adler32", "crc32"],
+            flags: &[],
+        },
+        &["chose AVX-512 with 512 bits", "chose AVX-512 with 256 bits"],
+    ),
+    (
+        Library {
+            name: "simdjson",
+            package: Some(("simdjson-sys", "0.4.0-alpha.2")),
+            folders: &["vendor/simdjson"],
+            excluded: &[],
+            flags: &[],
+        },
+        &["chose icelake"],
+    ),
+    (
+        Library {
+            name: "xxhash",
+            package: Some(("xxhash-c-sys", "0.8.7")),
+            folders: &["src/c"],
+            excluded: &["xxhash"],
+            flags: &[],
+        },
+        &["chose avx512"],
+    ),
+];
 
 impl Library {
     pub fn expected_output(&self) -> String {
@@ -146,22 +155,14 @@ impl Library {
         module
     }
 
-    /// Returns the library's C files with the driver, and the flags that they need.
+    /// Returns the library's sources with the driver, and the flags that they need.
     pub fn sources(&self) -> (Vec<PathBuf>, Vec<String>) {
-        static SOURCES: LazyLock<Metadata> = LazyLock::new(fetch);
-        let locate = |folder| {
-            let is_named = |name: &str| self.package.is_some_and(|(wanted, _)| name == wanted);
-            let package = SOURCES
-                .packages
-                .iter()
-                .find(|package| is_named(&package.name))
-                .unwrap();
-            PathBuf::from(package.manifest_path.with_file_name(folder))
-        };
+        let locate = |folder| crate_folder(self.package.unwrap()).join(folder);
         let folders: Vec<_> = self.folders.iter().map(locate).collect();
         let is_wanted = |path: &PathBuf| {
             let name = path.file_name().unwrap().to_string_lossy();
-            name.ends_with(".c") && !self.excluded.iter().any(|start| name.starts_with(start))
+            path.extension().is_some_and(|it| it == self.extension())
+                && !self.excluded.iter().any(|start| name.starts_with(start))
         };
         let include = folders
             .first()
@@ -178,8 +179,14 @@ impl Library {
         (files.chain([self.driver()]).collect(), flags.collect())
     }
 
+    /// That of the driver, and so of the library's sources.
+    pub fn extension(&self) -> &'static str {
+        let in_cpp = suite_path(&format!("libraries/{}.cpp", self.name));
+        if in_cpp.exists() { "cpp" } else { "c" }
+    }
+
     fn driver(&self) -> PathBuf {
-        suite_path(&format!("libraries/{}.c", self.name))
+        suite_path(&format!("libraries/{}.{}", self.name, self.extension()))
     }
 
     fn build(&self, platform: Platform, flags: &[&str], module: &Path) {

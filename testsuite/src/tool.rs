@@ -27,6 +27,24 @@ pub struct Finished {
     pub peak_bytes: u64,
 }
 
+impl Finished {
+    /// What the program printed if it succeeded, and else how it failed.
+    pub fn outcome(self) -> Result<Vec<u8>, String> {
+        match self.code {
+            Some(0) => Ok(self.stdout),
+            code => Err(format!("ended with {code:?}: {}", self.stderr)),
+        }
+    }
+
+    /// The standard output of the program, which must have succeeded.
+    #[track_caller]
+    pub fn text(self) -> String {
+        let Self { code, stderr, .. } = self;
+        assert!(code == Some(0), "the program ended with {code:?}\n{stderr}");
+        String::from_utf8_lossy(&self.stdout).into_owned()
+    }
+}
+
 impl Tool {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let mut command = Command::new(program);
@@ -109,14 +127,7 @@ impl Tool {
 
     /// The standard output of the program, or how it failed.
     pub fn outcome(mut self) -> Result<Vec<u8>, String> {
-        match self.attempt() {
-            Finished {
-                code: Some(0),
-                stdout,
-                ..
-            } => Ok(stdout),
-            Finished { code, stderr, .. } => Err(format!("ended with {code:?}: {stderr}")),
-        }
+        self.attempt().outcome()
     }
 
     /// Runs the program, which must succeed.
@@ -150,7 +161,7 @@ impl Tool {
     /// The standard output of the program, which must succeed.
     #[track_caller]
     pub fn run(self) -> String {
-        String::from_utf8_lossy(&self.finish().stdout).into_owned()
+        self.finish().text()
     }
 
     /// Runs the program, which must succeed and print nothing.

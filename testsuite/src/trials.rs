@@ -5,6 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::emulator::run_with_avx512;
 use crate::{LLC, Platform, Scratch, Tool, suite_path};
 
 /// Where the operands that hold no NaN start in the input.
@@ -12,24 +13,40 @@ pub const FINITE_START: usize = 1024;
 /// Where the memory that pointers lead to starts in the output.
 pub const MEMORY_START: usize = 128;
 
+const EMULATOR_SECONDS: u32 = 600;
+
 pub struct Runner {
     platform: Platform,
+    needs_avx512: bool,
     object: PathBuf,
 }
 
 impl Runner {
-    pub fn new(platform: Platform, scratch: &Scratch) -> Self {
+    pub fn new(platform: Platform, needs_avx512: bool, scratch: &Scratch) -> Self {
         let object = scratch.path("runner.o");
         let gcc = platform.gnu("gcc").args(["-O2", "-c"]);
         gcc.arg(suite_path("tests/intrinsics/runner.c"))
             .output(&object)
             .run();
-        Self { platform, object }
+        Self {
+            platform,
+            needs_avx512,
+            object,
+        }
     }
 
     /// What the runner prints for an object or for assembly text.
     pub fn output_of(&self, compiled: &Path) -> String {
-        let linked = self.platform.link(&[compiled, &self.object], &[]);
+        let inputs = [compiled, &self.object];
+        if self.needs_avx512 {
+            let linked = self.platform.link(&inputs, &["-static"]);
+            let finished = run_with_avx512(&linked, &[], EMULATOR_SECONDS);
+            let printed = String::from_utf8(finished.stdout).unwrap();
+            let last = printed.lines().last();
+            assert_eq!(finished.code, Some(0), "in {last:?}: {}", finished.stderr);
+            return printed;
+        }
+        let linked = self.platform.link(&inputs, &[]);
         let program = match self.platform.name {
             // Few hosts have every extension. With SVE, QEMU would ignore what `emulator/aarch64.c`
             // writes to vector registers.

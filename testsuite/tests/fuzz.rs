@@ -1,13 +1,13 @@
 //! A few fixed seeds of each fuzzer. `scripts/fuzz` tries more, and keeps the inputs that fail.
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use rcc_testsuite::fuzz::{FUZZERS, Fuzzer, SEEDS_IN_TESTS, Setting};
+use rcc_testsuite::fuzz::{FUZZERS, Fuzzer, SEEDS_IN_TESTS};
 use rcc_testsuite::{PLATFORMS, Platform};
 
 fn main() {
     let mut trials = Vec::new();
     for fuzzer in FUZZERS {
-        for platform in PLATFORMS {
+        for platform in PLATFORMS.into_iter().filter(|&it| fuzzer.suits(it)) {
             trials.push(Trial::test(
                 format!("{}::{}", fuzzer.name, platform.name),
                 move || check(fuzzer, platform),
@@ -22,7 +22,7 @@ fn main() {
 fn check(fuzzer: &Fuzzer, platform: Platform) -> Result<(), Failed> {
     let mut checked = 0;
     for seed in 0..SEEDS_IN_TESTS {
-        let mut report = fuzzer.trial(Setting { platform, seed });
+        let mut report = fuzzer.trial(fuzzer.setting(platform, seed));
         if let Some(failure) = report.failures.pop() {
             let command = format!(
                 "scripts/fuzz --seconds 0 --seed {seed} --target {} {}",

@@ -88,7 +88,7 @@ impl AssemblyOperand {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AssemblyPlace {
     /// One of the physical registers that have a bit in `choices`, or with no bits, any of the
-    /// bank.
+    /// integer or the vector bank. An operand in any other bank always has choices.
     Register {
         is_vector: bool,
         choices: u128,

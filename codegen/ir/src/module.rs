@@ -131,12 +131,23 @@ pub struct SectionNames {
     pub relocated_constants: Option<&'static str>,
 }
 
+/// What decides how wide the vectors are that a function holds in registers, and passes in them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Tuning {
+    /// The processor to tune for, if that is not the one whose features are used.
+    pub cpu: Option<String>,
+    pub preferred_vector_bits: Option<u32>,
+    /// The widest vector that the source itself uses, if the front end has said.
+    pub needed_vector_bits: Option<u32>,
+}
+
 /// The attributes of a function or a variable that code generation reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Attributes {
     pub cpu: Option<String>,
     /// Comma-separated, each with `+` or `-`.
     pub features: Option<String>,
+    pub tuning: Tuning,
     pub frame_pointer: FramePointer,
     pub wants_unwind_table: bool,
     pub never_unwinds: bool,

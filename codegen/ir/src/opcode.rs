@@ -212,8 +212,12 @@ opcodes! {
     SExtHigh 1;
     /// Halves the width of the lanes of two vectors and joins them.
     Narrow 2;
-    /// An `i32` that has a bit for each lane of a boolean vector.
+    /// An integer that has a bit for each lane of a boolean vector, and zeros above them.
     LaneMask 1;
+    /// The predicate whose lanes are the low bits of an integer.
+    MaskOfBits 1;
+    /// The predicate whose lanes are those of another, from lane `detail` on.
+    MaskSlice 1;
     /// The first half of the lanes of a wide vector. Made by the legalizer, as are the next two.
     LowHalf 1;
     HighHalf 1;

@@ -57,6 +57,18 @@ impl Type {
     pub const V4I64: Self = Self::I64.vector(4);
     pub const V8F32: Self = Self::F32.vector(8);
     pub const V4F64: Self = Self::F64.vector(4);
+    pub const V64I8: Self = Self::I8.vector(64);
+    pub const V32I16: Self = Self::I16.vector(32);
+    pub const V16I32: Self = Self::I32.vector(16);
+    pub const V8I64: Self = Self::I64.vector(8);
+    pub const V16F32: Self = Self::F32.vector(16);
+    pub const V8F64: Self = Self::F64.vector(8);
+    pub const V2I1: Self = Self::I1.vector(2);
+    pub const V4I1: Self = Self::I1.vector(4);
+    pub const V8I1: Self = Self::I1.vector(8);
+    pub const V16I1: Self = Self::I1.vector(16);
+    pub const V32I1: Self = Self::I1.vector(32);
+    pub const V64I1: Self = Self::I1.vector(64);
 
     #[inline]
     pub const fn integer(bits: u32) -> Self {

@@ -6,6 +6,9 @@ use std::ops::Range;
 
 use crate::Type;
 
+/// A set of a target's features, one bit for each.
+pub type Features = u128;
+
 /// What a parameter accepts, besides its type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum VendorRole {
@@ -19,6 +22,11 @@ pub enum VendorRole {
     Scale,
     /// As `Scale`, but calls do not pass it: it is the size in the `elementtype` of their pointer.
     Width,
+    /// x86's constant for the current rounding mode (4), or for one of the four modes without
+    /// exceptions (8 to 11).
+    Rounding,
+    /// The same for an operation that does not round: 4, or else 8 or 12 for no exceptions.
+    Quieting,
 }
 
 impl VendorRole {
@@ -27,12 +35,14 @@ impl VendorRole {
         let unsigned = (bits as u64 & u64::MAX >> (64 - ty.element_bits())) as i64;
         [bits, unsigned].into_iter().find(|number| match self {
             Self::Immediate(least, most) => (least.into()..=most.into()).contains(number),
+            Self::Rounding => matches!(number, 4 | 8..=11),
+            Self::Quieting => matches!(number, 4 | 8 | 12),
             _ => self.is_constant() && matches!(number, 1 | 2 | 4 | 8),
         })
     }
 
     pub fn is_constant(self) -> bool {
-        matches!(self, Self::Immediate(..) | Self::Scale | Self::Width)
+        !matches!(self, Self::Value | Self::Pointer | Self::Offset)
     }
 }
 
@@ -60,7 +70,15 @@ pub struct VendorForm {
     pub signature: u16,
     pub behaviour: VendorBehaviour,
     /// The target's bits for all that it needs.
-    pub features: u64,
+    pub features: Features,
+    /// Other features that serve as well, or else the same again.
+    pub alternative: Features,
+}
+
+impl VendorForm {
+    pub fn is_enabled(&self, enabled: Features) -> bool {
+        self.features & !enabled == 0 || self.alternative & !enabled == 0
+    }
 }
 
 #[derive(Debug)]

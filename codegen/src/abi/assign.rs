@@ -5,13 +5,12 @@ use smallvec::SmallVec;
 
 use crate::machine::{Bank, Register};
 use crate::target::{
-    Actions, CallingConvention, STACK_ALIGNMENT, VECTOR_BITS, class_of, is_wide_vector,
+    Actions, CallingConvention, STACK_ALIGNMENT, VECTOR_BITS, class_of, default_mask_type,
+    is_wide_vector,
 };
 
 /// Every argument on the stack takes a multiple of this.
 pub const STACK_WORD: u32 = 8;
-/// The alignment of a wide vector on the stack, where all of them go if the function is variadic.
-pub const WIDE_ALIGNMENT: u32 = 32;
 
 /// Positions in `CallingConvention::arguments` and `Assignment::used`.
 pub const INTEGERS: usize = Bank::INTEGER.index();
@@ -50,6 +49,14 @@ pub fn in_register(ty: Type, register: Register) -> AbiValue {
 pub fn footprint(ty: Type) -> (u32, u32) {
     let alignment = ty.bytes().next_power_of_two().min(VECTOR_BITS / 8);
     (ty.bytes().next_multiple_of(alignment), alignment)
+}
+
+/// On the stack as in registers, a mask has whole lanes.
+pub fn type_on_stack(ty: Type) -> Type {
+    match ty.is_vector() && ty.element() == Type::I1 {
+        true => default_mask_type(ty),
+        false => ty,
+    }
 }
 
 pub fn is_copied(value: &AbiValue) -> bool {
@@ -144,7 +151,9 @@ impl Assignment {
             }
             _ if convention.is_positional => self.put_in_position(actions, convention, first),
             _ if is_copied(first) || first.ty == Type::F80 => self.put_on_stack(group),
-            _ if is_variadic && actions.is_held_wide(first.ty) => self.put_wide_on_stack(first),
+            _ if is_variadic && actions.is_held_wide(first.ty) => {
+                self.put_wide_on_stack(actions, first)
+            }
             _ => self.put_in_bank(actions, convention, group),
         }
     }
@@ -207,15 +216,18 @@ impl Assignment {
             *used = available.len();
         }
         if is_wide_vector(types[0]) {
-            self.put_wide_on_stack(&group[0])
+            self.put_wide_on_stack(actions, &group[0])
         } else {
             self.put_on_stack(group)
         }
     }
 
-    fn put_wide_on_stack(&mut self, vector: &AbiValue) {
+    /// A wide vector is aligned as its register is. If the function is variadic, all of them go
+    /// on the stack.
+    fn put_wide_on_stack(&mut self, actions: &Actions, vector: &AbiValue) {
+        let register = actions.all_register_types([vector.ty])[0];
         self.put_on_stack(&[AbiValue {
-            alignment: vector.alignment.max(WIDE_ALIGNMENT),
+            alignment: vector.alignment.max(register.bytes()),
             ..*vector
         }]);
     }
@@ -223,7 +235,7 @@ impl Assignment {
     fn put_on_stack(&mut self, group: &[AbiValue]) {
         let extent = |value: &AbiValue| match value.passing {
             Passing::Copied(bytes) => (bytes, 1),
-            _ => footprint(value.ty),
+            _ => footprint(type_on_stack(value.ty)),
         };
         let alignment = extent(&group[0]).1.max(group[0].alignment).max(STACK_WORD);
         self.stack_alignment = self.stack_alignment.max(alignment);

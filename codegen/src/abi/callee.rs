@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::assign::{
     Assignment, INTEGERS, Place, in_register, is_copied, is_indirect, result_offsets,
-    result_registers,
+    result_registers, type_on_stack,
 };
 use super::variadic::Unnamed;
 use super::{HIDDEN_RESULT_ADDRESS, Prototype, stack_access};
@@ -117,7 +117,8 @@ impl<'a> FunctionAbi<'a> {
             if is_copied(declared) {
                 address
             } else {
-                legalizer.load(declared.ty, address, access)
+                let held = legalizer.load(type_on_stack(declared.ty), address, access);
+                legalizer.resize(held, declared.ty, Extension::Any)
             }
         };
         if is_indirect(convention, declared) {
@@ -132,7 +133,7 @@ impl<'a> FunctionAbi<'a> {
             } else {
                 Extension::Any
             };
-            return legalizer.assemble(declared.ty, extension, registers);
+            return legalizer.receive(declared.ty, extension, registers);
         };
         let address = incoming_address(legalizer, offset.into());
         let value = at(legalizer, address, stack_access(legalizer, offset));

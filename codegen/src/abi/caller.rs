@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::assign::{
     Assignment, INTEGERS, Place, STACK_WORD, VECTORS, footprint, in_register, is_indirect,
-    result_offsets, result_registers,
+    result_offsets, result_registers, type_on_stack,
 };
 use super::{HIDDEN_RESULT_ADDRESS, Prototype, stack_access};
 use crate::legalize::Legalizer;
@@ -97,7 +97,7 @@ impl Call<'_> {
         let mut rest = &held[..];
         let mut values = Values::new();
         for result in results {
-            values.push(legalizer.assemble(result.ty, Extension::Any, &mut rest));
+            values.push(legalizer.receive(result.ty, Extension::Any, &mut rest));
         }
         values
     }
@@ -309,6 +309,7 @@ pub(super) fn store_argument(
         ));
         return;
     }
+    argument = legalizer.resize(argument, type_on_stack(parameter.ty), Extension::Sign);
     let is_narrow = !parameter.ty.is_vector() && parameter.ty.bits() < 8 * STACK_WORD;
     if is_narrow && parameter.extension != Extension::Any {
         argument = legalizer.promoted(argument, parameter.extension);

@@ -53,7 +53,7 @@ impl<'a> Prototype<'a> {
             results: &input.abi_values[signature.results.range()],
             convention,
         };
-        if let Some(message) = prototype.refusal(legalizer) {
+        if let Some(message) = prototype.refusal() {
             legalizer.fail(Type::VOID, message);
         }
         prototype
@@ -74,11 +74,11 @@ impl<'a> Prototype<'a> {
     }
 
     #[inline]
-    fn refusal(&self, legalizer: &Legalizer) -> Option<String> {
+    fn refusal(&self) -> Option<String> {
         let mut parameters = self.parameters.iter().map(|value| value.ty);
         let is_wide_integer = |ty: &Type| !ty.is_vector() && ty.is_integer() && ty.bits() > 64;
         if self.convention.is_positional
-            && let Some(ty) = parameters.clone().find(is_wide_integer)
+            && let Some(ty) = parameters.find(is_wide_integer)
         {
             let convention = self.signature.convention.name();
             return Some(format!("passing {ty} is not supported with {convention}"));
@@ -95,13 +95,7 @@ impl<'a> Prototype<'a> {
                 "Swift's attributes are not supported with {convention}"
             ));
         }
-        let feature = legalizer.actions.wider_vector_feature?;
-        let is_too_wide = |ty: &Type| ty.is_vector() && ty.bits() > legalizer.actions.vector_bits();
-        let mut results = self.results.iter().map(|value| value.ty);
-        let ty = parameters.find(is_too_wide).or(results.find(is_too_wide))?;
-        Some(format!(
-            "passing {ty} needs the feature '{feature}', which rcc does not support"
-        ))
+        None
     }
 
     /// Adds the form of the signature that lists only registers to the output.

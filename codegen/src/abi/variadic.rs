@@ -7,7 +7,7 @@ use rcc_ir::{
 
 use super::FunctionAbi;
 use super::assign::{
-    Assignment, INTEGERS, STACK_WORD, VECTORS, WIDE_ALIGNMENT, footprint, in_register, is_indirect,
+    Assignment, INTEGERS, STACK_WORD, VECTORS, footprint, in_register, is_indirect,
 };
 use super::callee::{incoming_address, parameter};
 use crate::legalize::Legalizer;
@@ -168,7 +168,7 @@ impl FunctionAbi<'_> {
         let is_wide = !is_indirect && legalizer.actions.is_held_wide(ty);
         let (size, alignment) = footprint(if is_indirect { Type::POINTER } else { ty });
         let alignment = if is_wide {
-            WIDE_ALIGNMENT
+            legalizer.actions.part_type(ty).bytes()
         } else {
             alignment.max(STACK_WORD)
         };

@@ -20,6 +20,7 @@ use rcc_ir::{
 
 use self::constraints::{Constraint, Constraints};
 use self::places::Binder;
+pub use self::places::predicate_for;
 use self::registers::Registers;
 use crate::Context;
 use crate::machine::Register;
@@ -60,6 +61,7 @@ pub struct Bound<'a> {
     pub home: Option<Home>,
     /// Whether the value takes two integer registers.
     pub is_pair: bool,
+    pub is_predicate: bool,
     /// The second register of a pair, once it is chosen.
     pub upper: Option<Register>,
 }

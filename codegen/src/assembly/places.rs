@@ -9,6 +9,7 @@ mod registers;
 
 use rcc_ir::{AssemblyOperand, AssemblyPlace as Place, InlineAssembly, Type};
 
+pub use self::registers::predicate_for;
 use self::registers::{PAIR_BITS, fits_float_stack};
 use super::constraints::{Constraint, Constraints, Source};
 use super::template::{self, Mention};
@@ -64,6 +65,7 @@ impl<'a> Request<'a, '_> {
             ty,
             home: None,
             is_pair: false,
+            is_predicate: false,
             upper: None,
         }
     }
@@ -199,6 +201,9 @@ impl<'a, 'b> Binder<'a, 'b> {
         let (place, fits) = match output.operand.place {
             Place::Register { .. } if output.is_pair => {
                 (Place::Tied(partner as u8), ty.bits() <= PAIR_BITS)
+            }
+            Place::Register { .. } if output.is_predicate => {
+                (Place::Tied(partner as u8), self.fits_predicate(ty))
             }
             Place::Register { is_vector, .. } => {
                 (Place::Tied(partner as u8), self.fits(ty, is_vector))

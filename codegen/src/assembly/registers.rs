@@ -18,7 +18,7 @@ const MAX_OPERANDS_WITH_FREE_TIE: usize = 6;
 /// How often the search may take a choice back.
 const MAX_BACKTRACKS: usize = 2000;
 
-/// The bank of an operand that is in a register.
+/// The bank of an operand that may be in any register.
 pub(super) fn operand_bank(is_vector: bool) -> Bank {
     if is_vector {
         Bank::VECTOR
@@ -137,7 +137,9 @@ impl Registers {
         let margin = usize::from(has_free_tie);
         let mut needed = [address_count + margin, margin];
         for bound in operands {
-            if let Place::Register { is_vector, .. } = bound.operand.place {
+            if let Place::Register { is_vector, .. } = bound.operand.place
+                && !bound.is_predicate
+            {
                 needed[usize::from(is_vector)] += 1 + usize::from(bound.is_pair);
             }
         }
@@ -160,7 +162,8 @@ impl Registers {
             unreachable!("it is in a register")
         };
         let choices = RegisterSet::from_bits(choices);
-        let bank = operand_bank(is_vector);
+        let first_choice = choices.iter().next();
+        let bank = first_choice.map_or(operand_bank(is_vector), |it| self.file.bank_of(it));
         let allowed = match choices.len() {
             0 => self.bank(bank),
             1 => choices,

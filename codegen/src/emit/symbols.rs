@@ -35,10 +35,11 @@ impl Auxiliary {
     pub fn name(self) -> String {
         let stem = match self {
             Self::Runtime(name) => return name.to_owned(),
-            Self::Constant(PoolConstant { bits, bytes }) => match bits {
-                [low, 0] => format!("C{bytes}_{low:x}"),
-                [low, high] => format!("C{bytes}_{high:x}_{low:x}"),
-            },
+            Self::Constant(PoolConstant { bits, bytes }) => {
+                let highest = bits.iter().rposition(|&quarter| quarter != 0).unwrap_or(0);
+                let quarters = bits[..=highest].iter().rev();
+                quarters.fold(format!("C{bytes}"), |name, it| format!("{name}_{it:x}"))
+            }
             Self::JumpTable { function, index } => format!("JT{}_{index}", function.0),
             Self::LocalAlias(symbol) => format!("local{}", symbol.0),
             Self::Pointer(symbol) => format!("pointer{}", symbol.0),

@@ -29,6 +29,9 @@ pub fn cleared_registers(context: &Context, shape: &FrameShape, used: RegisterSe
         // The target clears a stack of registers in its own way.
         file.allocatable() - file.stack_registers()
     };
+    if clearing == rcc_ir::Clearing::ALL {
+        cleared = cleared - context.target.cleared_together();
+    }
     if clearing.only_integers {
         cleared = cleared & file.bank(Bank::INTEGER).allocatable;
     }

@@ -15,17 +15,17 @@ impl Legalizer<'_> {
     /// Gives the block phis for the registers of these types. Narrow integers cross edges
     /// zero-extended.
     pub(super) fn legal_phis(&mut self, types: &[Type]) -> Values {
-        let registers = self.actions.all_register_types(types.iter().copied());
+        let registers = self.register_types_within(types);
         let phis = self.append_phis(&registers);
         let mut rest = &phis[..];
-        let assemble = |&ty| self.assemble(ty, Extension::Zero, &mut rest);
+        let assemble = |&ty| self.assemble_within(ty, Extension::Zero, &mut rest);
         types.iter().map(assemble).collect()
     }
 
     pub(super) fn legal_arguments(&mut self, values: &[Value]) -> Span {
         let mut registers = Values::new();
         for &value in values {
-            self.flatten(value, Extension::Zero, &mut registers);
+            self.flatten_within(value, Extension::Zero, &mut registers);
         }
         self.list_of(&registers)
     }

@@ -7,7 +7,7 @@ use rcc_ir::{
 use rcc_optimizer::{Costs, Simplifier, Simplify};
 
 use super::Legalizer;
-use crate::target::{Actions, LegalBuilder};
+use crate::target::{Actions, Features, LegalBuilder};
 
 impl Inserter for Legalizer<'_> {
     #[inline]
@@ -103,7 +103,7 @@ impl LegalBuilder for Legalizer<'_> {
         self.actions
     }
 
-    fn features(&self) -> u64 {
+    fn features(&self) -> Features {
         self.context.target.features()
     }
 

@@ -8,7 +8,7 @@ use rcc_ir::{ANY_LANE, Builder, Extension, Inserter, Node, Opcode, Type, Value, 
 use rcc_optimizer::Simplify;
 
 use super::Legalizer;
-use crate::target::{is_wide_vector, narrow_type};
+use crate::target::{half_type, is_wide_vector};
 
 impl Legalizer<'_> {
     pub(super) fn simplify_splat(&mut self, node: &Node) -> Option<Value> {
@@ -128,8 +128,8 @@ impl Legalizer<'_> {
     fn source_of_lanes(&mut self, lanes: &[Value], ty: Type) -> Option<Value> {
         if is_wide_vector(ty) {
             let (low, high) = lanes.split_at(lanes.len() / 2);
-            let low = self.source_of_lanes(low, narrow_type(ty))?;
-            let high = self.source_of_lanes(high, narrow_type(ty))?;
+            let low = self.source_of_lanes(low, half_type(ty))?;
+            let high = self.source_of_lanes(high, half_type(ty))?;
             return Some(self.concatenate([low, high]));
         }
         let vector = self.source_of_lane(lanes[0], ty, 0)?;

@@ -1,7 +1,8 @@
 //! Masked loads and stores, gathers and scatters.
 //!
 //! A target may have the intrinsics `internal.masked.load` and `internal.masked.store` for whole
-//! registers. Otherwise every lane is moved, without a branch: one that is masked off goes to or
+//! registers, and likewise `internal.gather`, `internal.scatter`, `internal.expand.load` and
+//! `internal.compress.store`. Otherwise every lane is moved, without a branch: one that is masked off goes to or
 //! from scratch memory instead.
 
 use rcc_ir::{Access, Builder, Extension, Node, Opcode, Type, Value, Values};
@@ -22,11 +23,11 @@ impl Legalizer<'_> {
                 ),
             );
         }
-        let is_contiguous = !is_dense && !self.ty(address).is_vector();
-        let natively = if is_contiguous {
-            self.move_registers(address, mask, data, is_load)
-        } else {
-            None
+        let natively = match (is_dense, self.ty(address).is_vector()) {
+            _ if !self.actions.is_packed(ty) => None,
+            (true, _) => self.move_dense_register(address, mask, data, is_load),
+            (_, true) => self.move_scattered(address, mask, data, is_load),
+            _ => self.move_registers(address, mask, data, is_load),
         };
         let loaded =
             natively.unwrap_or_else(|| self.move_lanes(address, mask, data, is_load, is_dense));
@@ -49,22 +50,11 @@ impl Legalizer<'_> {
         is_load: bool,
     ) -> Option<Value> {
         let ty = self.ty(data).as_integer();
-        if !self.actions.is_packed(self.ty(data)) {
-            return None;
-        }
-        // Spare lanes must be off.
         let part = self.actions.part_type(ty);
-        let mask = self.resize(mask, ty, Extension::Sign);
-        let none = self.constant(ty, 0);
-        let padded = self.shuffle(
-            mask,
-            none,
-            (0..ty.lanes().next_multiple_of(part.lanes())).map(|lane| lane.min(ty.lanes())),
-        );
+        let masks = self.masks_for_parts(mask, ty);
         let bits = self.bits_of(data);
         let mut loaded = Values::new();
-        for (index, (mask, data)) in (0..).zip(self.parts(padded).into_iter().zip(self.parts(bits)))
-        {
+        for (index, (mask, data)) in (0..).zip(masks.into_iter().zip(self.parts(bits))) {
             let address = self.offset(start, index * part.bytes());
             loaded.extend(match is_load {
                 true => self.vendor("internal.masked.load", &[address, mask], &[part])?,
@@ -77,6 +67,76 @@ impl Legalizer<'_> {
             bits
         };
         Some(self.bitcast(self.ty(data), bits))
+    }
+
+    fn move_dense_register(
+        &mut self,
+        start: Value,
+        mask: Value,
+        data: Value,
+        is_load: bool,
+    ) -> Option<Value> {
+        let bits = self.bits_of(data);
+        if !is_load {
+            self.vendor("internal.compress.store", &[start, mask, bits], &[])?;
+            return Some(data);
+        }
+        let loaded = self.vendor("internal.expand.load", &[start, mask], &[self.ty(bits)])?;
+        Some(self.bitcast(self.ty(data), loaded[0]))
+    }
+
+    /// Gathers or scatters as many lanes at a time as a register has addresses for.
+    fn move_scattered(
+        &mut self,
+        addresses: Value,
+        mask: Value,
+        data: Value,
+        is_load: bool,
+    ) -> Option<Value> {
+        let ty = self.ty(data).as_integer();
+        let count = self.actions.part_type(self.ty(addresses)).lanes();
+        if !ty.lanes().is_power_of_two() || ty.lanes() < count {
+            return None;
+        }
+        let bits = self.bits_of(data);
+        let mut loaded = Values::new();
+        for start in (0..ty.lanes()).step_by(count as usize) {
+            let [addresses, mask, bits] = [addresses, mask, bits]
+                .map(|whole| self.shuffle(whole, whole, start..start + count));
+            loaded.extend(match is_load {
+                true => self.vendor("internal.gather", &[addresses, mask], &[ty.vector(count)])?,
+                false => self.vendor("internal.scatter", &[addresses, mask, bits], &[])?,
+            });
+        }
+        let bits = if is_load {
+            self.join_pieces(loaded)
+        } else {
+            bits
+        };
+        Some(self.bitcast(self.ty(data), bits))
+    }
+
+    /// The mask for each register of a vector of integers, as a predicate if the target has those.
+    /// Spare lanes are off.
+    fn masks_for_parts(&mut self, mask: Value, ty: Type) -> Values {
+        let part = self.actions.part_type(ty);
+        let lane_or_zero = |lane: u32| lane.min(ty.lanes());
+        let count = ty.lanes().next_multiple_of(part.lanes());
+        if !self.actions.has_predicates(part) {
+            let lanes = self.resize(mask, ty, Extension::Sign);
+            let none = self.constant(ty, 0);
+            let padded = self.shuffle(lanes, none, (0..count).map(lane_or_zero));
+            return self.parts(padded);
+        }
+        let none = self.constant(self.ty(mask), 0);
+        let predicate_at = |start| {
+            let piece = self.shuffle(mask, none, (start..start + part.lanes()).map(lane_or_zero));
+            self.predicate(piece)
+        };
+        (0..count)
+            .step_by(part.lanes() as usize)
+            .map(predicate_at)
+            .collect()
     }
 
     fn move_lanes(

@@ -23,6 +23,7 @@ mod vendor;
 
 use rcc_ir::{Builder, Function, Inserter, Node, Opcode, Type, Value};
 use rcc_optimizer::{Simplifier, Simplify};
+use rustc_hash::FxHashMap;
 
 pub use self::interfaces::costs;
 use crate::target::{Action, Actions};
@@ -43,6 +44,8 @@ pub struct Legalizer<'a> {
     /// Calling conventions are built on the legalizer, so it is given its way to call.
     runtime_call: RuntimeCall,
     stack: stack::StackState<'a>,
+    /// For vectors of 16-bit floats that were taken apart from one of integers: that vector.
+    soft_origins: FxHashMap<Value, Value>,
     most_nodes: usize,
     error: Option<Error>,
 }
@@ -62,6 +65,7 @@ impl<'a> Legalizer<'a> {
             actions: context.target.actions(),
             runtime_call,
             stack: stack::StackState::new(input),
+            soft_origins: FxHashMap::default(),
             most_nodes: MOST_NODES + MOST_GROWTH * input.nodes.len(),
             error: None,
         }

@@ -6,7 +6,7 @@ use rcc_ir::{
 };
 
 use super::Legalizer;
-use crate::target::VendorLowering;
+use crate::target::{Features, VendorLowering};
 
 impl Legalizer<'_> {
     /// The results of the intrinsic `name` for operands of any type, if it has such a form and the
@@ -25,32 +25,52 @@ impl Legalizer<'_> {
     fn enabled_form(&self, name: &str, parameters: &[Type], results: &[Type]) -> Option<u16> {
         let table = self.context.target.vendor_table().intrinsics;
         let form = table.resolve(table.find(name)?, parameters, results)?;
-        (self.missing_features(form) == 0).then_some(form)
+        (self.is_enabled(form) && self.too_wide_type(form).is_none()).then_some(form)
     }
 
-    fn missing_features(&self, form: u16) -> u64 {
-        self.context.target.vendor_table().intrinsics.forms[usize::from(form)].features
-            & !self.context.target.features()
+    fn is_enabled(&self, form: u16) -> bool {
+        let target = self.context.target;
+        target.vendor_table().intrinsics.forms[usize::from(form)].is_enabled(target.features())
+    }
+
+    /// Names a feature that is missing from each set which would enable a form.
+    #[cold]
+    fn describe_missing(&self, form: u16) -> String {
+        let target = self.context.target;
+        let table = target.vendor_table();
+        let form = table.intrinsics.forms[usize::from(form)];
+        let name = |needed: Features| {
+            let missing = needed & !target.features();
+            let feature = table.features.iter().rfind(|it| it.bit & missing != 0);
+            format!("'{}'", feature.expect("every bit has a name").name)
+        };
+        let mut names = vec![name(form.features), name(form.alternative)];
+        names.dedup();
+        names.join(" or ")
+    }
+
+    /// A vector of the form's that is wider than the registers which the function may use.
+    fn too_wide_type(&self, form: u16) -> Option<Type> {
+        let signature = self
+            .context
+            .target
+            .vendor_table()
+            .intrinsics
+            .signature(form);
+        let parameters = signature.parameters.iter().map(|(ty, _)| ty);
+        let mut types = parameters.chain(signature.results).copied();
+        types.find(|ty| ty.is_vector() && ty.bits() > self.actions.vector_bits())
     }
 
     /// The results of the form at this position in the target's table.
     pub fn vendor_form(&mut self, form: u16, operands: &[Value]) -> Values {
         let patterns = self.context.target.vendor_table();
         let results = patterns.intrinsics.signature(form).results;
-        let missing = self.missing_features(form);
-        if let Some(feature) = patterns
-            .features
-            .iter()
-            .rfind(|feature| feature.bit & missing != 0)
-        {
+        if !self.is_enabled(form) {
             let name = patterns.intrinsics.name(form);
-            self.fail(
-                Type::VOID,
-                format!(
-                    "@llvm.{name} needs the feature '{}', which is not enabled",
-                    feature.name
-                ),
-            );
+            let missing = self.describe_missing(form);
+            let message = format!("@llvm.{name} needs the feature {missing}, which is not enabled");
+            self.fail(Type::VOID, message);
             return results.iter().map(|&ty| self.undefined(ty)).collect();
         }
         match patterns.lowerings[usize::from(form)] {
@@ -66,6 +86,18 @@ impl Legalizer<'_> {
     fn keep_vendor(&mut self, form: u16, operands: &[Value]) -> Values {
         let table = self.context.target.vendor_table().intrinsics;
         let signature = table.signature(form);
+        if let Some(ty) = self.too_wide_type(form) {
+            let name = table.name(form);
+            let message = format!(
+                "@llvm.{name} needs a register for {ty}, which \"min-legal-vector-width\" rules out"
+            );
+            self.fail(Type::VOID, message);
+            return signature
+                .results
+                .iter()
+                .map(|&ty| self.undefined(ty))
+                .collect();
+        }
         let mut registers = Values::new();
         for (&operand, &(ty, role)) in operands.iter().zip(signature.parameters) {
             match self
@@ -73,12 +105,10 @@ impl Legalizer<'_> {
                 .and_then(|bits| role.accept(ty, bits))
             {
                 Some(number) => registers.push(self.constant(Type::I64, number)),
-                None => self.flatten(operand, Extension::Any, &mut registers),
+                None => self.flatten_within(operand, Extension::Any, &mut registers),
             }
         }
-        let types = self
-            .actions
-            .all_register_types(signature.results.iter().copied());
+        let types = self.register_types_within(signature.results);
         let is_pure = table.forms[usize::from(form)].behaviour == VendorBehaviour::Pure;
         let opcode = if is_pure {
             Opcode::Vendor
@@ -102,7 +132,7 @@ impl Legalizer<'_> {
         signature
             .results
             .iter()
-            .map(|&ty| self.assemble(ty, Extension::Any, &mut rest))
+            .map(|&ty| self.assemble_within(ty, Extension::Any, &mut rest))
             .collect()
     }
 }

@@ -78,6 +78,11 @@ impl RegisterBank {
         Self { copy_bytes, ..self }
     }
 
+    /// Makes it the home of the values of `types`.
+    pub const fn holding(self, types: &'static [Type]) -> Self {
+        Self { types, ..self }
+    }
+
     /// Makes it a stack that holds the values of `types`.
     pub const fn stack_of(self, types: &'static [Type]) -> Self {
         Self {

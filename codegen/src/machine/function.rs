@@ -109,9 +109,9 @@ pub struct SlotAddress {
 /// Read-only data that the code loads, aligned to its size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct PoolConstant {
-    /// The low half comes first.
-    pub bits: [u128; 2],
-    /// The size is 4, 8, 16 or 32.
+    /// The lowest quarter comes first.
+    pub bits: [u128; 4],
+    /// The size is a power of two from 4 to 64.
     pub bytes: u8,
 }
 

@@ -76,6 +76,10 @@ pub fn parse(
     }
     let progress = parser.tables()?;
     let offsets = parser.blocks()?;
+    function.frame.reserved |= context.target.reserved_registers();
+    if names.version == Version::One {
+        function.frame.reserved |= version1::later_registers(context.target.registers());
+    }
     function.detect_stack_registers(context.target.registers());
     verify_parsed(function, progress.form, context, &offsets)?;
     Ok(progress)
@@ -204,8 +208,8 @@ impl Parser<'_> {
 
     fn add_constant(&mut self, constant: PoolConstant) -> Parsed {
         self.require(
-            matches!(constant.bytes, 4 | 8 | 16 | 32),
-            "a constant has 4, 8, 16 or 32 bytes",
+            matches!(constant.bytes, 4 | 8 | 16 | 32 | 64),
+            "a constant has 4, 8, 16, 32 or 64 bytes",
         )?;
         self.function.constants.push(constant);
         Ok(())

@@ -35,7 +35,7 @@ variants!(Risk {
     "guard": Guard,
 });
 
-record!(PoolConstant { "size": bytes, "value": bits } from Self { bytes: 0, bits: [0; 2] });
+record!(PoolConstant { "size": bytes, "value": bits } from Self { bytes: 0, bits: [0; 4] });
 
 record!(JumpTable { "from": owner, "blocks": targets } from Self { owner: BlockId::ENTRY, targets: Vec::new() });
 

@@ -31,26 +31,29 @@ impl Syntax for bool {
     }
 }
 
-/// The two halves, low one first, are written as one hexadecimal number.
-impl Syntax for [u128; 2] {
+/// The quarters, lowest one first, are written as one hexadecimal number.
+impl Syntax for [u128; 4] {
     fn print(&self, printer: &mut Printer) {
-        match self {
-            [low, 0] => printer.write(format_args!("{low:#x}")),
-            [low, high] => printer.write(format_args!("{high:#x}{low:032x}")),
-        };
+        let highest = self.iter().rposition(|&quarter| quarter != 0).unwrap_or(0);
+        printer.write(format_args!("{:#x}", self[highest]));
+        for quarter in self[..highest].iter().rev() {
+            printer.write(format_args!("{quarter:032x}"));
+        }
     }
 
     fn parse(parser: &mut Parser) -> Parsed<Self> {
         parser.expect("0x")?;
-        let digits = parser.tail();
-        let (high, low) = digits.split_at(digits.len().saturating_sub(32));
-        let half = |digits| u128::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
-        match (
-            half(low),
-            if high.is_empty() { Some(0) } else { half(high) },
-        ) {
-            (Some(low), Some(high)) => Ok([low, high]),
-            _ => parser.fail("expected up to 64 hexadecimal digits"),
+        let quarter = |digits| u128::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
+        match parser
+            .tail()
+            .rchunks(32)
+            .map(quarter)
+            .collect::<Option<Vec<_>>>()
+        {
+            Some(given) if (1..=4).contains(&given.len()) => Ok(std::array::from_fn(|position| {
+                *given.get(position).unwrap_or(&0)
+            })),
+            _ => parser.fail("expected up to 128 hexadecimal digits"),
         }
     }
 }

@@ -172,8 +172,8 @@ pub fn barrier(selector: &mut Selector) {
     selector.emit(MachineOpcode::BARRIER, &[]);
 }
 
-/// The bits of a constant of any kind, in two halves. Undefined lanes are zero.
-fn constant_bits(selector: &Selector, constant: Value) -> [u128; 2] {
+/// The bits of a constant of any kind, in four quarters. Undefined lanes are zero.
+fn constant_bits(selector: &Selector, constant: Value) -> [u128; 4] {
     let function = selector.function;
     let node = selector.node(constant);
     if node.opcode == Opcode::WideConstant {
@@ -181,9 +181,11 @@ fn constant_bits(selector: &Selector, constant: Value) -> [u128; 2] {
         return [
             limbs.rfold(0, |bits, &limb| bits << 64 | u128::from(limb)),
             0,
+            0,
+            0,
         ];
     }
-    let mut bits = [0; 2];
+    let mut bits = [0; 4];
     for position in 0..node.ty.lanes() {
         let lane = match node.opcode {
             Opcode::VectorConstant => function.list(node.span())[position as usize],
@@ -200,10 +202,23 @@ fn constant_bits(selector: &Selector, constant: Value) -> [u128; 2] {
 
 /// The address of a copy of a constant of any kind, in read-only data.
 pub fn pooled(selector: &mut Selector, constant: Value) -> Operand {
-    let entry = PoolConstant {
-        bits: constant_bits(selector, constant),
-        bytes: selector.node(constant).ty.bytes().next_power_of_two() as u8,
-    };
+    let bytes = selector.node(constant).ty.bytes().next_power_of_two();
+    pool_entry(selector, constant_bits(selector, constant), bytes)
+}
+
+/// The address of one lane of a constant whose lanes are all alike, in read-only data.
+pub fn pooled_lane(selector: &mut Selector, constant: Value) -> Operand {
+    let bytes = selector.node(constant).ty.element().bytes();
+    pool_entry(
+        selector,
+        [unsigned(selector, constant).into(), 0, 0, 0],
+        bytes,
+    )
+}
+
+fn pool_entry(selector: &mut Selector, bits: [u128; 4], bytes: u32) -> Operand {
+    let bytes = bytes as u8;
+    let entry = PoolConstant { bits, bytes };
     let constants = &mut selector.machine.constants;
     let position = *selector.buffers.pool.entry(entry).or_insert_with(|| {
         constants.push(entry);

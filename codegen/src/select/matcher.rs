@@ -33,7 +33,7 @@ impl Selector<'_> {
     }
 
     /// The operands of an intrinsic are its first captures, however many it has.
-    pub(super) fn select_vendor(&mut self, root: Value) {
+    pub(super) fn select_vendor(&mut self, root: Value, result: Option<Register>) {
         let node = self.node(root);
         let operands = self.function.operands(root);
         let VendorLowering::Select(first_step) =
@@ -43,7 +43,7 @@ impl Selector<'_> {
         };
         let mut captures = [root; _];
         captures[1..=operands.len()].copy_from_slice(operands);
-        self.result = (node.ty != Type::VOID).then(|| self.register(root).into());
+        self.result = result;
         match self.find_rule(first_step, &mut captures, true) {
             Some(rule) => self.apply(rule, &captures),
             None => self.fail(format!(
@@ -149,7 +149,7 @@ impl Selector<'_> {
                     self.function.constant(at(capture)) == Some(bits.into())
                 }
                 Check::Same(first, second) => self.is_same(at(first), at(second)),
-                Check::Feature(bit) => self.features & bit != 0,
+                Check::Feature(bit) => self.features >> bit & 1 != 0,
                 Check::Guard(guard) => patterns.guards[usize::from(guard)](self, captures),
                 Check::Accept(rule) => return Some(&patterns.rules[usize::from(rule)]),
             };

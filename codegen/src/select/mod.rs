@@ -123,7 +123,7 @@ pub struct Selector<'a> {
     pub function: &'a Function,
     pub machine: &'a mut MachineFunction,
     pub context: Context<'a>,
-    pub features: u64,
+    pub features: rcc_ir::Features,
     patterns: &'static Patterns,
     descriptions: &'static [Description],
     file: &'static RegisterFile,

@@ -6,7 +6,7 @@ use rcc_ir::{Flags, Opcode, Type, Value};
 use super::Selector;
 use super::table::Destination;
 use super::uses::UseKinds;
-use crate::machine::{Effects, MachineOpcode, Operand};
+use crate::machine::{Effects, MachineOpcode, Operand, Register};
 use crate::target::class_of;
 
 impl Selector<'_> {
@@ -38,8 +38,14 @@ impl Selector<'_> {
             Opcode::Call | Opcode::TailCall => self.select_call(value),
             Opcode::InlineAssembly => self.select_assembly(value),
             Opcode::Return => self.select_return(value),
-            Opcode::Vendor | Opcode::VendorEffect => self.select_vendor(value),
-            Opcode::Native => self.select_native(value),
+            Opcode::Vendor | Opcode::VendorEffect => {
+                let result = (node.ty != Type::VOID).then(|| self.register(value).into());
+                self.select_vendor(value, result)
+            }
+            Opcode::Native => {
+                let result = self.register(value).into();
+                self.select_native(value, result)
+            }
             Opcode::SaveRegisters => frame.saves_all_registers = true,
             Opcode::Pin => self.select_pin(value),
             Opcode::Trap | Opcode::DebugTrap if node.flags.contains(Flags::UNMERGEABLE) => {
@@ -54,6 +60,32 @@ impl Selector<'_> {
         }
     }
 
+    /// Computes an operand of the root here, into a new register, if that is the operand's only use
+    /// and it is a plain computation. The caller may then amend its last instruction.
+    pub fn absorb(&mut self, value: Value) -> Option<Register> {
+        let node = self.node(value);
+        let is_plain = !node.has_effect()
+            && !node.opcode.is_floating()
+            && !matches!(
+                node.opcode,
+                Opcode::Load | Opcode::Phi | Opcode::Parameter | Opcode::Result
+            )
+            && self.same_register_source(value).is_none();
+        if !is_plain || !self.can_absorb(value) || self.buffers.registers[value].is_some() {
+            return None;
+        }
+        let class = self.new_class(node.ty);
+        let register = self.temporary(class);
+        let outer = self.result;
+        match node.opcode {
+            Opcode::Native => self.select_native(value, register),
+            Opcode::Vendor => self.select_vendor(value, Some(register)),
+            _ => self.select_by_pattern(value, Some(register)),
+        }
+        self.result = outer;
+        Some(register)
+    }
+
     /// A pin is an ordered copy. No pass moves it or sees through it before allocation, which may
     /// then remove it.
     fn select_pin(&mut self, value: Value) {
@@ -64,7 +96,7 @@ impl Selector<'_> {
     }
 
     /// Emits the row that a custom lowering has chosen. Its immediate, if it takes one, comes last.
-    fn select_native(&mut self, value: Value) {
+    fn select_native(&mut self, value: Value, result: Register) {
         let node = self.node(value);
         let opcode = MachineOpcode(node.detail);
         let base = self.buffers.stack.len();
@@ -75,7 +107,7 @@ impl Selector<'_> {
         self.buffers
             .stack
             .push(Operand::Immediate(node.data().into()));
-        self.result = Some(self.register(value).into());
+        self.result = Some(result);
         self.emit_from_stack(
             opcode,
             self.buffers.stack.len() - base,

@@ -46,6 +46,14 @@ impl Selector<'_> {
         class
     }
 
+    /// Whether an instruction that has been emitted for the root reads `value` from `register`.
+    pub fn is_in_register(&self, mut value: Value, register: Register) -> bool {
+        while let Some(source) = self.same_register_source(value) {
+            value = source;
+        }
+        self.buffers.registers[value].map(Register::from) == Some(register)
+    }
+
     /// A use of `value` in a register.
     #[inline]
     pub fn operand(&mut self, value: Value) -> Operand {

@@ -70,7 +70,8 @@ pub enum Check {
     Type(u8, Type),
     Constant(u8, i32),
     Same(u8, u8),
-    Feature(u64),
+    /// The position of the feature's bit.
+    Feature(u8),
     /// A position in `Patterns::guards`.
     Guard(u16),
     /// A position in `Patterns::rules`.

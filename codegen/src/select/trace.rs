@@ -50,7 +50,7 @@ impl Selector<'_> {
             }
             Check::Feature(bit) => {
                 let mut features = self.patterns.vendor.features.iter();
-                let feature = features.find(|feature| feature.bit == bit);
+                let feature = features.find(|feature| feature.bit == 1 << bit);
                 let name = feature.map_or("of this rule", |feature| feature.name);
                 format!("is the feature {name} on")
             }

@@ -2,7 +2,9 @@
 
 use rcc_ir::{Condition, Extension, Opcode, Type};
 
-use super::{FIRST_WIDE_COLUMN, REGISTER_TYPES, VECTOR_BITS, type_column};
+use super::{
+    FIRST_PREDICATE_COLUMN, FIRST_WIDE_COLUMN, Features, REGISTER_TYPES, VECTOR_BITS, type_column,
+};
 
 /// What to do with an operation on a legal type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,15 +20,17 @@ pub enum Action {
     Halve,
     /// Call the runtime routine.
     LibCall,
+    /// Do a compare or a select with a predicate in place of its vector of masks.
+    ByPredicate,
     /// Ask the target.
     Custom,
 }
 
 /// The features that a row needs, and the action that it gives some operations on some types.
-pub type ActionRow<'a> = (u64, Action, &'a [Opcode], &'a [Type]);
+pub type ActionRow<'a> = (Features, Action, &'a [Opcode], &'a [Type]);
 
 /// The features of a row that always holds.
-pub const ALWAYS: u64 = 0;
+pub const ALWAYS: Features = 0;
 
 const COLUMNS: usize = REGISTER_TYPES.len();
 
@@ -45,9 +49,9 @@ pub struct Actions {
     pub has_extended_float: bool,
     /// The width of the widest vector register.
     vector_bits: u32,
-    /// The feature, if it is enabled, with which the ABI passes still wider vectors in registers.
-    /// Such signatures are refused.
-    pub wider_vector_feature: Option<&'static str>,
+    /// A bit for the column of each vector that can be compared into a predicate and selected by
+    /// one, and for the column of each such predicate.
+    predicated: u32,
     /// Whether patterns make this float without loading it. The bits are those of a `Constant`.
     pub is_float_immediate: fn(Type, i64) -> bool,
     /// The most stores into which `memcpy`, `memmove` or `memset` is unrolled.
@@ -135,7 +139,7 @@ impl Default for Actions {
             truncating_stores: [0; COLUMNS],
             has_extended_float: false,
             vector_bits: VECTOR_BITS,
-            wider_vector_feature: None,
+            predicated: 0,
             is_float_immediate: |_, bits| bits == 0,
             inline_stores: 8,
             widest_merged_store: 8,
@@ -174,7 +178,7 @@ impl Actions {
     }
 
     /// Applies the rows whose features are enabled. A later row overrides an earlier one.
-    pub fn set_rows(&mut self, enabled: u64, rows: &[ActionRow]) {
+    pub fn set_rows(&mut self, enabled: Features, rows: &[ActionRow]) {
         for &(needed, action, opcodes, types) in rows {
             if needed & !enabled == 0 {
                 self.set(action, opcodes, types);
@@ -198,7 +202,7 @@ impl Actions {
         for (wide, ty) in REGISTER_TYPES
             .into_iter()
             .enumerate()
-            .filter(|(_, ty)| ty.bits() == bits)
+            .filter(|(_, ty)| ty.bits() == bits && ty.is_vector())
         {
             let narrow = type_column(ty.vector(ty.lanes() / 2))
                 .expect("half of a wide vector fills a register");
@@ -209,6 +213,43 @@ impl Actions {
                 }
             }
         }
+    }
+
+    /// Has what these wide vectors can do of arithmetic done by halves instead.
+    pub fn halve_operations(&mut self, types: &[Type]) {
+        for column in Self::columns(types) {
+            for (actions, opcode) in self.operations.iter_mut().zip(Opcode::ALL) {
+                if actions[column] != Action::Expand && !LEGAL_FOR_ALL.contains(opcode) {
+                    actions[column] = Action::Halve;
+                }
+            }
+        }
+    }
+
+    /// Lets predicates govern the lanes of these vectors.
+    pub fn add_predicates(&mut self, types: &[Type]) {
+        let predicates: Vec<_> = types.iter().map(|ty| ty.with_element(Type::I1)).collect();
+        for column in Self::columns(types).chain(Self::columns(&predicates)) {
+            self.predicated |= 1 << column;
+        }
+    }
+
+    /// Whether predicates can govern the lanes of the legal vector `ty`.
+    #[inline]
+    pub fn has_predicates(&self, ty: Type) -> bool {
+        self.predicated != 0
+            && type_column(ty).is_some_and(|column| self.predicated >> column & 1 != 0)
+    }
+
+    /// Whether `ty` has no compare that gives a vector of masks.
+    pub fn needs_predicates(&self, ty: Type) -> bool {
+        self.operation(Opcode::Select, ty) == Action::ByPredicate
+    }
+
+    /// Whether `ty` is a vector of `i1` that a predicate register can hold.
+    #[inline]
+    pub fn holds_predicate(&self, ty: Type) -> bool {
+        self.has_predicates(ty) && ty.element() == Type::I1
     }
 
     /// The width of the widest vector register.
@@ -246,7 +287,10 @@ impl Actions {
 
     /// Whether the target does the operation itself, with no generic expansion or call.
     pub fn has(&self, opcode: Opcode, ty: Type) -> bool {
-        matches!(self.operation(opcode, ty), Action::Legal | Action::Custom)
+        matches!(
+            self.operation(opcode, ty),
+            Action::Legal | Action::Custom | Action::ByPredicate
+        )
     }
 
     #[inline]
@@ -269,9 +313,10 @@ impl Actions {
 
     #[inline]
     pub fn is_legal(&self, ty: Type) -> bool {
-        type_column(ty)
-            .is_some_and(|column| column < FIRST_WIDE_COLUMN || ty.bits() <= self.vector_bits)
-            && (ty != Type::F80 || self.has_extended_float)
+        type_column(ty).is_some_and(|column| {
+            column < FIRST_WIDE_COLUMN
+                || column < FIRST_PREDICATE_COLUMN && ty.bits() <= self.vector_bits
+        }) && (ty != Type::F80 || self.has_extended_float)
     }
 
     /// Whether `ty` is legal and no wide vector.

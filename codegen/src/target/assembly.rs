@@ -1,5 +1,6 @@
 //! What a target knows about inline assembly.
 
+use super::Features;
 use crate::machine::{Bank, MachineOpcode, Operand, Register};
 
 /// What a constraint letter allows.
@@ -7,6 +8,11 @@ use crate::machine::{Bank, MachineOpcode, Operand, Register};
 pub enum Letter {
     Bank(Bank),
     Among(&'static [Register]),
+    /// Any vector register for the widest vectors, or with these features. Otherwise one of those
+    /// given.
+    VectorWith(Features, &'static [Register]),
+    /// One of these predicate registers, for a mask or for the integer that has its bits.
+    Predicate(&'static [Register]),
     /// The low and the high half of a 128-bit value.
     Pair(Register, Register),
     /// This position on the x87 stack, or any.

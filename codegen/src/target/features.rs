@@ -1,11 +1,13 @@
 //! Reads lists of features against a target's tables.
 
+pub use rcc_ir::Features;
+
 /// A feature that changes what the target emits.
 pub struct Feature {
     pub name: &'static str,
-    pub bit: u64,
+    pub bit: Features,
     /// The features that come with it, directly or not.
-    pub implies: u64,
+    pub implies: Features,
 }
 
 /// The verdict on every feature of a target. Each text lists whole names, with white space between
@@ -13,7 +15,7 @@ pub struct Feature {
 pub struct FeatureTable {
     pub honoured: &'static [Feature],
     /// Features that rcc does not use, each row with the honoured ones that come with them.
-    pub harmless: &'static [(u64, &'static str)],
+    pub harmless: &'static [(Features, &'static str)],
     /// Features that ask for code which rcc does not make.
     pub refused: &'static str,
 }
@@ -23,10 +25,10 @@ impl FeatureTable {
     /// draws a warning.
     pub fn apply(
         &self,
-        mut enabled: u64,
+        mut enabled: Features,
         list: &str,
         warnings: &mut Vec<String>,
-    ) -> Result<u64, String> {
+    ) -> Result<Features, String> {
         let mut refused = Vec::new();
         for item in list.split(',').filter(|item| !item.is_empty()) {
             let name = item.trim_start_matches(['+', '-']);
@@ -58,7 +60,7 @@ impl FeatureTable {
     }
 
     /// A feature, and all that cannot do without it.
-    fn needing(&self, feature: &Feature) -> u64 {
+    fn needing(&self, feature: &Feature) -> Features {
         let dependants = self
             .honoured
             .iter()
@@ -74,7 +76,7 @@ macro_rules! features {
     ($($(#[$doc:meta])* $constant:ident $name:literal $($implied:ident)*;)*) => {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         enum Position { $($constant),* }
-        $($(#[$doc])* pub const $constant: u64 = 1 << Position::$constant as u32;)*
+        $($(#[$doc])* pub const $constant: $crate::target::Features = 1 << Position::$constant as u32;)*
         pub const FEATURES: &[$crate::target::Feature] =
             &[$($crate::target::Feature { name: $name, bit: $constant, implies: 0 $(| $implied)* }),*];
     };

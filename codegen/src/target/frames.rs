@@ -71,6 +71,11 @@ pub trait Frames {
 
     fn clear_register(&self, code: &mut CodeBuilder, register: Register);
 
+    /// The allocatable registers that `clear_unallocated_registers` zeroes too.
+    fn cleared_together(&self) -> RegisterSet {
+        RegisterSet::EMPTY
+    }
+
     /// Zeroes the registers that a call may destroy and that `clear_register` cannot reach, but for
     /// any results.
     fn clear_unallocated_registers(&self, _code: &mut CodeBuilder, _shape: &FrameShape) {}

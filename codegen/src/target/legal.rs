@@ -5,7 +5,7 @@ use rcc_ir::Type;
 use crate::machine::{Bank, Class};
 
 /// Every type that some target keeps in a register, and `VOID` for nodes without a value.
-pub const REGISTER_TYPES: [Type; 19] = [
+pub const REGISTER_TYPES: [Type; 31] = [
     Type::VOID,
     Type::I32,
     Type::I64,
@@ -25,15 +25,29 @@ pub const REGISTER_TYPES: [Type; 19] = [
     Type::V4I64,
     Type::V8F32,
     Type::V4F64,
+    Type::V64I8,
+    Type::V32I16,
+    Type::V16I32,
+    Type::V8I64,
+    Type::V16F32,
+    Type::V8F64,
+    Type::V2I1,
+    Type::V4I1,
+    Type::V8I1,
+    Type::V16I1,
+    Type::V32I1,
+    Type::V64I1,
 ];
 
 /// The types from here on are *wide* vectors, of more than `VECTOR_BITS`.
 pub const FIRST_WIDE_COLUMN: usize = 13;
+/// The types from here on are predicates.
+pub const FIRST_PREDICATE_COLUMN: usize = 25;
 
 /// The width of the vector registers that every target has.
 pub const VECTOR_BITS: u32 = 128;
 
-const BUCKET_BITS: u32 = 6;
+const BUCKET_BITS: u32 = 7;
 
 const fn bucket(ty: Type, multiplier: u32) -> usize {
     (ty.code().wrapping_mul(multiplier) >> (32 - BUCKET_BITS)) as usize
@@ -84,8 +98,9 @@ pub fn class_of(ty: Type) -> Class {
     } else {
         Bank::VECTOR
     };
+    // No target moves less than two bytes of a predicate.
     Class {
         bank,
-        bytes: ty.bytes().next_power_of_two() as u8,
+        bytes: ty.bytes().next_power_of_two().max(2) as u8,
     }
 }

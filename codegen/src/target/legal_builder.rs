@@ -2,7 +2,7 @@
 
 use rcc_ir::{ANY_LANE, Builder, Inserter, Node, Opcode, Type, Value, Values};
 
-use super::Actions;
+use super::{Actions, Features};
 use crate::machine::MachineOpcode;
 
 /// A [`Builder`] whose `emit` takes any type and operation and makes it legal. Its `append` takes
@@ -11,7 +11,7 @@ pub trait LegalBuilder: Inserter {
     fn actions(&self) -> &Actions;
 
     /// The enabled features, as the bits that instruction rows name.
-    fn features(&self) -> u64;
+    fn features(&self) -> Features;
 
     /// The registers that hold a packed vector.
     fn parts(&mut self, vector: Value) -> Values;
@@ -19,10 +19,10 @@ pub trait LegalBuilder: Inserter {
     /// The value of type `ty` that these registers hold.
     fn join(&mut self, ty: Type, parts: &[Value]) -> Value;
 
-    /// As `parts`, but with each wide register as its halves.
+    /// As `parts`, but in registers of the width that every target has.
     fn narrow_parts(&mut self, vector: Value) -> Values;
 
-    /// The inverse of `narrow_parts`.
+    /// As `join`, for registers of any one width.
     fn join_narrow(&mut self, ty: Type, parts: &[Value]) -> Value;
 
     /// The results of the intrinsic `name`, if it has a form for these types and the features allow

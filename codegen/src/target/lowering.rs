@@ -2,7 +2,7 @@
 
 use rcc_ir::{Node, Value};
 
-use super::{Actions, CallingConvention, LegalBuilder};
+use super::{Actions, CallingConvention, Features, LegalBuilder};
 use crate::machine::MachineFunction;
 
 pub trait Lowering {
@@ -14,7 +14,7 @@ pub trait Lowering {
     fn lower_custom(&self, builder: &mut dyn LegalBuilder, node: Node) -> Option<Value>;
 
     /// The enabled features, as the bits that instruction rows name.
-    fn features(&self) -> u64;
+    fn features(&self) -> Features;
 
     /// The calling convention of C.
     fn convention(&self) -> &'static CallingConvention;

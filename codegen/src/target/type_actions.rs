@@ -9,7 +9,7 @@ use super::{Actions, VECTOR_BITS};
 pub enum TypeAction {
     Legal,
     /// An integer lives in the low bits of a register. A vector of `i1` lives in wider lanes of 0
-    /// or -1.
+    /// or -1, or in a predicate register.
     Promote,
     /// An integer lives in 64-bit limbs.
     Expand,
@@ -33,6 +33,11 @@ pub fn is_wide_vector(ty: Type) -> bool {
 /// The vector of this element that fills a narrow register.
 pub fn narrow_type(ty: Type) -> Type {
     ty.vector(VECTOR_BITS / ty.element_bits())
+}
+
+/// The vector of half as many lanes.
+pub fn half_type(ty: Type) -> Type {
+    ty.vector(ty.lanes() / 2)
 }
 
 /// The register type for an integer of at most 64 bits.
@@ -100,7 +105,8 @@ impl Actions {
     /// The register type for the parts of a packed vector.
     pub fn part_type(&self, ty: Type) -> Type {
         if ty.bits() > VECTOR_BITS {
-            ty.vector(self.vector_bits() / ty.element_bits())
+            let bits = ty.bits().next_power_of_two().min(self.vector_bits());
+            ty.vector(bits / ty.element_bits())
         } else {
             narrow_type(ty)
         }

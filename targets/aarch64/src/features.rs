@@ -1,7 +1,7 @@
 //! Features. Some change the code; the others permit intrinsics or assembly.
 
 use rcc_codegen::features;
-use rcc_codegen::target::FeatureTable;
+use rcc_codegen::target::{FeatureTable, Features};
 
 use crate::cpus;
 
@@ -48,14 +48,14 @@ features! {
 
 /// The features that permit more instructions, each with the name that assemblers give it.
 #[rustfmt::skip]
-pub const EXTENSIONS: &[(u64, &str)] = &[
+pub const EXTENSIONS: &[(Features, &str)] = &[
     (LSE, "lse"), (CRC, "crc"), (RDM, "rdma"), (AES, "aes"), (SHA2, "sha2"), (SHA3, "sha3"), (SM4, "sm4"),
     (FULLFP16, "fp16"), (FP16FML, "fp16fml"), (DOTPROD, "dotprod"), (RCPC, "rcpc"), (RAND, "rng"), (MTE, "memtag"),
     (BF16, "bf16"), (I8MM, "i8mm"), (LS64, "ls64"), (MOPS, "mops"), (CSSC, "cssc"),
 ];
 
 /// The features whose instructions GNU as allows only from some version of the architecture on.
-pub const BASES: &[(u64, &str)] = &[
+pub const BASES: &[(Features, &str)] = &[
     (SHA3 | SM4 | FP16FML | DOTPROD | I8MM, "armv8.2-a"),
     (JSCONV | COMPLXNUM, "armv8.3-a"),
     (RCPC_IMMO, "armv8.4-a"),
@@ -63,15 +63,15 @@ pub const BASES: &[(u64, &str)] = &[
     (LS64, "armv8.6-a"),
 ];
 
-const BASELINE: u64 = FLOAT | SIMD;
-const CRYPTO: u64 = AES | SHA2;
-const V8_1: u64 = BASELINE | CRC | LSE | RDM;
-const V8_3: u64 = V8_1 | RCPC | JSCONV | COMPLXNUM;
-const V8_4: u64 = V8_3 | DOTPROD | LSE2 | RCPC_IMMO;
-const V8_5: u64 = V8_4 | FPTOINT;
-const V8_6: u64 = V8_5 | BF16 | I8MM;
-const V8_8: u64 = V8_6 | MOPS;
-const WITH_SVE: u64 = FLOAT | FULLFP16 | SVE;
+const BASELINE: Features = FLOAT | SIMD;
+const CRYPTO: Features = AES | SHA2;
+const V8_1: Features = BASELINE | CRC | LSE | RDM;
+const V8_3: Features = V8_1 | RCPC | JSCONV | COMPLXNUM;
+const V8_4: Features = V8_3 | DOTPROD | LSE2 | RCPC_IMMO;
+const V8_5: Features = V8_4 | FPTOINT;
+const V8_6: Features = V8_5 | BF16 | I8MM;
+const V8_8: Features = V8_6 | MOPS;
+const WITH_SVE: Features = FLOAT | FULLFP16 | SVE;
 
 #[rustfmt::skip]
 static VERDICTS: FeatureTable = FeatureTable {
@@ -139,7 +139,7 @@ static VERDICTS: FeatureTable = FeatureTable {
 
 #[cfg(target_arch = "aarch64")]
 #[rustfmt::skip]
-fn native() -> Option<u64> {
+fn native() -> Option<Features> {
     use std::arch::is_aarch64_feature_detected as has;
     let found = [
         (has!("lse"), LSE), (has!("crc"), CRC), (has!("rdm"), RDM), (has!("aes"), AES), (has!("sha2"), SHA2),
@@ -152,7 +152,7 @@ fn native() -> Option<u64> {
 }
 
 #[cfg(not(target_arch = "aarch64"))]
-fn native() -> Option<u64> {
+fn native() -> Option<Features> {
     None
 }
 
@@ -163,7 +163,11 @@ pub fn is_known(name: &str) -> bool {
 }
 
 /// The features of `cpu`, changed by a list such as `+lse,-crc`.
-pub fn resolve(cpu: Option<&str>, list: &str, warnings: &mut Vec<String>) -> Result<u64, String> {
+pub fn resolve(
+    cpu: Option<&str>,
+    list: &str,
+    warnings: &mut Vec<String>,
+) -> Result<Features, String> {
     let cpu = cpu.unwrap_or("generic");
     let known = || {
         VERDICTS

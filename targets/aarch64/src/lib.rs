@@ -17,7 +17,7 @@ mod select;
 mod verify;
 
 use rcc_codegen::Definition;
-use rcc_codegen::target::{Actions, AssemblyRules, Target, VendorTable};
+use rcc_codegen::target::{Actions, AssemblyRules, Features, Target, VendorTable};
 
 pub use self::assemble::syntax;
 
@@ -27,19 +27,19 @@ pub static DEFINITION: Definition = Definition {
     triple_names: &["aarch64", "arm64"],
     format: &emit::FORMAT,
     patterns: &select::PATTERNS,
-    configure: |cpu, features, warnings| {
-        let enabled = features::resolve(cpu, features, warnings)?;
+    configure: |processor, warnings| {
+        let enabled = features::resolve(processor.name, &processor.features, warnings)?;
         Ok(Box::new(AArch64 {
             features: enabled,
-            cpu: cpu.unwrap_or_default().into(),
-            feature_list: features.into(),
+            cpu: processor.name.unwrap_or_default().into(),
+            feature_list: processor.features.clone(),
             actions: lower::actions::new(enabled),
         }))
     },
 };
 
 struct AArch64 {
-    features: u64,
+    features: Features,
     /// The CPU and the features as they were named. They say what inline assembly may use.
     cpu: String,
     feature_list: String,

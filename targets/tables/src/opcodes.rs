@@ -16,7 +16,7 @@ const SIGNATURES: &[(&str, &str)] = &[
     ("?", "Trunc ZExt SExt Bitcast FpExt FpTrunc SiToFp UiToFp"),
     ("?", "FpToSi FpToUi FpToSiSat FpToUiSat FpToSiRounded"),
     ("?", "Splat Reduce ZExtLow ZExtHigh SExtLow SExtHigh LaneMask LowHalf HighHalf"),
-    ("?", "Branch TableJump"),
+    ("?", "MaskOfBits MaskSlice Branch TableJump"),
     ("??", "ICmp FCmp ExtractLane Narrow Concatenate"),
     ("??", "UAddOverflows SAddOverflows USubOverflows SSubOverflows UMulOverflows SMulOverflows"),
     ("T??", "InsertLane"),

@@ -50,7 +50,9 @@ impl Expander {
         for (index, raw) in text.lines().enumerate() {
             let code = raw.split("//").next().unwrap_or_default().trim_end();
             let text = code.trim_start();
-            let continues = ["|", "=", ";"].iter().any(|mark| text.starts_with(mark));
+            let continues = ["|", "=", ";", "->"]
+                .iter()
+                .any(|mark| text.starts_with(mark));
             match lines.last_mut() {
                 Some(last) if continues => last.text += &format!(" {text}"),
                 _ if text.is_empty() => {}

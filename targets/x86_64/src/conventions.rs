@@ -13,7 +13,11 @@ const VECTORS: RegisterSet = RegisterSet::of(&XMM);
 /// The registers that are not among `kept`. Callers count on no vector, since none is kept at every
 /// width.
 const fn all_but(kept: RegisterSet) -> RegisterSet {
-    INTEGERS.without(kept).union(VECTORS).union(X87_STACK)
+    INTEGERS
+        .without(kept)
+        .union(VECTORS)
+        .union(X87_STACK)
+        .union(AVX512_REGISTERS)
 }
 
 pub const SYSTEM_V: CallingConvention = CallingConvention {

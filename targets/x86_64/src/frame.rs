@@ -5,7 +5,7 @@
 //! that preserve vector registers have them stored just below the pushes.
 
 use rcc_codegen::machine::{
-    Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Register, RegisterSet,
+    Bank, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Register, RegisterSet,
 };
 use rcc_codegen::target::{
     CallingConvention, CodeBuilder, FramePlan, FrameShape, Frames, STACK_ALIGNMENT,
@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 
 use crate::features::{AVX, AVX512F, CLEARS_UPPER_HALVES};
 use crate::instructions::*;
-use crate::registers::{RAX, RBP, RSP, XMM, dwarf_number};
+use crate::registers::{AVX512_REGISTERS, FILE, RAX, RBP, RSP, XMM, dwarf_number};
 use crate::{X86, peephole};
 
 /// The bytes below the stack pointer that signal handlers leave alone.
@@ -270,12 +270,16 @@ impl Frames for X86 {
     }
 
     fn clear_register(&self, code: &mut CodeBuilder, register: Register) {
-        let opcode = if VECTORS.contains(register) {
-            self.form_of(VZERO)
-        } else {
-            ZERO
+        let opcode = match FILE.bank_of(register) {
+            Bank::INTEGER => ZERO,
+            Bank::VECTOR => self.form_of(VZERO),
+            _ => KZERO,
         };
         code.emit(opcode, &[Operand::defined(register)]);
+    }
+
+    fn cleared_together(&self) -> RegisterSet {
+        AVX512_REGISTERS
     }
 
     fn clear_unallocated_registers(&self, code: &mut CodeBuilder, shape: &FrameShape) {

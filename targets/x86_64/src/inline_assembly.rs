@@ -5,8 +5,11 @@ use rcc_codegen::target::{
     AssemblyRules, FloatStack, Letter, MemoryModes, MemoryOperand, TemplateOperand,
 };
 
+use crate::features::AVX512VL;
 use crate::instructions::{CONDITION_NAMES, MOVZX32rr8, SETCC};
-use crate::registers::{FILE, NARROW_NAMES, RAX, RBP, RBX, RCX, RDI, RDX, RSI, ST0, XMM};
+use crate::registers::{
+    FILE, MASK_BANK, MASKS, NARROW_NAMES, RAX, RBP, RBX, RCX, RDI, RDX, RSI, ST0, XMM,
+};
 
 const STACK_NAMES: [&str; 8] = [
     "st", "st(1)", "st(2)", "st(3)", "st(4)", "st(5)", "st(6)", "st(7)",
@@ -20,10 +23,12 @@ pub static RULES: AssemblyRules = AssemblyRules {
     letters: &[
         ("q", Letter::Bank(Bank::INTEGER)),
         ("l", Letter::Bank(Bank::INTEGER)),
-        ("x", Letter::Bank(Bank::VECTOR)),
-        ("v", Letter::Bank(Bank::VECTOR)),
-        ("Yi", Letter::Bank(Bank::VECTOR)),
-        ("Y2", Letter::Bank(Bank::VECTOR)),
+        ("x", Letter::Among(&XMM)),
+        ("v", Letter::VectorWith(AVX512VL, &XMM)),
+        ("k", Letter::Predicate(&MASKS)),
+        ("Yk", Letter::Predicate(&MASKS)),
+        ("Yi", Letter::Among(&XMM)),
+        ("Y2", Letter::Among(&XMM)),
         ("Yz", Letter::Among(&[XMM[0]])),
         ("a", Letter::Among(&[RAX])),
         ("b", Letter::Among(&[RBX])),
@@ -112,14 +117,17 @@ fn condition_named(name: &str) -> Option<u8> {
 fn register_name(register: Register, bits: u32, modifier: Option<char>) -> Option<String> {
     let number = register.0 as usize;
     let whole = *operand_names().get(number)?;
-    if XMM.contains(&register) {
+    if FILE.bank_of(register) == Bank::VECTOR {
         let letter = match (modifier, bits) {
             (None | Some('V'), ..=128) | (Some('x'), _) => "x",
-            (None | Some('t' | 'V'), _) => "y",
-            (Some('g'), _) => "z",
+            (None | Some('V'), ..=256) | (Some('t'), _) => "y",
+            (None | Some('g' | 'V'), _) => "z",
             _ => return None,
         };
         return Some(whole.replace('x', letter));
+    }
+    if FILE.bank_of(register) == MASK_BANK {
+        return Some(whole.to_owned());
     }
     let name = match (modifier, bits) {
         (Some('h'), _) => HIGH_BYTES.get(number)?,

@@ -15,10 +15,14 @@ mod select;
 mod verify;
 mod x87;
 
+use rcc_assembler::ExtensionSet;
 use rcc_codegen::Definition;
-use rcc_codegen::target::{Actions, AssemblyRules, Dialect, Target, VendorTable};
+use rcc_codegen::target::{
+    Actions, AssemblyRules, Description, Dialect, Features, Target, VendorTable,
+};
 
 pub use self::assemble::syntax;
+use self::instructions::evex;
 
 pub static DEFINITION: Definition = Definition {
     name: "x86-64",
@@ -26,18 +30,32 @@ pub static DEFINITION: Definition = Definition {
     triple_names: &["x86_64", "amd64"],
     format: &emit::FORMAT,
     patterns: &select::PATTERNS,
-    configure: |cpu, list, warnings| {
-        let features = features::resolve(cpu, list, warnings)?;
-        Ok(Box::new(X86 {
-            features,
-            actions: lower::actions::for_features(features),
-        }))
+    configure: |processor, warnings| {
+        Ok(Box::new(X86::new(features::resolve(processor, warnings)?)))
     },
 };
 
 struct X86 {
-    features: u64,
+    features: Features,
     actions: Actions,
+    descriptions: &'static [Description],
+    /// The extensions that decide which rows have twins.
+    extensions: ExtensionSet,
+}
+
+impl X86 {
+    fn new(features: Features) -> Self {
+        let extensions = evex::extensions_of(features);
+        Self {
+            features,
+            actions: lower::actions::for_features(features),
+            descriptions: match features & features::AVX512F {
+                0 => instructions::DESCRIPTIONS,
+                _ => evex::descriptions(extensions),
+            },
+            extensions,
+        }
+    }
 }
 
 impl Target for X86 {

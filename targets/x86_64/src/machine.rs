@@ -8,8 +8,9 @@ use rcc_codegen::target::{Description, Machine, Moves};
 use rcc_ir::{Location, SlotId};
 use smallvec::SmallVec;
 
-use crate::features::AVX;
+use crate::features::{AVX, AVX512BW, AVX512F, AVX512VL};
 use crate::instructions::*;
+use crate::registers::MASK_BANK;
 use crate::{X86, registers};
 
 const LOOP_ALIGNMENT_LOG2: u8 = 4;
@@ -37,7 +38,29 @@ const MOVES: &[Moves] = &[
     Moves::new(Bank::VECTOR, 8, [MOVAPSrr, MOVSDrm, MOVSDmr]),
     Moves::new(Bank::VECTOR, 16, [MOVAPSrr, MOVAPSrm, MOVAPSmr]),
     Moves::new(Bank::VECTOR, 32, [MOVAPSrr_Y, MOVUPSrm_Y, MOVUPSmr_Y]),
+    Moves::new(Bank::VECTOR, 64, [MOVAPSrr_Z, MOVUPSrm_Z, MOVUPSmr_Z]),
     Moves::new(registers::X87_BANK, 16, [COPY80, LOAD80, SPILL80]),
+    Moves::new(MASK_BANK, 2, [KMOVWkk, KMOVWkm, KMOVWmk]),
+    Moves::new(MASK_BANK, 4, [KMOVDkk, KMOVDkm, KMOVDmk]),
+    Moves::new(MASK_BANK, 8, [KMOVQkk, KMOVQkm, KMOVQmk]),
+];
+
+/// Without AVX512VL, only instructions on 512 bits move vectors in the registers from 16 on. The
+/// stores take the number of the part to extract.
+const UPPER_MOVES: &[Moves] = &[
+    Moves::new(Bank::VECTOR, 4, [MOVAPSrr_Z, MOVSSrm, MOVSSmr]),
+    Moves::new(Bank::VECTOR, 8, [MOVAPSrr_Z, MOVSDrm, MOVSDmr]),
+    Moves::new(
+        Bank::VECTOR,
+        16,
+        [MOVAPSrr_Z, BROADCASTF32X4rm_Z, EXTRACTF32X4mr_Z],
+    ),
+    Moves::new(
+        Bank::VECTOR,
+        32,
+        [MOVAPSrr_Z, BROADCASTF64X4rm_Z, EXTRACTF64X4mr_Z],
+    ),
+    Moves::new(Bank::VECTOR, 64, [MOVAPSrr_Z, MOVUPSrm_Z, MOVUPSmr_Z]),
 ];
 
 fn in_slot(slot: SlotId) -> Memory {
@@ -45,6 +68,25 @@ fn in_slot(slot: SlotId) -> Memory {
 }
 
 impl X86 {
+    /// The instructions that move a class to or from these registers.
+    #[inline]
+    fn moves(&self, mut class: Class, registers: &[Register]) -> Moves {
+        if self.features & AVX512F != 0 {
+            let is_upper = |&it: &Register| evex::is_upper(Operand::used(it));
+            if class.bank == Bank::VECTOR
+                && self.features & AVX512VL == 0
+                && registers.iter().any(is_upper)
+            {
+                return Moves::find(UPPER_MOVES, class);
+            }
+            // Without AVX512BW, a mask register has only 16 bits.
+            if class.bank == MASK_BANK && self.features & AVX512BW == 0 {
+                class.bytes = 2;
+            }
+        }
+        Moves::find(MOVES, class)
+    }
+
     /// The VEX form of a row, if AVX is on. This serves instructions that are made after the
     /// upgrade of the whole function, and that have the same operands in both forms.
     #[inline]
@@ -63,11 +105,11 @@ impl Machine for X86 {
     }
 
     fn descriptions(&self) -> &'static [Description] {
-        DESCRIPTIONS
+        self.descriptions
     }
 
     fn takes(&self, opcode: MachineOpcode, operands: &[Operand]) -> bool {
-        crate::verify::takes(opcode, operands)
+        crate::verify::takes(opcode, operands, self.extensions)
     }
 
     fn copy(
@@ -77,7 +119,7 @@ impl Machine for X86 {
         to: Register,
         from: Register,
     ) -> Instruction {
-        let opcode = self.form_of(Moves::find(MOVES, class).copy);
+        let opcode = self.form_of(self.moves(class, &[to, from]).copy);
         let operands = [Operand::defined(to), Operand::used(from)];
         build(function, opcode, &operands, Location::NONE)
     }
@@ -89,8 +131,12 @@ impl Machine for X86 {
         slot: SlotId,
         from: Register,
     ) -> Instruction {
-        let opcode = self.form_of(Moves::find(MOVES, class).store);
+        let opcode = self.form_of(self.moves(class, &[from]).store);
         let operands = to_memory(in_slot(slot), Operand::used(from));
+        if [EXTRACTF32X4mr_Z, EXTRACTF64X4mr_Z].contains(&opcode) {
+            let of_lowest_part = [&operands[..], &[Operand::Immediate(0)]].concat();
+            return build(function, opcode, &of_lowest_part, Location::NONE);
+        }
         build(function, opcode, &operands, Location::NONE)
     }
 
@@ -101,7 +147,7 @@ impl Machine for X86 {
         to: Register,
         slot: SlotId,
     ) -> Instruction {
-        let opcode = self.form_of(Moves::find(MOVES, class).load);
+        let opcode = self.form_of(self.moves(class, &[to]).load);
         let operands = from_memory(Operand::defined(to), in_slot(slot));
         build(function, opcode, &operands, Location::NONE)
     }
@@ -116,6 +162,7 @@ impl Machine for X86 {
     ) -> Option<Instruction> {
         if instruction.opcode.0 < MachineOpcode::FIRST_OF_TARGET
             || instruction.has(Effects::RETURN | Effects::ORDERED)
+            || !evex::decorations(instruction.opcode, function.operands(instruction)).is_empty()
         {
             return None;
         }
@@ -133,6 +180,10 @@ impl Machine for X86 {
         let is_written = matches!(operands[position], Operand::Register(_, role) if role.is_def());
         // A narrower write would leave old bytes in the slot.
         if accessed > available || is_written && accessed != available {
+            return None;
+        }
+        // Slots are aligned to at most 16 bytes.
+        if accessed > 16 && row(folded).mnemonic == row(MOVAPSrm_Y).mnemonic {
             return None;
         }
         let is_tied = is_written

@@ -3,16 +3,26 @@
 
 use std::ops::Range;
 
+use rcc_assembler::ExtensionSet;
 use rcc_codegen::machine::{MachineOpcode, Operand};
 
-use crate::instructions::{Bank, CONDITION_NAMES, Kind, SELECT80, row, x87_conditional_move};
-use crate::registers::{FS, GS, RSP, SEGMENT_NAMES, ST0, ST7};
+use crate::instructions::{
+    Bank, CONDITION_NAMES, Kind, Row, SELECT80, evex, immediate, row, x87_conditional_move,
+};
+use crate::registers::{FS, GS, K1, RSP, SEGMENT_NAMES, ST0, ST7};
 
 // The numbers of the registers that the compiler may name.
 const INTEGERS: Range<u32> = 0..16;
-const VECTORS: Range<u32> = 16..32;
+const VECTORS: Range<u32> = 16..48;
+const MASKS: Range<u32> = 48..56;
 
-pub fn takes(opcode: MachineOpcode, operands: &[Operand]) -> bool {
+pub fn takes(opcode: MachineOpcode, operands: &[Operand], enabled: ExtensionSet) -> bool {
+    if !row(opcode).is_pseudo && evex::is_needed(opcode, operands) {
+        let further = evex::decorations(opcode, operands);
+        if !evex::evex_row(opcode, enabled).is_some_and(|long| has_room_for(long, further)) {
+            return false;
+        }
+    }
     if let (SELECT80, &[_, _, _, Operand::Immediate(condition), ..]) = (opcode, operands)
         && x87_conditional_move(condition).is_none()
     {
@@ -22,6 +32,31 @@ pub fn takes(opcode: MachineOpcode, operands: &[Operand]) -> bool {
         .fields
         .iter()
         .all(|field| fits(field.kind, &operands[field.position.into()..]))
+}
+
+/// Whether an EVEX row can express these decorations.
+fn has_room_for(long: &Row, decorations: &[Operand]) -> bool {
+    let Some((&bits, masking)) = decorations.split_first() else {
+        return true;
+    };
+    let form = &long.form;
+    let allowed = [
+        (evex::ZEROES, !masking.is_empty()),
+        (evex::BROADCASTS, form.broadcasts),
+        (evex::QUIET, form.may_be_quiet),
+        (evex::ROUNDS, form.rounds),
+    ];
+    let has_right_masking = match *masking {
+        [] => true,
+        [mask] => is_among(mask, K1.0..MASKS.end),
+        [mask, others] => is_among(mask, K1.0..MASKS.end) && is_among(others, VECTORS),
+        _ => false,
+    };
+    has_right_masking
+        && (masking.is_empty() || !form.is_unmasked)
+        && allowed
+            .iter()
+            .all(|&(bit, is_allowed)| is_allowed || immediate(bits) & bit == 0)
 }
 
 fn fits(kind: Kind, parts: &[Operand]) -> bool {
@@ -46,6 +81,7 @@ fn fits(kind: Kind, parts: &[Operand]) -> bool {
         (Kind::Special(Bank::Segment), &[register, ..]) => {
             is_among(register, 0..SEGMENT_NAMES.len() as u32)
         }
+        (Kind::Special(Bank::Mask), &[register, ..]) => is_among(register, MASKS),
         (Kind::Special(_), &[register, ..]) => is_among(register, 0..8),
         (Kind::FlatStackRegister, &[register, ..]) => is_among(register, ST0.0..ST7.0 + 1),
         (Kind::StackPosition, [Operand::Immediate(0..8), ..]) => true,

@@ -57,10 +57,7 @@ fn main() -> ExitCode {
     let first = arguments.seed.unwrap_or_else(|| fastrand::u32(..).into());
     let mut campaigns = campaigns(&arguments);
     if let [level, peer, module] = &arguments.judge[..] {
-        let setting = Setting {
-            platform: campaigns[0].platform,
-            seed: first,
-        };
+        let setting = campaigns[0].fuzzer.setting(campaigns[0].platform, first);
         let symptom = shrink::symptom(
             setting,
             level,
@@ -114,23 +111,23 @@ fn campaigns(
     let chosen = FUZZERS
         .iter()
         .filter(|fuzzer| fuzzers.is_empty() || fuzzers.iter().any(|name| name == fuzzer.name));
-    let on_each = |fuzzer| {
-        platforms.clone().map(move |platform| Campaign {
-            fuzzer,
-            platform,
-            checked: 0,
-            failures: 0,
-        })
+    let on_each = |fuzzer: &'static Fuzzer| {
+        platforms
+            .clone()
+            .filter(|&it| fuzzer.suits(it))
+            .map(move |platform| Campaign {
+                fuzzer,
+                platform,
+                checked: 0,
+                failures: 0,
+            })
     };
     chosen.flat_map(on_each).collect()
 }
 
 impl Campaign {
     fn try_seed(&mut self, arguments: &Arguments, seed: u64) {
-        let setting = Setting {
-            platform: self.platform,
-            seed,
-        };
+        let setting = self.fuzzer.setting(self.platform, seed);
         let report = self.fuzzer.trial(setting);
         self.checked += report.checked;
         self.failures += report.failures.len();
@@ -164,7 +161,14 @@ impl Campaign {
                     .extension()
                     .is_none_or(|extension| extension != "s")
             {
-                match reduce(setting, level, &module_path, &peer_path, arguments.shrink) {
+                match reduce(
+                    self.fuzzer,
+                    setting,
+                    level,
+                    &module_path,
+                    &peer_path,
+                    arguments.shrink,
+                ) {
                     Some(reduced) => println!("    shrunk to {}", reduced.display()),
                     None => println!("    llvm-reduce could not shrink it"),
                 }
@@ -174,6 +178,7 @@ impl Campaign {
 }
 
 fn reduce(
+    fuzzer: &Fuzzer,
     setting: Setting,
     level: &str,
     module: &Path,
@@ -193,7 +198,15 @@ fn reduce(
     shrink::reduce(
         module,
         &symptom,
-        &[program, seed, target, "--judge".into(), level.into(), peer],
+        &[
+            program,
+            fuzzer.name.into(),
+            seed,
+            target,
+            "--judge".into(),
+            level.into(),
+            peer,
+        ],
         seconds,
     )
 }

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use fastrand::Rng;
 
 use super::cache::{Answer, remember};
-use super::ir::{self, FunctionSpec, Inputs};
+use super::ir::{self, FunctionSpec, Inputs, Vectors};
 use super::setting::Program;
 use super::{Failure, LEVELS, Report, Setting};
 use crate::{PLATFORMS, Scratch, Tool};
@@ -39,6 +39,8 @@ struct Batch {
     is_optimized: bool,
     /// Whether rcc writes assembly text for GNU as, and not an object.
     is_text: bool,
+    /// Whether the functions keep out of the registers of 512 bits.
+    prefers_narrow_vectors: bool,
 }
 
 enum Verdict {
@@ -75,17 +77,28 @@ pub fn generated_functions(setting: Setting) -> Vec<u8> {
 
 fn plan(setting: Setting, random: &mut Rng) -> (Batch, Vec<FunctionSpec>) {
     let has_x87 = random.u32(..6) == 0 && setting.is_x86();
-    let reference = if has_x87 { setting } else { setting.on_host() };
+    let reference = if has_x87 || setting.has_intrinsics() {
+        setting
+    } else {
+        setting.on_host()
+    };
     let batch = Batch {
         setting,
         reference,
         is_optimized: random.u32(..3) == 0,
         is_text: random.u32(..4) == 0,
+        prefers_narrow_vectors: setting.has_avx512
+            && !setting.has_intrinsics()
+            && random.u32(..4) == 0,
+    };
+    let vectors = Vectors {
+        are_wide: setting.has_avx512,
+        intrinsics_of: setting.has_intrinsics().then(|| setting.cpu()),
     };
     (
         batch,
         (0..BATCH)
-            .map(|_| FunctionSpec::random(random, has_x87))
+            .map(|_| FunctionSpec::random(random, has_x87, vectors))
             .collect(),
     )
 }
@@ -214,7 +227,13 @@ impl Batch {
     fn module(&self, specs: &[FunctionSpec], build: Build) -> Answer {
         let is_for_rcc = matches!(build, Build::Rcc(_) | Build::LlcInPlaceOfRcc);
         let assembly_target = is_for_rcc.then_some(self.setting.platform.name);
-        let text = |inputs| ir::module(specs, inputs, assembly_target).into_bytes();
+        let text = |inputs| {
+            let module = ir::module(specs, inputs, assembly_target);
+            match self.prefers_narrow_vectors {
+                true => ir::with_narrow_vectors(&module).into_bytes(),
+                false => module.into_bytes(),
+            }
+        };
         match build {
             Build::Folded => {
                 let passes = "-passes=always-inline,function(lower-atomic),default<O3>";

@@ -17,6 +17,7 @@ pub use self::assembly::describe_object;
 pub use self::cache::remember_in;
 pub use self::functions::generated_functions;
 pub use self::setting::Setting;
+use crate::Platform;
 
 /// Enough to meet every relocation model, and the three levels of x86-64.
 pub const SEEDS_IN_TESTS: u64 = 3;
@@ -27,37 +28,21 @@ const LEVELS: [&str; 2] = ["-O0", "-O2"];
 pub struct Fuzzer {
     pub name: &'static str,
     check: fn(Setting, &mut Rng) -> Report,
+    has_avx512: bool,
 }
 
 pub const FUZZERS: &[Fuzzer] = &[
+    Fuzzer::new("assembly", assembly::check),
+    Fuzzer::new("functions", functions::check),
     Fuzzer {
-        name: "assembly",
-        check: assembly::check,
+        has_avx512: true,
+        ..Fuzzer::new("avx512", functions::check)
     },
-    Fuzzer {
-        name: "functions",
-        check: functions::check,
-    },
-    Fuzzer {
-        name: "passes",
-        check: passes::check,
-    },
-    Fuzzer {
-        name: "signatures",
-        check: signatures::check,
-    },
-    Fuzzer {
-        name: "csmith",
-        check: outside::csmith,
-    },
-    Fuzzer {
-        name: "stress",
-        check: outside::stress,
-    },
-    Fuzzer {
-        name: "mutations",
-        check: mutations::check,
-    },
+    Fuzzer::new("passes", passes::check),
+    Fuzzer::new("signatures", signatures::check),
+    Fuzzer::new("csmith", outside::csmith),
+    Fuzzer::new("stress", outside::stress),
+    Fuzzer::new("mutations", mutations::check),
 ];
 
 /// The result of one trial.
@@ -79,6 +64,26 @@ pub struct Failure {
 }
 
 impl Fuzzer {
+    const fn new(name: &'static str, check: fn(Setting, &mut Rng) -> Report) -> Self {
+        Self {
+            name,
+            check,
+            has_avx512: false,
+        }
+    }
+
+    pub fn suits(&self, platform: Platform) -> bool {
+        !self.has_avx512 || platform.name == "x86_64"
+    }
+
+    pub fn setting(&self, platform: Platform, seed: u64) -> Setting {
+        Setting {
+            platform,
+            seed,
+            has_avx512: self.has_avx512,
+        }
+    }
+
     pub fn trial(&self, setting: Setting) -> Report {
         (self.check)(setting, &mut Rng::with_seed(setting.seed))
     }

@@ -66,6 +66,7 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
                     seed: random.u64(..),
                     steps: 3,
                     has_x87: true,
+                    vectors: Default::default(),
                 }],
                 Inputs::Hidden,
                 Some(setting.platform.name),

@@ -187,7 +187,7 @@ fn runnable(setting: Setting, module: Vec<u8>, peer: Option<String>) -> Original
 
 fn generated_functions(setting: Setting, random: &mut Rng) -> Original {
     let specs: Vec<_> = (0..FUNCTIONS_PER_MODULE)
-        .map(|_| FunctionSpec::random(random, false))
+        .map(|_| FunctionSpec::random(random, false, Default::default()))
         .collect();
     let module = ir::module(&specs, Inputs::Hidden, Some(setting.platform.name));
     runnable(setting, module.into_bytes(), Some(RUNNER.into()))

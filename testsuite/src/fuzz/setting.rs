@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::cache::{Answer, remember};
 use super::{Failure, LEVELS};
+use crate::emulator::run_with_avx512;
 use crate::{LLC, Platform, Scratch, Tool};
 
 /// How `Tool::outcome` reports that `timeout` ended a program.
@@ -15,6 +16,7 @@ pub const TIMED_OUT: &str = "ended with Some(124)";
 pub struct Setting {
     pub platform: Platform,
     pub seed: u64,
+    pub has_avx512: bool,
 }
 
 /// A module, and the C source of whatever else it takes to run it.
@@ -34,12 +36,20 @@ impl Setting {
         }
     }
 
+    /// Whether functions call vendor intrinsics. LLVM then needs the same processor as rcc.
+    pub(super) fn has_intrinsics(self) -> bool {
+        self.has_avx512 && self.is_x86() && self.seed % 3 == 1
+    }
+
     pub(super) fn is_x86(self) -> bool {
         self.platform.name == "x86_64"
     }
 
     pub(super) fn cpu(self) -> &'static str {
         let cpus: &[_] = match self.is_x86() {
+            true if self.has_avx512 => {
+                &["x86-64-v4", "icelake-server", "knl", "cannonlake", "znver4"]
+            }
             true => &["x86-64", "x86-64-v2", "x86-64-v3", "sandybridge", "core2"],
             false => &["generic", "neoverse-n1", "cortex-a53"],
         };
@@ -86,26 +96,36 @@ impl Setting {
 
     /// Returns what rcc's build prints. Assembly text goes through GNU as.
     pub(super) fn run_by_rcc(self, level: &str, is_text: bool, program: Program) -> Answer {
+        let rcc = self.rcc(level);
         match is_text {
-            true => self.build_and_run(self.rcc(level).arg("-filetype=asm"), "out.s", program),
-            false => self.build_and_run(self.rcc(level), "out.o", program),
+            true => self.build_and_run(rcc.arg("-filetype=asm"), "out.s", program),
+            false => self.build_and_run(rcc, "out.o", program),
         }
     }
 
-    /// Returns what llc's build prints. It uses the baseline processor and SelectionDAG, where llc
-    /// is best tested.
+    /// Returns what llc's build prints. Where it can, it uses the baseline processor and
+    /// SelectionDAG, where llc is best tested.
     pub(super) fn run_by_llc(self, level: &str, program: Program) -> Answer {
-        remember(("llc", self.platform.name, level, program), || {
+        // llc would reverse bits with the affine instruction of GFNI, which bochs gets wrong.
+        let cpu = self
+            .has_intrinsics()
+            .then(|| [format!("-mcpu={}", self.cpu()), "-mattr=-gfni".into()]);
+        let runner = Self {
+            has_avx512: self.has_intrinsics(),
+            ..self
+        };
+        remember(("llc", self.platform.name, level, &cpu, program), || {
             let llc = Tool::within(LLC, 60)
                 .arg(self.platform.triple_option())
-                .args([level, "-filetype=obj"]);
+                .args([level, "-filetype=obj"])
+                .args(cpu.iter().flatten());
             let llc = llc.args([
                 "-global-isel=0",
                 "-fast-isel=0",
                 "-relocation-model=pic",
                 "-disable-symbolication",
             ]);
-            self.build_and_run(llc, "out.o", program)
+            runner.build_and_run(llc, "out.o", program)
         })
     }
 
@@ -119,10 +139,10 @@ impl Setting {
         let peer = program
             .peer
             .map(|source| scratch.write("peer.o", self.object_by_gcc(source)));
-        let kind = if self.relocation_model() == "static" {
-            "-no-pie"
-        } else {
-            "-pie"
+        let kind = match self.relocation_model() {
+            _ if self.has_avx512 => "-static",
+            "static" => "-no-pie",
+            _ => "-pie",
         };
         let linker = self
             .platform
@@ -134,6 +154,10 @@ impl Setting {
             .output(Path::new("program"))
             .directory(scratch.folder())
             .outcome()?;
+        if self.has_avx512 {
+            let seconds = program.milliseconds.div_ceil(1000);
+            return run_with_avx512(&scratch.path("program"), &[], seconds).outcome();
+        }
         self.platform
             .program_within(
                 &scratch.path("program"),

@@ -13,6 +13,8 @@ use crate::trials::{FINITE_START, MEMORY_START};
 
 /// Every constant parameter accepts one of these.
 const FIRST_CONSTANTS: [u32; 4] = [1, 0, 4, 2];
+/// A rounding mode of AVX-512 may follow constants that must be less than it.
+const CURRENT_ROUNDING: u32 = 4;
 /// These are the ends of the usual ranges, and some patterns of bits.
 const CONSTANTS: [u32; 16] = [0, 1, 2, 3, 4, 7, 8, 11, 15, 16, 31, 32, 63, 64, 0x9c, 255];
 /// A macro with constants is called with the least, a middle one and the greatest.
@@ -30,6 +32,7 @@ enum Argument<'a> {
 #[derive(Clone, PartialEq)]
 pub struct Call<'a> {
     pub name: &'a str,
+    pub file: &'a str,
     arguments: Vec<Argument<'a>>,
 }
 
@@ -91,7 +94,11 @@ fn choices<'a>(headers: &Headers, parameter: &'a Parameter, constant: u32) -> Ve
             vec![Argument::Pointer]
         }
         Parameter::Declared(ty) => vec![Argument::Variable(ty)],
-        Parameter::Cast(ty) => vec![Argument::Variable(ty), Argument::Constant(constant)],
+        Parameter::Cast(ty) => vec![
+            Argument::Variable(ty),
+            Argument::Constant(constant),
+            Argument::Constant(CURRENT_ROUNDING),
+        ],
         Parameter::Unknown => {
             let variables = headers.usual_types.iter().map(|ty| Argument::Variable(ty));
             let others = [Argument::Pointer, Argument::Constant(constant)];
@@ -111,8 +118,12 @@ fn candidates<'a>(headers: &Headers, declaration: &'a Declaration, constant: u32
         };
         lists = lists.iter().flat_map(extend).collect();
     }
-    let name = &declaration.name;
-    let call = |arguments| Call { name, arguments };
+    let Declaration { name, file, .. } = declaration;
+    let call = |arguments| Call {
+        name,
+        file,
+        arguments,
+    };
     lists.into_iter().map(call).collect()
 }
 

@@ -8,6 +8,8 @@ use crate::Scratch;
 
 pub struct Declaration {
     pub name: String,
+    /// The header that defines it.
+    pub file: String,
     pub is_macro: bool,
     pub parameters: Vec<Parameter>,
 }
@@ -26,7 +28,7 @@ pub fn read(headers: &Headers) -> Vec<Declaration> {
     let preprocessed = headers.clang("", &scratch).args(["-E", "-dD"]).run();
     let (code, macros) = separate(&preprocessed);
     let mut declarations = describe_macros(headers, &macros);
-    declarations.extend(functions(&code));
+    declarations.extend(code.iter().flat_map(|(file, text)| functions(file, text)));
     declarations.sort_by(|a, b| a.name.cmp(&b.name));
     declarations
 }
@@ -48,32 +50,36 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
     items.filter(|item| !matches!(*item, "" | "void"))
 }
 
-/// The code of the vendor's headers, and the number of parameters of each of their macros.
-fn separate(preprocessed: &str) -> (String, BTreeMap<&str, usize>) {
-    let mut code = String::new();
+/// The file and the number of parameters of each macro.
+type Macros<'a> = BTreeMap<&'a str, (&'a str, usize)>;
+
+/// The code of each of the vendor's headers, and their macros.
+fn separate(preprocessed: &str) -> (BTreeMap<&str, String>, Macros<'_>) {
+    let mut code = BTreeMap::<_, String>::new();
+    let mut file = "";
     let mut macros = BTreeMap::new();
     let mut is_vendors = false;
     for line in preprocessed.lines() {
         if line.starts_with("# ") {
             let path = line.split('"').nth(1).unwrap();
-            let file = path.rsplit('/').next().unwrap();
+            file = path.rsplit('/').next().unwrap();
             is_vendors = file.ends_with(".h") && !file.trim_start_matches('_').starts_with("std");
         } else if let Some(name) = line.strip_prefix("#undef ") {
             macros.remove(name);
         } else if let Some(definition) = line.strip_prefix("#define ") {
             let head = definition.split(' ').next().unwrap();
             if is_vendors && let Some((name, list)) = head.split_once('(') {
-                macros.insert(name, items(list.trim_end_matches(')')).count());
+                macros.insert(name, (file, items(list.trim_end_matches(')')).count()));
             }
         } else if is_vendors && !line.starts_with('#') {
-            code.extend([line, " "]);
+            code.entry(file).or_default().extend([line, " "]);
         }
     }
     (code, macros)
 }
 
 /// A function is a brace at the top level that follows a parenthesis.
-fn functions(code: &str) -> Vec<Declaration> {
+fn functions(file: &str, code: &str) -> Vec<Declaration> {
     let mut functions = Vec::new();
     let mut depth = 0;
     for (at, brace) in code.match_indices(['{', '}']) {
@@ -81,9 +87,13 @@ fn functions(code: &str) -> Vec<Declaration> {
             && let Some(head) = code[..at].trim_end().strip_suffix(')')
         {
             let (before, list) = head.rsplit_once('(').unwrap();
-            let declared = |item| Parameter::Declared(split_last_word(item).0.into());
+            let declared = |item: &str| match item.ends_with(']') {
+                true => Parameter::Declared("void *".into()),
+                false => Parameter::Declared(split_last_word(item).0.into()),
+            };
             functions.push(Declaration {
                 name: split_last_word(before).1.into(),
+                file: file.into(),
                 is_macro: false,
                 parameters: items(list).map(declared).collect(),
             });
@@ -98,8 +108,8 @@ fn placeholder(position: usize) -> String {
 }
 
 /// Expands each macro fully, to see what becomes of its parameters.
-fn describe_macros(headers: &Headers, macros: &BTreeMap<&str, usize>) -> Vec<Declaration> {
-    let call = |(name, &count): (&&str, &usize)| {
+fn describe_macros(headers: &Headers, macros: &Macros) -> Vec<Declaration> {
+    let call = |(name, &(_, count)): (&&str, &(&str, usize))| {
         let arguments: Vec<_> = (0..count).map(placeholder).collect();
         format!("@@ {name}({})\n", arguments.join(", "))
     };
@@ -107,11 +117,13 @@ fn describe_macros(headers: &Headers, macros: &BTreeMap<&str, usize>) -> Vec<Dec
     let scratch = Scratch::default();
     let expanded = headers.clang(&calls, &scratch).args(["-E", "-P"]).run();
     let expansions = expanded.split("@@").skip(1);
-    let describe = |((&name, &count), expansion): ((&&str, &usize), &str)| Declaration {
-        name: name.into(),
-        is_macro: true,
-        parameters: (0..count).map(|at| parameter(expansion, at)).collect(),
-    };
+    let describe =
+        |((&name, &(file, count)), expansion): ((&&str, &(&str, usize)), &str)| Declaration {
+            name: name.into(),
+            file: file.into(),
+            is_macro: true,
+            parameters: (0..count).map(|at| parameter(expansion, at)).collect(),
+        };
     macros.iter().zip(expansions).map(describe).collect()
 }
 

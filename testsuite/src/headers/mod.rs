@@ -14,13 +14,15 @@ use crate::trials::Runner;
 use crate::{PLATFORMS, Platform, Scratch, Tool};
 
 /// Some headers that are included together. In its lists of words, a word stands for every name
-/// that contains it.
+/// that contains it, and for all the names of each header whose own name does.
 pub struct Headers {
     pub name: &'static str,
     platform: Platform,
     files: &'static str,
     /// clang's flags, which enable every feature that the calls need.
     flags: &'static str,
+    /// Further flags, for the calls that are only compiled.
+    later_flags: &'static str,
     /// The types to try for a parameter of a macro that does not state one.
     usual_types: &'static [&'static str],
     /// Whether a type holds floats. Those get no NaNs, since compilers may choose among NaNs.
@@ -31,18 +33,54 @@ pub struct Headers {
     only_compiled: &'static str,
 }
 
-pub const HEADERS: &[Headers] = &[Headers {
-    name: "arm",
-    platform: PLATFORMS[1],
-    files: "arm_neon.h arm_fp16.h arm_acle.h",
-    flags: "-march=armv8.7-a+crypto+sha3+sm4+fp16+fp16fml+memtag+rng+ls64+rcpc3+faminmax+lut+gcs",
-    usual_types: &["unsigned long"],
-    holds_floats: |ty| ty.contains("float") || ty.contains("double"),
-    // rcc refuses FP8 and the matrices of Armv9.7. The others take strings or need MOPS.
-    left_out: "mf8 _fpm vscale vmmlaq_f __arm_rsr __arm_wsr __arm_mops",
-    // clang stores the eight bytes of `__arm_mte_exclude_tag` in an `int`, which is undefined.
-    only_compiled: "__rndr __wfi __wfe _random_tag _increment_tag _get_tag _exclude_tag __gcspr __gcsss",
-}];
+pub const HEADERS: &[Headers] = &[
+    Headers {
+        name: "arm",
+        platform: PLATFORMS[1],
+        files: "arm_neon.h arm_fp16.h arm_acle.h",
+        flags: "-march=armv8.7-a+crypto+sha3+sm4+fp16+fp16fml+memtag+rng+ls64+rcpc3+faminmax+lut+gcs",
+        later_flags: "",
+        usual_types: &["unsigned long"],
+        holds_floats: |ty| ty.contains("float") || ty.contains("double"),
+        // rcc refuses FP8 and the matrices of Armv9.7. The others take strings or need MOPS.
+        left_out: "mf8 _fpm vscale vmmlaq_f __arm_rsr __arm_wsr __arm_mops",
+        // clang stores the eight bytes of `__arm_mte_exclude_tag` in an `int`, which is undefined.
+        only_compiled: "__rndr __wfi __wfe _random_tag _increment_tag _get_tag _exclude_tag __gcspr __gcsss",
+    },
+    Headers {
+        name: "x86",
+        platform: PLATFORMS[0],
+        files: "x86intrin.h",
+        flags: "-march=icelake-server",
+        later_flags: "-march=diamondrapids -mno-apxf -mno-avx10.1 -mavx512fp16 -mavx512bf16 -mavx512vp2intersect -mfma4 \
+        -mwidekl -mrtm -mmwaitx -mclzero -mrdpru -mraoint -mhreset -musermsr",
+        usual_types: &["int", "__m128i", "__m256i", "__m512i"],
+        holds_floats: |ty| {
+            let is_vector = ty.contains("__m128") || ty.contains("__m256") || ty.contains("__m512");
+            is_vector && !ty.ends_with('i') || ty.contains("float") || ty.contains("double")
+        },
+        left_out: concat!(
+            // rcc refuses these.
+            "amx avx10 sm4evex movrs_avx xop tbm lwp ",
+            // These are statements or helpers, or need particular memory.
+            "mm_malloc _MM_EXTRACT _MM_TRANSPOSE __SSC_MARK align_value sgx pconfig ",
+            // clang accepts constants for these that mean nothing.
+            "cmpccxadd _mm256_getmant_p _sh_mask comi_sh comi_round_s mask3_fmsub_round_s mask3_fnmsub_round_s ",
+            "maskz_fcmadd_round_sch maskz_fmadd_round_sch",
+        ),
+        only_compiled: concat!(
+            // The emulator lacks these.
+            "fp16 bf16 vp2intersect avxvnni avxifma avxneconvert sha512 sm3 sm4 ammintrin fma4 keylocker raoint ",
+            "movdir movrs enqcmd cldemote clzero clwb clflushopt prfchi waitpkg mwaitx uintr usermsr rtm xtest ",
+            "tsxldtrk pku rdpru rdpid ptwrite cetintrin serialize hreset ",
+            // These trap, change the processor's state, or give results that vary or are partly undefined.
+            "invpcid wbnoinvd wbinvd xsave fxsr rdrand rdseed rdtsc rdpmc eflags sbase_ _mm_monitor _mm_mwait ",
+            "gather scatter _MM_SET_ setcsr __bsr _bit_scan_reverse 128_pd256 128_ps256 128_si256 ",
+            // llc 22 exchanges a factor and the addend when it folds a load into these.
+            "_mm_maskz_fmadd_ _mm_maskz_fmsub_ _mm_maskz_fnmadd_ _mm_maskz_fnmsub_",
+        ),
+    },
+];
 
 /// A module of this many calls takes a few seconds.
 const CALLS_IN_MODULE: usize = 1000;
@@ -60,8 +98,10 @@ pub struct Report {
     pub faults: Vec<String>,
 }
 
-fn is_listed(words: &str, name: &str) -> bool {
-    words.split_whitespace().any(|word| name.contains(word))
+fn is_listed(words: &str, name: &str, file: &str) -> bool {
+    words
+        .split_whitespace()
+        .any(|word| name.contains(word) || file.contains(word))
 }
 
 impl Headers {
@@ -69,11 +109,17 @@ impl Headers {
     pub fn check(&self, step: usize) -> Report {
         let scratch = Scratch::default();
         let all = declarations::read(self).into_iter().step_by(step);
-        let (left_out, taken): (Vec<_>, Vec<_>) =
-            all.partition(|declaration| is_listed(self.left_out, &declaration.name));
+        let (left_out, taken): (Vec<_>, Vec<_>) = all.partition(|declaration| {
+            is_listed(self.left_out, &declaration.name, &declaration.file)
+        });
         let (calls, uncalled) = calls::find(self, &taken);
-        let runner = Runner::new(self.platform, &scratch);
-        let modules = calls.par_chunks(CALLS_IN_MODULE);
+        let (running, only_compiled): (Vec<_>, Vec<_>) = calls
+            .into_iter()
+            .partition(|call| !is_listed(self.only_compiled, call.name, call.file));
+        let modules = only_compiled.par_chunks(CALLS_IN_MODULE);
+        modules.for_each(|calls| self.compile(calls));
+        let runner = Runner::new(self.platform, self.platform.name == "x86_64", &scratch);
+        let modules = running.par_chunks(CALLS_IN_MODULE);
         let mut faults: Vec<_> = modules
             .flat_map(|calls| self.differences(calls, &runner))
             .collect();
@@ -83,14 +129,10 @@ impl Headers {
             functions: taken.len() - macros,
             macros,
             left_out: left_out.len(),
-            calls: calls.len(),
-            only_compiled: calls.iter().filter(|call| !self.runs(call)).count(),
+            calls: running.len() + only_compiled.len(),
+            only_compiled: only_compiled.len(),
             faults,
         }
-    }
-
-    fn runs(&self, call: &Call) -> bool {
-        !is_listed(self.only_compiled, call.name)
     }
 
     /// clang, about to read a source that is these headers and then `text`.
@@ -105,13 +147,22 @@ impl Headers {
             .arg(scratch.write("calls.c", text))
     }
 
+    fn compile(&self, calls: &[Call]) {
+        let scratch = Scratch::default();
+        for level in LEVELS {
+            let module = self.module(calls, self.later_flags, level, &scratch);
+            let rcc = self.platform.rcc().args([level, "-filetype=obj"]);
+            rcc.arg(module)
+                .output(&scratch.path("calls.o"))
+                .run_silently();
+        }
+    }
+
     fn differences(&self, calls: &[Call], runner: &Runner) -> Vec<String> {
         let scratch = Scratch::default();
-        let source = self.source(calls);
-        let modules = LEVELS.map(|level| self.module(&source, level, &scratch));
+        let modules = LEVELS.map(|level| self.module(calls, "", level, &scratch));
         let expected = runner.expected_of(&modules[0]);
-        let running = calls.iter().filter(|call| self.runs(call));
-        assert_eq!(expected.lines().count(), running.count());
+        assert_eq!(expected.lines().count(), calls.len());
         let builds = LEVELS.iter().zip(&modules);
         builds
             .flat_map(|(level, module)| {
@@ -120,9 +171,10 @@ impl Headers {
             .collect()
     }
 
-    fn module(&self, source: &str, level: &str, scratch: &Scratch) -> PathBuf {
+    fn module(&self, calls: &[Call], flags: &str, level: &str, scratch: &Scratch) -> PathBuf {
         let module = scratch.path(&format!("calls{level}.bc"));
-        self.clang(source, scratch)
+        self.clang(&self.source(calls), scratch)
+            .args(flags.split_whitespace())
             .args(["-c", "-emit-llvm", "-fPIE", level])
             .args(["-fno-strict-aliasing", "-ffp-contract=off"])
             .output(&module)
@@ -142,9 +194,7 @@ impl Headers {
                 "void {function}{PARAMETERS} {{ KEEP({expression}); }}"
             )
             .unwrap();
-            if self.runs(call) {
-                writeln!(trials, "\"{call}\", {function},").unwrap();
-            }
+            writeln!(trials, "\"{call}\", {function},").unwrap();
         }
         text + &format!("const void *const trials[] = {{\n{trials}0}};\n")
     }

@@ -55,14 +55,14 @@ fn a_missing_feature_is_named_with_its_function() {
             "avx",
         ),
         (
-            call("<4 x double>", "x86.avx512.mask.getexp.pd.256"),
-            "-march=x86-64 -mcpu=znver4",
-            "avx512f",
+            call("<4 x i32>", "x86.avx512.conflict.d.128"),
+            "-march=x86-64 -mattr=+avx512vl",
+            "avx512cd",
         ),
         (
-            call("<16 x float>", "sqrt"),
-            "-march=x86-64 -mattr=+avx512vl",
-            "avx512f",
+            call("<8 x half>", "x86.avx10.vcvtph2ibs128"),
+            "-march=x86-64 -mcpu=diamondrapids",
+            "avx10.2",
         ),
         (
             call("<16 x i8>", "aarch64.crypto.aesmc"),

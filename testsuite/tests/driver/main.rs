@@ -1,5 +1,6 @@
 //! Tests of the command and of the files that it writes.
 
+mod avx512;
 mod command_line;
 mod conventions;
 mod diagnostics;

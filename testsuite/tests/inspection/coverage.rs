@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 use rcc_codegen::Definition;
-use rcc_testsuite::fuzz::{self, Setting};
+use rcc_testsuite::fuzz::{self, FUZZERS, Fuzzer};
 use rcc_testsuite::{
     PLATFORMS, Platform, Scratch, files_in, intrinsics, module_of_program, rcc, suite_path,
 };
@@ -29,14 +29,27 @@ fn inputs(
         .map(|source| module_of_program(source, platform, "-O2", scratch))
         .collect();
     let patterns = definition.patterns;
-    let vendor = scratch.write("intrinsics.ll", intrinsics::generate(patterns));
+    let vendor = scratch.write(
+        "intrinsics.ll",
+        intrinsics::generate(patterns, &intrinsics::cases(patterns)),
+    );
     let mut groups = vec![(programs, Vec::new()), (vec![vendor], Vec::new())];
-    for seed in 0..fuzz::SEEDS_IN_TESTS {
-        let setting = Setting { platform, seed };
-        groups.push((
-            vec![scratch.write(&format!("{seed}.ll"), fuzz::generated_functions(setting))],
-            setting.options(),
-        ));
+    if platform.name == "x86_64" {
+        let checked = suite_path("quality/x86_64/avx512.ll");
+        groups.push((vec![checked], vec!["-mcpu=x86-64-v4".into()]));
+    }
+    let generates = |fuzzer: &&Fuzzer| ["functions", "avx512"].contains(&fuzzer.name);
+    for fuzzer in FUZZERS
+        .iter()
+        .filter(generates)
+        .filter(|it| it.suits(platform))
+    {
+        for seed in 0..fuzz::SEEDS_IN_TESTS {
+            let setting = fuzzer.setting(platform, seed);
+            let name = format!("{}{seed}.ll", fuzzer.name);
+            let module = scratch.write(&name, fuzz::generated_functions(setting));
+            groups.push((vec![module], setting.options()));
+        }
     }
     groups
 }

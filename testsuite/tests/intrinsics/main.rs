@@ -1,35 +1,69 @@
 //! Every vendor intrinsic in the targets' tables computes what llc's build does, and so does a
 //! sample of what clang's headers define.
 
-use rcc_codegen::Definition;
+use rcc_codegen::Processor;
+use rcc_codegen::select::Patterns;
+use rcc_testsuite::emulator::EMULATED_FEATURES;
 use rcc_testsuite::headers::HEADERS;
+use rcc_testsuite::intrinsics::{self, Case, dataflow};
 use rcc_testsuite::trials::Runner;
-use rcc_testsuite::{PLATFORMS, Platform, Scratch, intrinsics};
+use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool};
+
+/// llc has another sequence for these, so they have tests of their own.
+const DONE_OTHERWISE: &[&str] = &["x86.xbegin"];
+
+/// The option that enables what any of the cases needs.
+fn all_features(patterns: &Patterns, cases: &[Case]) -> String {
+    let all = cases.iter().fold(0, |bits, case| bits | case.features);
+    format!("-mattr={}", intrinsics::feature_list(patterns, all))
+}
 
 /// Each function enables only the features that its intrinsic is said to need, so llc checks those
 /// too.
-fn agrees_with_llc(platform: Platform, definition: &Definition) {
-    let patterns = definition.patterns;
+fn agrees_with_llc(platform: Platform, patterns: &Patterns, cases: &[Case], needs_avx512: bool) {
     let scratch = Scratch::default();
-    let module = scratch.write("intrinsics.ll", intrinsics::generate(patterns));
-    let runner = Runner::new(platform, &scratch);
+    let module = scratch.write("intrinsics.ll", intrinsics::generate(patterns, cases));
+    let runner = Runner::new(platform, needs_avx512, &scratch);
     let expected = runner.expected_of(&module);
     assert!(!expected.is_empty());
-
-    let all = patterns
-        .vendor
-        .intrinsics
-        .forms
-        .iter()
-        .fold(0, |bits, form| bits | form.features);
-    let all = format!("-mattr={}", intrinsics::feature_list(patterns, all));
     for options in [
         ["-O0", "-filetype=obj"],
         ["-O2", "-filetype=asm"],
-        [&all, "-filetype=obj"],
+        [&all_features(patterns, cases), "-filetype=obj"],
     ] {
         assert_none(&runner.differences(&module, &options, &expected));
     }
+}
+
+/// How a case of x86-64 is checked.
+#[derive(PartialEq)]
+enum Method {
+    Run,
+    Emulate,
+    Read,
+}
+
+fn cases_of_x86_64(wanted: Method) -> Vec<Case> {
+    let definition = &rcc_x86_64::DEFINITION;
+    let haswell_with = |features: &[&str]| {
+        let processor = Processor {
+            name: Some("haswell"),
+            ..Processor::with(&format!("+aes,+{}", features.join(",+")))
+        };
+        let target = (definition.configure)(&processor, &mut Vec::new());
+        target.unwrap().features()
+    };
+    let common = haswell_with(&["pclmul"]);
+    let emulated = haswell_with(&[EMULATED_FEATURES, &["rdseed"]].concat());
+    let method = |case: &Case| match case.features {
+        _ if case.traps => Method::Read,
+        needed if needed & !common == 0 => Method::Run,
+        needed if needed & !emulated == 0 => Method::Emulate,
+        _ => Method::Read,
+    };
+    let mut cases = intrinsics::cases(definition.patterns);
+    cases.retain(|case| method(case) == wanted);
+    cases
 }
 
 #[track_caller]
@@ -39,12 +73,58 @@ fn assert_none(faults: &[String]) {
 
 #[test]
 fn x86_64_agrees_with_llc() {
-    agrees_with_llc(PLATFORMS[0], &rcc_x86_64::DEFINITION);
+    let cases = cases_of_x86_64(Method::Run);
+    agrees_with_llc(PLATFORMS[0], rcc_x86_64::DEFINITION.patterns, &cases, false);
+}
+
+#[test]
+fn avx512_agrees_with_llc() {
+    let cases = cases_of_x86_64(Method::Emulate);
+    agrees_with_llc(PLATFORMS[0], rcc_x86_64::DEFINITION.patterns, &cases, true);
+}
+
+#[test]
+fn what_cannot_run_has_the_instructions_of_llc() {
+    let patterns = rcc_x86_64::DEFINITION.patterns;
+    let mut cases = cases_of_x86_64(Method::Read);
+    cases.retain(|case| !DONE_OTHERWISE.contains(&case.name));
+    let scratch = Scratch::default();
+    let module = scratch.write("intrinsics.ll", intrinsics::generate(patterns, &cases));
+    let [ours, reference] = ["rcc.o", "llc.o"].map(|name| scratch.path(name));
+    let platform = PLATFORMS[0];
+    let llc = Tool::new(LLC).args([
+        &platform.triple_option(),
+        "-mcpu=x86-64",
+        "-O0",
+        "-filetype=obj",
+    ]);
+    llc.arg(&module).output(&reference).run();
+    for level in ["-O0", "-O2"] {
+        let rcc = platform.rcc().args([level, "-filetype=obj"]);
+        rcc.arg(&module).output(&ours).run_silently();
+        assert_none(&dataflow::differences(&ours, &reference));
+    }
+}
+
+#[test]
+fn an_aborted_transaction_resumes_right_after_its_start() {
+    let scratch = Scratch::default();
+    let module = "define i32 @f() { %r = call i32 @llvm.x86.xbegin()\n ret i32 %r }";
+    let object = scratch.path("f.o");
+    let rcc = PLATFORMS[0].rcc().args(["-mattr=+rtm", "-filetype=obj"]);
+    let rcc = rcc.arg(scratch.write("f.ll", module));
+    rcc.output(&object).run_silently();
+    let objdump = Tool::new("llvm-objdump-22").args(["-d", "--no-show-raw-insn"]);
+    let listing = objdump.arg(object).run();
+    let words = Vec::from_iter(listing.split_whitespace()).join(" ");
+    let expected = "$0xffffffff, %eax # imm = 0xFFFFFFFF 5: xbegin 0xb <f+0xb> b: retq";
+    assert!(words.ends_with(expected), "{listing}");
 }
 
 #[test]
 fn aarch64_agrees_with_llc() {
-    agrees_with_llc(PLATFORMS[1], &rcc_aarch64::DEFINITION);
+    let patterns = rcc_aarch64::DEFINITION.patterns;
+    agrees_with_llc(PLATFORMS[1], patterns, &intrinsics::cases(patterns), false);
 }
 
 /// `scripts/check-headers` takes all the names.

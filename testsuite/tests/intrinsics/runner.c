@@ -34,6 +34,8 @@ static _Alignas(64) unsigned char inputs[ROUNDS][2 * FINITE_START], memory[OUTPU
 static _Alignas(64) uint64_t output[OUTPUT_BYTES / 8];
 
 int main(void) {
+    // After a crash, the last line shows where it was.
+    setbuf(stdout, NULL);
     for (int round = 0; round < ROUNDS; round++) {
         int size = round % 4;
         for (size_t at = 0; at < sizeof inputs[0]; at += 1 << size) {
@@ -46,12 +48,13 @@ int main(void) {
     }
     for (int at = MEMORY_START; at < OUTPUT_BYTES; at++) memory[at] = next() >> 20;
     for (const struct trial *trial = trials; trial->name; trial++) {
+        fputs(trial->name, stdout);
         uint64_t hash = 0;
         for (int round = 0; round < ROUNDS; round++) {
             memcpy(output, memory, sizeof output);
             trial->function(inputs[round], output);
             for (int at = 0; at < OUTPUT_BYTES / 8; at++) hash = (hash ^ hash >> 31 ^ output[at]) * 0x9e3779b97f4a7c15;
         }
-        printf("%s %016llx\n", trial->name, (unsigned long long)hash);
+        printf(" %016llx\n", (unsigned long long)hash);
     }
 }

@@ -32,7 +32,7 @@ fn keyword_lines() -> Vec<String> {
 
 /// A statement for each mnemonic with each set of extensions that its rows need.
 fn row_lines() -> Vec<String> {
-    let target = (rcc_aarch64::DEFINITION.configure)(None, "", &mut Vec::new()).unwrap();
+    let target = (rcc_aarch64::DEFINITION.configure)(&Default::default(), &mut Vec::new()).unwrap();
     let mut lines = BTreeMap::new();
     for (opcode, operands) in row_samples().into_iter().chain(scalable::samples()) {
         let key = (row(opcode).mnemonic, row(opcode).requirement);

@@ -63,7 +63,8 @@ fn text_section(object: &[u8]) -> &[u8] {
 
 /// `features` are given to both rcc and llvm-mc. Returns the text and the code of the samples.
 fn check(definition: &Definition, features: &str, samples: &[Sample]) -> (String, Vec<u8>) {
-    let target = (definition.configure)(None, features, &mut Vec::new()).unwrap();
+    let target =
+        (definition.configure)(&rcc_codegen::Processor::with(features), &mut Vec::new()).unwrap();
     let mut encoding = Encoding::default();
     let mut pieces = Vec::new();
     for (opcode, operands) in samples {

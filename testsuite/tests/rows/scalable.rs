@@ -127,7 +127,7 @@ fn rows_agree_with_gnu_as() {
 }
 
 pub fn check_with_gnu(samples: Vec<Sample>) {
-    let target = (rcc_aarch64::DEFINITION.configure)(None, "", &mut Vec::new()).unwrap();
+    let target = (rcc_aarch64::DEFINITION.configure)(&Default::default(), &mut Vec::new()).unwrap();
     let mut encoding = Encoding::default();
     let mut text = String::new();
     for (opcode, operands) in samples {

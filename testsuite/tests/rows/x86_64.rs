@@ -2,7 +2,9 @@
 
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Reference, Register, Role};
 use rcc_codegen::target::{Dialect, Reach};
-use rcc_x86_64::instructions::{Bank, DESCRIPTIONS, Kind, ROWS, Scheme, row};
+use rcc_x86_64::instructions::{
+    Bank, DESCRIPTIONS, Kind, ROWS, Row, Scheme, URDMSR, only_llvm, row,
+};
 
 use crate::x86_64_text::assert_agrees;
 use crate::{External, Sample, check, combinations};
@@ -61,14 +63,10 @@ fn edge_values(kind: Kind, scheme: Scheme) -> Vec<Vec<Operand>> {
                 Operand::Immediate(64),
             ]];
         }
-        Kind::Vector(_) if scheme == Scheme::Evex => {
-            [16, 24, Register::untracked(16).0, Register::untracked(31).0]
-                .map(register)
-                .into()
-        }
+        Kind::Vector(_) if scheme == Scheme::Evex => [16, 24, 32, 47].map(register).into(),
         Kind::Vector(_) => [16, 23, 24, 31].map(register).into(),
         Kind::StackPosition => [1, 0, 7].map(Operand::Immediate).into(),
-        Kind::Special(Bank::Mask) => [1, 0, 7].map(register).into(),
+        Kind::Special(Bank::Mask) => [49, 48, 55].map(register).into(),
         Kind::Immediate(bytes) => {
             let largest = i64::MAX >> (64 - 8 * bytes);
             [2, 0, 1, -1, 127, 128, -128, -129, largest, !largest]
@@ -111,7 +109,9 @@ fn samples() -> Vec<Sample> {
 #[test]
 fn named_rows_agree_with_llvm_mc() {
     let mut samples = samples();
-    samples.retain(|(opcode, _)| row(*opcode).form.scheme == Scheme::Legacy);
+    samples.retain(|(opcode, _)| row(*opcode).form.scheme == Scheme::Legacy || only_llvm(*opcode));
+    // llvm-mc exchanges these two operands, which the compiler keeps equal.
+    samples.retain(|(opcode, operands)| *opcode != URDMSR || operands[0] == operands[1]);
     // `fadd %st, %st(0)` is the text of two rows, of which the compiler uses only the other.
     samples.retain(|(opcode, operands)| {
         let kinds: Vec<_> = row(*opcode).fields.iter().map(|field| field.kind).collect();
@@ -127,12 +127,24 @@ fn named_rows_agree_with_llvm_mc() {
     );
 }
 
+/// Samples have no mask, which a gather with EVEX needs; and some rows need a result that is none of
+/// their inputs.
+fn is_valid(row: &Row, operands: &[Operand]) -> bool {
+    let gathers = row
+        .fields
+        .iter()
+        .any(|it| matches!(it.kind, Kind::Gathered(..)));
+    let lacks_mask = gathers && row.form.scheme == Scheme::Evex;
+    let overlaps = row.form.has_distinct_result && operands[1..].contains(&operands[0]);
+    !(row.is_pseudo || lacks_mask || overlaps)
+}
+
 #[test]
 fn named_rows_print_what_both_assemblers_take() {
-    let target = (rcc_x86_64::DEFINITION.configure)(None, "", &mut Vec::new()).unwrap();
+    let target = (rcc_x86_64::DEFINITION.configure)(&Default::default(), &mut Vec::new()).unwrap();
     let mut lines = Vec::new();
     for (opcode, operands) in samples() {
-        if !row(opcode).is_pseudo {
+        if is_valid(row(opcode), &operands) && !only_llvm(opcode) {
             let mut text = String::new();
             target.print(
                 opcode,

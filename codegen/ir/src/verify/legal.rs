@@ -1,7 +1,7 @@
 //! The type rules after legalization.
 //!
-//! They are looser than those of the input: a boolean is an `i32` or a vector of masks, a narrow
-//! lane travels in a wider scalar, and a call lists registers.
+//! They are looser than those of the input: a boolean is an `i32`, a vector of masks or a predicate,
+//! a narrow lane travels in a wider scalar, and a call lists registers.
 
 use crate::{Function, Node, Opcode, Span, Type, Value};
 
@@ -22,20 +22,17 @@ pub(super) fn is_well_typed(function: &Function, node: &Node, operands: &[Value]
         let types = values.iter().map(|&value| function.ty(value));
         types.eq(registers.map(|register| register.ty))
     };
-    let boolean_for = |compared: Type| {
-        if compared.is_vector() {
-            compared.as_integer()
-        } else {
-            Type::I32
-        }
+    let is_boolean_for = |boolean: Type, compared: Type| match compared.is_vector() {
+        true => [compared.as_integer(), compared.with_element(Type::I1)].contains(&boolean),
+        false => boolean == Type::I32,
     };
     match node.opcode {
         // The legalizer always replaces these.
         Freeze | MaskedLoad | MaskedStore | MemCopy | MemMove | MemSet | DynamicAlloca
         | VaStart | VaArgument | VaCopy | Switch | Math | FMulAdd | IsFloatClass => false,
         ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows
-        | UMulOverflows | SMulOverflows => all(operand(0)) && ty == boolean_for(operand(0)),
-        Select => operand(0) == boolean_for(ty) && operand(1) == ty && operand(2) == ty,
+        | UMulOverflows | SMulOverflows => all(operand(0)) && is_boolean_for(ty, operand(0)),
+        Select => is_boolean_for(operand(0), ty) && operand(1) == ty && operand(2) == ty,
         opcode if (Add..=BitReverse).contains(&opcode) => ty.is_integer() && all(ty),
         opcode if (FAdd..=Maximum).contains(&opcode) => ty.is_float() && all(ty),
         // An `f80` takes a whole vector register.

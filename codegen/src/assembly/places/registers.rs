@@ -22,7 +22,7 @@ impl<'a> Binder<'a, '_> {
         let prefers_vector = ty.is_vector() || !ty.is_integer();
         let in_bank = |is_vector| {
             let choices = self
-                .choices(&request.letters, &named, is_vector)
+                .choices(&request.letters, &named, is_vector, ty)
                 .filter(|_| self.fits(ty, is_vector))?;
             Some(request.at(
                 Place::Register {
@@ -34,6 +34,7 @@ impl<'a> Binder<'a, '_> {
         };
         in_bank(prefers_vector)
             .or_else(|| in_bank(!prefers_vector))
+            .or_else(|| self.predicate(request, &named, ty))
             .or_else(|| float_stack(request, ty))
             .or_else(|| pair(request, ty))
             .or_else(|| self.unallocated(request, *named.first()?, ty))
@@ -46,24 +47,62 @@ impl<'a> Binder<'a, '_> {
         letters: &[Letter],
         named: &[Register],
         is_vector: bool,
+        ty: Type,
     ) -> Option<RegisterSet> {
+        let target = self.context.target;
         let mut choices = RegisterSet::of(named);
         for &letter in letters {
             match letter {
                 Letter::Bank(bank) if bank == operand_bank(is_vector) => {
                     return Some(RegisterSet::EMPTY);
                 }
-                Letter::Among(registers) => choices |= RegisterSet::of(registers),
+                Letter::VectorWith(features, _)
+                    if is_vector
+                        && (features & !target.features() == 0
+                            || ty.bits() == target.actions().vector_bits()) =>
+                {
+                    return Some(RegisterSet::EMPTY);
+                }
+                Letter::Among(registers) | Letter::VectorWith(_, registers) => {
+                    choices |= RegisterSet::of(registers)
+                }
                 _ => {}
             }
         }
-        let bank = self
-            .context
-            .target
-            .registers()
-            .bank(operand_bank(is_vector))
-            .allocatable;
+        let bank = target.registers().bank(operand_bank(is_vector)).allocatable;
+        if is_vector && (bank - target.reserved_registers() - choices).is_empty() {
+            return Some(RegisterSet::EMPTY);
+        }
         Some(choices & bank).filter(|choices| !choices.is_empty())
+    }
+
+    fn predicate(
+        &self,
+        request: &Request<'a, '_>,
+        named: &[Register],
+        ty: Type,
+    ) -> Option<Bound<'a>> {
+        let file = self.context.target.registers();
+        let mut choices = RegisterSet::of(named);
+        for letter in &request.letters {
+            if let Letter::Predicate(registers) = letter {
+                choices |= RegisterSet::of(registers);
+            }
+        }
+        let choices = choices & file.bank(file.special_bank(Type::V16I1)?).allocatable;
+        let place = Place::Register {
+            is_vector: false,
+            choices: choices.bits(),
+        };
+        (!choices.is_empty() && self.fits_predicate(ty)).then(|| Bound {
+            is_predicate: true,
+            ..request.at(place, ty)
+        })
+    }
+
+    pub(super) fn fits_predicate(&self, ty: Type) -> bool {
+        let actions = self.context.target.actions();
+        ty.bits() <= WORD_BITS && actions.holds_predicate(predicate_for(ty.bits()))
     }
 
     /// An operand in a register that is never allocated: the stack pointer, or the register that
@@ -93,7 +132,17 @@ impl<'a> Binder<'a, '_> {
     pub(super) fn fits(&self, ty: Type, is_vector: bool) -> bool {
         ty.bits() <= WORD_BITS
             || is_vector
-                && [VECTOR_BITS, self.context.target.actions().vector_bits()].contains(&ty.bits())
+                && ty.bits().is_power_of_two()
+                && (VECTOR_BITS..=self.context.target.actions().vector_bits()).contains(&ty.bits())
+    }
+}
+
+/// The type in which a value of so many bits travels in a predicate register.
+pub fn predicate_for(bits: u32) -> Type {
+    if bits <= Type::V16I1.bits() {
+        Type::V16I1
+    } else {
+        Type::V64I1
     }
 }
 

@@ -52,8 +52,8 @@ impl<'a> Merger<'a> {
 
     fn add_constant(&mut self, symbol: obj::SymbolId, constant: PoolConstant) -> Merged {
         let section = self.section(SectionHeader::mergeable_constants(constant.bytes), None);
-        let halves = constant.bits.map(u128::to_le_bytes);
-        let bytes = &halves.as_flattened()[..constant.bytes.into()];
+        let quarters = constant.bits.map(u128::to_le_bytes);
+        let bytes = &quarters.as_flattened()[..constant.bytes.into()];
         let atom = Atom::new(Some(symbol), constant.bytes.into(), bytes);
         self.object.append(section, atom, [])
     }

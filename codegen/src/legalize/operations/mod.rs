@@ -55,6 +55,7 @@ impl Legalizer<'_> {
             Action::Promote(ty) => self.reinterpret(node, ty),
             Action::LibCall => self.call_library(node),
             Action::Halve => self.halve(node),
+            Action::ByPredicate => self.through_predicate(node),
             Action::Expand => self.expand(node),
         }
     }

@@ -40,12 +40,7 @@ impl Legalizer<'_> {
                 let bits = self.bitcast(soft.as_integer(), value);
                 return self.bitcast(to, bits);
             }
-            let lanes: Values = self
-                .lanes(value)
-                .into_iter()
-                .map(|lane| self.bitcast(to.element(), lane))
-                .collect();
-            return self.build_vector(to, &lanes);
+            return self.bitcast_soft_lanes(to, value);
         }
         let is_lane = |ty: Type| !ty.is_vector() && self.actions.is_packed(ty.vector(1));
         if self.actions.is_packed(from) && is_lane(to) {
@@ -61,6 +56,23 @@ impl Legalizer<'_> {
         }
         let integer = self.pack_into_integer(value);
         self.unpack_integer(to, integer)
+    }
+
+    /// Turns 16-bit floats into integers, or the reverse.
+    fn bitcast_soft_lanes(&mut self, to: Type, value: Value) -> Value {
+        if let Some(&bits) = self.soft_origins.get(&value) {
+            return bits;
+        }
+        let mut lanes = self.lanes(value);
+        for lane in &mut lanes {
+            *lane = self.bitcast(to.element(), *lane);
+        }
+        let result = self.build_vector(to, &lanes);
+        // An older node or a constant may also serve blocks that `value` does not reach.
+        if to.is_float() && result.0 > value.0 && !self.node(result).opcode.is_floating() {
+            self.soft_origins.insert(result, value);
+        }
+        result
     }
 
     fn pack_into_integer(&mut self, value: Value) -> Value {
@@ -106,6 +118,7 @@ impl Legalizer<'_> {
     fn unpack_integer(&mut self, to: Type, integer: Value) -> Value {
         match self.actions.type_action(to) {
             _ if to == self.ty(integer) => integer,
+            _ if self.actions.holds_predicate(to) => self.predicate_of_bits(to, integer),
             TypeAction::Soften => self.wrap(to, integer),
             TypeAction::Scalarize | TypeAction::Promote => {
                 let limbs = self.limbs(integer, Extension::Any);

@@ -1,4 +1,4 @@
-//! Wide vectors, which some targets hold in one register, and their narrow halves.
+//! Wide vectors, which some targets hold in one register, and their halves.
 //!
 //! Work that a target cannot do on a wide vector is done on the halves. Taking apart what has just
 //! been joined costs nothing, so a run of such operations stays in narrow registers.
@@ -6,27 +6,33 @@
 use rcc_ir::{Builder, Inserter, Node, Opcode, Type, Value, Values};
 
 use crate::legalize::Legalizer;
-use crate::target::{Actions, VECTOR_BITS, is_wide_vector, narrow_type};
+use crate::target::{Actions, VECTOR_BITS, half_type};
 
 impl Legalizer<'_> {
-    /// Whether `node` is legal as far as types go, though it has wide vectors: narrow ones must not
-    /// be mixed in.
+    /// Whether `node` is legal as far as types go, though it has wide vectors: their widths must not
+    /// be mixed.
     #[inline]
     pub(super) fn is_wide_operation(&self, node: &Node) -> bool {
         use Opcode::*;
-        let is_wide_or_scalar = |ty: Type| !ty.is_vector() || is_wide_vector(ty);
+        let is_uniform = || {
+            let operands = self.operands(node).iter().map(|&it| self.ty(it));
+            let vectors = operands.chain([node.ty]).filter(|ty| ty.is_vector());
+            let mut widths = vectors.map(Type::bits);
+            let first = widths.next();
+            widths.all(|bits| Some(bits) == first)
+        };
         self.actions.vector_bits() > VECTOR_BITS
             && self.has_types(node, Actions::is_legal)
             && (matches!(
                 node.opcode,
                 LowHalf | HighHalf | Concatenate | ZExtLow | SExtLow
-            ) || self.has_types(node, |_, ty| is_wide_or_scalar(ty)))
+            ) || is_uniform())
     }
 
     /// Half 0 or 1 of a wide vector.
     pub fn half(&mut self, vector: Value, index: u32) -> Value {
         let source = self.node(vector);
-        let ty = narrow_type(self.ty(vector));
+        let ty = half_type(self.ty(vector));
         match source.opcode {
             Opcode::Concatenate => source.operand(index as usize),
             Opcode::Constant | Opcode::Undefined => self.append(source.with_type(ty)),
@@ -76,23 +82,32 @@ impl Legalizer<'_> {
 
     /// A packed vector as narrow registers.
     pub fn narrow_parts(&mut self, value: Value) -> Values {
-        let ty = self.ty(value);
-        let parts = self.parts(value);
-        if !is_wide_vector(self.actions.part_type(ty)) {
-            return parts;
-        }
-        (0..ty.bits().div_ceil(VECTOR_BITS))
-            .map(|index| self.half(parts[index as usize / 2], index % 2))
-            .collect()
+        self.parts_of_width(value, VECTOR_BITS)
     }
 
-    /// The inverse of `narrow_parts`.
+    /// A packed vector as registers of this many bits.
+    pub(super) fn parts_of_width(&mut self, value: Value, bits: u32) -> Values {
+        let parts = self.parts(value);
+        self.regroup(parts, self.ty(value), bits)
+    }
+
+    /// The value of type `ty` that these registers hold, which may have any one width.
     pub fn join_narrow(&mut self, ty: Type, parts: &[Value]) -> Value {
-        if !is_wide_vector(self.actions.part_type(ty)) {
-            return self.join(ty, parts);
+        let parts = self.regroup(parts.into(), ty, self.actions.part_type(ty).bits());
+        self.join(ty, &parts)
+    }
+
+    /// Halves or joins the registers that hold a vector of type `ty`, until they have this width.
+    fn regroup(&mut self, mut parts: Values, ty: Type, bits: u32) -> Values {
+        while self.ty(parts[0]).bits() > bits {
+            let count = ty.bits().div_ceil(self.ty(parts[0]).bits() / 2);
+            let half = |index| self.half(parts[index as usize / 2], index % 2);
+            parts = (0..count).map(half).collect();
         }
-        let pairs = self.in_pairs(parts);
-        self.join(ty, &pairs)
+        while self.ty(parts[0]).bits() < bits {
+            parts = self.in_pairs(&parts);
+        }
+        parts
     }
 
     pub(super) fn in_pairs(&mut self, parts: &[Value]) -> Values {
@@ -105,7 +120,7 @@ impl Legalizer<'_> {
 
     /// Does an operation of legal types on the halves of its wide vectors.
     pub fn halve(&mut self, node: Node) -> Value {
-        let ty = narrow_type(self.action_type(&node));
+        let ty = half_type(self.action_type(&node));
         let locate = |this: &Self, index| {
             let position =
                 this.constant_of(index)
@@ -161,6 +176,6 @@ impl Legalizer<'_> {
                 operand
             }
         });
-        self.emit(half.with_type(narrow_type(node.ty)))
+        self.emit(half.with_type(half_type(node.ty)))
     }
 }

@@ -7,7 +7,7 @@ use rcc_ir::{
 };
 
 use crate::legalize::Legalizer;
-use crate::target::{STACK_ALIGNMENT, is_wide_vector, promoted_type};
+use crate::target::{STACK_ALIGNMENT, promoted_type};
 
 /// The type in which a scalar register holds a lane.
 fn scalar_type(vector: Type) -> Type {
@@ -147,17 +147,11 @@ impl Legalizer<'_> {
         }
         let source_lanes = self.ty(first).lanes();
         let ty = self.actions.part_type(node.ty);
-        let are_wide = is_wide_vector(ty) && is_wide_vector(self.actions.part_type(self.ty(first)));
-        let [mut sources, more] = [first, second].map(|source| {
-            if are_wide {
-                self.parts(source)
-            } else {
-                self.narrow_parts(source)
-            }
-        });
+        let bits = ty.bits().min(self.actions.part_type(self.ty(first)).bits());
+        let [mut sources, more] = [first, second].map(|source| self.parts_of_width(source, bits));
         let second_start = sources.len() as u32 * self.ty(sources[0]).lanes();
         sources.extend(more);
-        if is_wide_vector(ty) && !are_wide {
+        while self.ty(sources[0]) != ty {
             sources = self.in_pairs(&sources);
         }
         let mut mask = self.shuffle_mask(&node);

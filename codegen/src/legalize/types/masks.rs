@@ -3,7 +3,7 @@
 use rcc_ir::{Builder, Condition, Extension, Flags, Inserter, Node, Opcode, Type, Value, Values};
 
 use crate::legalize::Legalizer;
-use crate::target::default_mask_type;
+use crate::target::{default_mask_type, half_type, is_wide_vector};
 
 pub fn is_mask(ty: Type) -> bool {
     ty.is_vector() && ty.element() == Type::I1
@@ -23,6 +23,7 @@ impl Legalizer<'_> {
         let ty = node.ty.with_element(Type::integer(width));
         match node.opcode {
             _ if let Some(holder) = node.holder() => self.resize(holder, ty, Extension::Sign),
+            _ if self.is_predicate(value) => self.predicate_in_lanes(value, ty),
             Opcode::Constant => self.constant(ty, node.immediate()),
             Opcode::VectorConstant => {
                 let lanes: Vec<i64> = self
@@ -41,6 +42,9 @@ impl Legalizer<'_> {
     /// that treats masks like any other vector.
     pub(super) fn legalize_mask(&mut self, node: Node) -> Option<Value> {
         use Opcode::*;
+        if let Some(result) = self.legalize_predicate(node) {
+            return Some(result);
+        }
         let held = match node.opcode {
             And | Or | Xor | Shuffle => self.on_masks(node, &node.operands()),
             Add | Sub => self.on_masks(node.with_opcode(Xor), &node.operands()),
@@ -122,9 +126,31 @@ impl Legalizer<'_> {
 
     pub(super) fn mask_to_integer(&mut self, mask: Value) -> Value {
         let ty = Type::integer(self.ty(mask).lanes());
+        let node = self.node(mask);
+        if self.is_predicate(mask) {
+            return self.bits_of_predicate(mask);
+        }
+        if node.opcode.is_floating() && ty.word_bits().is_some() {
+            let lanes = self.lanes(mask);
+            let bit = |&lane| self.constant_of(lane).unwrap_or(0) & 1;
+            let bits = lanes.iter().rfold(0, |bits, lane| bits << 1 | bit(lane));
+            return self.constant(ty, bits);
+        }
         let held = self.mask(mask, self.mask_width(&[mask]));
+        let mut part = self.actions.part_type(self.ty(held));
+        if self.actions.needs_predicates(part) && part.lanes() == ty.bits() {
+            let predicate = self.predicate(mask);
+            return self.mask_to_integer(predicate);
+        }
+        while is_wide_vector(part) && !self.actions.has(Opcode::LaneMask, part) {
+            part = half_type(part);
+        }
         let mut result = self.constant(ty, 0);
-        for (index, part) in self.parts(held).into_iter().enumerate() {
+        for (index, part) in self
+            .parts_of_width(held, part.bits())
+            .into_iter()
+            .enumerate()
+        {
             let bits = self.unary(Opcode::LaneMask, Type::I32, part);
             let bits = self.resize(bits, ty, Extension::Zero);
             let placed =

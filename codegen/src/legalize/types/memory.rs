@@ -5,7 +5,7 @@ use rcc_ir::{Access, Builder, Extension, Inserter, Node, Opcode, Ordering, Type,
 
 use crate::legalize::Legalizer;
 use crate::target::{
-    TypeAction, VECTOR_BITS, is_soft_vector, is_wide_vector, narrow_type, promoted_type,
+    TypeAction, half_type, is_soft_vector, is_wide_vector, narrow_type, promoted_type,
 };
 
 /// The offsets and sizes of the fewest accesses of at most `largest` bytes that cover `bytes`,
@@ -112,8 +112,8 @@ impl Legalizer<'_> {
     fn load_part(&mut self, whole: Node, ty: Type, start: u32) -> Value {
         let bytes = whole.ty.bytes().saturating_sub(start).min(ty.bytes());
         if is_wide_vector(ty) && bytes < ty.bytes() {
-            let halves = [start, start + VECTOR_BITS / 8]
-                .map(|start| self.load_part(whole, narrow_type(ty), start));
+            let halves = [start, start + ty.bytes() / 2]
+                .map(|start| self.load_part(whole, half_type(ty), start));
             return self.concatenate(halves);
         }
         let mut result = self.undefined(ty);
@@ -200,7 +200,7 @@ impl Legalizer<'_> {
             .saturating_sub(start)
             .min(ty.bytes());
         if is_wide_vector(ty) && bytes < ty.bytes() {
-            return [start, start + VECTOR_BITS / 8]
+            return [start, start + ty.bytes() / 2]
                 .into_iter()
                 .zip(self.halves(part))
                 .for_each(|(start, half)| self.store_part(whole, half, start));

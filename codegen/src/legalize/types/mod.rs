@@ -6,7 +6,7 @@
 //! | Promote, of an integer | one `i32` or `i64`, whose upper bits are arbitrary |
 //! | Expand | `i64` limbs, least significant first; the top limb's spare bits are arbitrary |
 //! | Soften | its bits, as an `i16` |
-//! | Promote, of a vector of `i1` | a vector of wider lanes of 0 or -1, of whichever width its producer had |
+//! | Promote, of a vector of `i1` | a vector of wider lanes of 0 or -1, of whichever width its producer had; or a predicate |
 //! | Widen, Split | whole registers, wide ones if it needs more than one narrow one; the last one's spare lanes are arbitrary |
 //! | Scalarize | its lanes |
 
@@ -15,12 +15,13 @@ mod halves;
 mod lanes;
 mod masks;
 mod memory;
+mod predicates;
 mod promote;
 mod soften;
 mod vector;
 mod wide;
 
-use rcc_ir::{Builder, Extension, Inserter, Node, Opcode, Type, Value, Values};
+use rcc_ir::{Builder, Extension, Inserter, Node, Opcode, Type, Types, Value, Values};
 
 use super::Legalizer;
 use crate::target::{TypeAction, default_mask_type, is_soft, is_soft_vector};
@@ -111,6 +112,49 @@ impl Legalizer<'_> {
         }
     }
 
+    /// Like `flatten`, for a value that stays within the function and so may be a predicate.
+    #[inline]
+    pub(super) fn flatten_within(
+        &mut self,
+        value: Value,
+        extension: Extension,
+        registers: &mut Values,
+    ) {
+        if self.actions.holds_predicate(self.ty(value)) {
+            registers.push(self.predicate(value));
+        } else {
+            self.flatten(value, extension, registers);
+        }
+    }
+
+    /// The types of the registers that `flatten_within` gives for values of these types.
+    pub(super) fn register_types_within(&self, values: &[Type]) -> Types {
+        let mut types = Types::new();
+        for &ty in values {
+            if self.actions.holds_predicate(ty) {
+                types.push(ty);
+            } else {
+                self.actions.register_types(ty, &mut types);
+            }
+        }
+        types
+    }
+
+    /// The inverse of `flatten_within`.
+    #[inline]
+    pub(super) fn assemble_within(
+        &mut self,
+        ty: Type,
+        extension: Extension,
+        registers: &mut &[Value],
+    ) -> Value {
+        if self.actions.holds_predicate(ty) {
+            *registers.split_off_first().expect("there is a register")
+        } else {
+            self.assemble(ty, extension, registers)
+        }
+    }
+
     /// Keeps `value` in its place among the effects, and hides what it is.
     pub fn pin(&mut self, value: Value) -> Value {
         let mut registers = Values::new();
@@ -119,6 +163,17 @@ impl Legalizer<'_> {
             *register = self.append(Node::new(Opcode::Pin, self.ty(*register), [*register]));
         }
         self.assemble(self.ty(value), Extension::Any, &mut &registers[..])
+    }
+
+    /// Like `assemble`, for a value that another function has passed. llc defines only the lowest
+    /// bit in each lane of a mask.
+    #[inline]
+    pub fn receive(&mut self, ty: Type, extension: Extension, registers: &mut &[Value]) -> Value {
+        if !masks::is_mask(ty) {
+            return self.assemble(ty, extension, registers);
+        }
+        let lanes = self.assemble(default_mask_type(ty), extension, registers);
+        self.unary(Opcode::Trunc, ty, lanes)
     }
 
     /// The inverse of `flatten`, which takes what it needs from the front of `registers`. They must

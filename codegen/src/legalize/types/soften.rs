@@ -56,7 +56,18 @@ impl Legalizer<'_> {
         }
     }
 
-    /// Converts and computes four lanes at a time, if the target has instructions that convert
+    /// Does a select or a shuffle of 16-bit floats on their bits.
+    pub(super) fn move_soft_lanes(&mut self, node: Node) -> Value {
+        let mut operands = Values::from_slice(self.operands(&node));
+        for operand in &mut operands {
+            *operand = self.bits_of(*operand);
+        }
+        let on_bits = self.with_operands(node, &operands);
+        let bits = self.emit(on_bits.with_type(node.ty.as_integer()));
+        self.bitcast(node.ty, bits)
+    }
+
+    /// Converts and computes several lanes at a time, if the target has instructions that convert
     /// them.
     pub(super) fn soften_vector(&mut self, node: Node) -> Option<Value> {
         use Opcode::*;
@@ -65,10 +76,10 @@ impl Legalizer<'_> {
         match (node.opcode, source.element(), node.ty.element()) {
             (FpExt, Type::F16, Type::F32) => {
                 let bits = self.bits_of(node.operand(0));
-                self.convert_fours("internal.extend.halves", bits, singles)
+                self.convert_halves("internal.extend.halves", bits, singles)
             }
             (FpTrunc, Type::F32, Type::F16) => {
-                let bits = self.convert_fours(
+                let bits = self.convert_halves(
                     "internal.truncate.singles",
                     node.operand(0),
                     node.ty.as_integer(),
@@ -86,7 +97,11 @@ impl Legalizer<'_> {
         }
     }
 
-    fn convert_fours(&mut self, intrinsic: &str, source: Value, ty: Type) -> Option<Value> {
+    /// Converts all lanes at once if the intrinsic can, and else four at a time.
+    fn convert_halves(&mut self, intrinsic: &str, source: Value, ty: Type) -> Option<Value> {
+        if let Some(results) = self.vendor(intrinsic, &[source], &[ty]) {
+            return Some(results[0]);
+        }
         if ty.lanes() > LONGEST_CONVERTED {
             return None;
         }

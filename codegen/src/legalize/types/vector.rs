@@ -1,12 +1,14 @@
 //! Vectors that are not exactly one register: operations that work lane by lane, and conversions.
 
-use rcc_ir::{Builder, Extension, Inserter, Node, Opcode, Type, Value, Values};
+use rcc_ir::{ANY_LANE, Builder, Extension, Inserter, Node, Opcode, Type, Value, Values};
 use smallvec::SmallVec;
 
 use super::masks::is_mask;
 use crate::legalize::Legalizer;
 use crate::legalize::operations::has_vector_expansion;
-use crate::target::{Action, LegalBuilder, VECTOR_BITS, is_wide_vector, narrow_type};
+use crate::target::{
+    Action, LegalBuilder, VECTOR_BITS, is_soft_vector, is_wide_vector, narrow_type,
+};
 
 impl Legalizer<'_> {
     /// The registers of a packed vector.
@@ -46,6 +48,7 @@ impl Legalizer<'_> {
             BuildVector => self.legalize_build(node),
             ExtractLane => self.legalize_extract(node),
             InsertLane => self.legalize_insert(node),
+            Select | Shuffle if is_soft_vector(node.ty) => self.move_soft_lanes(node),
             Shuffle => self.legalize_shuffle(node),
             Reduce => self.legalize_reduce(node),
             Select if self.actions.is_packed(node.ty) => self.legalize_select(node),
@@ -146,6 +149,9 @@ impl Legalizer<'_> {
 
     /// Halves the width of the lanes in steps, each of which joins two registers.
     fn narrow_lanes(&mut self, node: Node) -> Value {
+        if let Some(result) = self.convert_by_intrinsic(node) {
+            return result;
+        }
         let mut parts = self.narrow_parts(node.operand(0));
         let mut ty = self.ty(parts[0]);
         while ty.element_bits() > node.ty.element_bits() {
@@ -169,11 +175,12 @@ impl Legalizer<'_> {
             Opcode::ZExt => [Opcode::ZExtLow, Opcode::ZExtHigh],
             _ => [Opcode::SExtLow, Opcode::SExtHigh],
         };
-        let mut parts = self.narrow_parts(node.operand(0));
         let mut ty = self.ty(node.operand(0));
         let part = self.actions.part_type(node.ty);
         let is_one_step = !is_wide_vector(part) && part.element_bits() == 2 * ty.element_bits();
         if !is_one_step && self.actions.has(node.opcode, part) {
+            let bits = VECTOR_BITS.max(part.lanes() * ty.element_bits());
+            let parts = self.parts_of_width(node.operand(0), bits);
             let extend = |index: usize| {
                 let source = self.lanes_from(&parts, index as u32 * part.lanes(), part.lanes());
                 self.unary(halves[0], part, source)
@@ -183,6 +190,7 @@ impl Legalizer<'_> {
                 .collect();
             return self.join(node.ty, &extended);
         }
+        let mut parts = self.narrow_parts(node.operand(0));
         while ty != node.ty {
             ty = resized_element(ty, 2 * ty.element_bits());
             let extend =
@@ -194,9 +202,47 @@ impl Legalizer<'_> {
         self.join_narrow(node.ty, &parts)
     }
 
+    /// Changes the width of the lanes a register at a time, if the target has an intrinsic for that.
+    fn convert_by_intrinsic(&mut self, node: Node) -> Option<Value> {
+        let name = match node.opcode {
+            Opcode::Trunc | Opcode::FpTrunc => "internal.truncate",
+            Opcode::SiToFp | Opcode::FpToSi => "internal.convert.signed",
+            _ => "internal.convert.unsigned",
+        };
+        let source = node.operand(0);
+        let wider = std::cmp::max_by_key(node.ty, self.ty(source), |ty| ty.bits());
+        let part = self.actions.part_type(wider);
+        if !self.actions.has_predicates(part) {
+            return None;
+        }
+        let count = part.lanes();
+        let mut pieces = Values::new();
+        for start in (0..node.ty.lanes()).step_by(count as usize) {
+            let lanes =
+                (start..start + count).map(|it| if it < node.ty.lanes() { it } else { ANY_LANE });
+            let piece = self.shuffle(source, source, lanes);
+            pieces.push(self.vendor(name, &[piece], &[node.ty.vector(count)])?[0]);
+        }
+        let joined = self.join_pieces(pieces);
+        Some(self.shuffle(joined, joined, 0..node.ty.lanes()))
+    }
+
+    /// Lays vectors of one type end to end. If their number is no power of two, spare lanes follow.
+    pub(in crate::legalize) fn join_pieces(&mut self, mut pieces: Values) -> Value {
+        while pieces.len() > 1 {
+            let lanes = 2 * self.ty(pieces[0]).lanes();
+            let join = |pair: &[Value]| self.shuffle(pair[0], pair[pair.len() - 1], 0..lanes);
+            pieces = pieces.chunks(2).map(join).collect();
+        }
+        pieces[0]
+    }
+
     /// Converts between integers and floats in the target's way, or through integer lanes of the
     /// float's width.
     fn convert_across_widths(&mut self, node: Node) -> Value {
+        if let Some(result) = self.convert_by_intrinsic(node) {
+            return result;
+        }
         let source = node.operand(0);
         let float = self.action_type(&node);
         let is_to_float = node.ty.is_float();

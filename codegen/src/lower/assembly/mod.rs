@@ -156,11 +156,13 @@ fn pass_input(
             inputs.push(transfer_bits(legalizer, upper, Type::I64));
         }
         Place::Register { .. } | Place::Tied(_) => {
-            inputs.push(transfer_bits(
-                legalizer,
-                value,
-                carrier(statement.bound, position),
-            ));
+            let ty = carrier(statement.bound, position);
+            let bits = transfer_bits(legalizer, value, ty);
+            inputs.push(if ty.element() == Type::I1 {
+                legalizer.predicate(bits)
+            } else {
+                bits
+            });
         }
         Place::FloatStack(_) => {
             let float = legalizer.bitcast(float_type(legalizer.ty(value)), value);

@@ -2,7 +2,7 @@
 
 use rcc_ir::{AssemblyOperand, AssemblyPlace as Place, Type};
 
-use crate::assembly::Bound;
+use crate::assembly::{Bound, predicate_for};
 use crate::machine::RegisterSet;
 
 /// One operand of the legal statement: all of a bound operand, or the upper half of a pair.
@@ -34,18 +34,18 @@ pub fn carrier(bound: &[Bound], position: usize) -> Type {
     let tied = bound
         .iter()
         .filter(|other| other.operand.place == Place::Tied(position as u8));
-    match (
-        tied.fold(bound[position].ty.bits(), |bits, other| {
-            bits.max(other.ty.bits())
-        }),
-        is_vector,
-    ) {
+    let bits = tied.fold(bound[position].ty.bits(), |bits, other| {
+        bits.max(other.ty.bits())
+    });
+    match (bits, is_vector) {
+        _ if bound[position].is_predicate => predicate_for(bits),
         (..=32, false) => Type::I32,
         (_, false) => Type::I64,
         (..=32, true) => Type::F32,
         (..=64, true) => Type::F64,
         (..=128, true) => Type::V2I64,
-        (_, true) => Type::V4I64,
+        (..=256, true) => Type::V4I64,
+        (_, true) => Type::V8I64,
     }
 }
 

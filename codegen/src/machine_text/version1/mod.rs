@@ -19,7 +19,7 @@ use rcc_ir::{DebugOperand, Function, Location, ScopeId, SourceLocation, Span, Va
 pub use self::rows::row_conversion;
 use super::{Parsed, Parser, Printer, Syntax, record};
 use crate::debug::VariableFlow;
-use crate::machine::{Fact, Register, Virtual};
+use crate::machine::{Fact, Register, RegisterFile, RegisterSet, Virtual};
 
 /// The keys of a function that follow its name and `debugLifetimes`.
 pub const KEYS: &[&str] = &[
@@ -36,6 +36,14 @@ pub const KEYS: &[&str] = &[
     "debugState",
     "body",
 ];
+
+/// The registers of AVX-512. Version 1 lacked them, so its calls do not say that they destroy them.
+pub fn later_registers(file: &RegisterFile) -> RegisterSet {
+    let number = |name| file.names.iter().position(|it| *it == name);
+    let bounds = number("xmm16").zip(number("k7"));
+    let numbers = bounds.into_iter().flat_map(|(first, last)| first..=last);
+    numbers.map(|number| Register(number as u32)).collect()
+}
 
 /// Rebuilds the debug information that the file leaves out. The parser is just past the name.
 pub fn rebuild_debug(parser: &mut Parser, declared: &mut Function) -> Parsed {

@@ -311,7 +311,7 @@ impl Lowering for Mock {
     never_called! {
         actions() -> &Actions;
         lower_custom(&mut dyn LegalBuilder, Node) -> Option<Value>;
-        features() -> u64;
+        features() -> rcc_ir::Features;
         other_conventions() -> &'static [(rcc_ir::Convention, &'static CallingConvention)];
     }
 }

@@ -85,9 +85,10 @@ impl Intrinsic {
         if EMBEDDED_FILES.contains(&name) {
             return None;
         }
-        let Ok(mut stem) = str::from_utf8(name.strip_prefix(b"llvm.")?) else {
+        let Ok(whole) = str::from_utf8(name.strip_prefix(b"llvm.")?) else {
             return Some(Self::Unsupported);
         };
+        let mut stem = whole;
         while let Some((rest, _)) = stem
             .rsplit_once('.')
             .filter(|(_, last)| is_type_suffix(last))
@@ -104,7 +105,7 @@ impl Intrinsic {
                 .or_else(|| Lanes::named(stem).map(Self::Lanes))
                 .or_else(|| Numeric::named(stem).map(Self::Numeric))
                 .or_else(|| Machine::named(stem, vendor_intrinsics).map(Self::Machine))
-                .or_else(|| vendor(stem, vendor_intrinsics))
+                .or_else(|| vendor(whole, stem, vendor_intrinsics))
                 .unwrap_or(Self::Unsupported),
         )
     }
@@ -124,9 +125,11 @@ pub(super) fn libm_routine(stem: &str) -> Option<(&'static str, usize)> {
     LIBM.iter().copied().find(|(name, _)| *name == stem)
 }
 
-fn vendor(stem: &str, table: &'static VendorIntrinsics) -> Option<Intrinsic> {
+/// A few names end in what looks like the type of an overload, and are found `whole`.
+fn vendor(whole: &str, stem: &str, table: &'static VendorIntrinsics) -> Option<Intrinsic> {
     let name = table
         .find(stem)
+        .or_else(|| table.find(whole))
         .filter(|_| !stem.starts_with(VendorIntrinsics::INTERNAL));
     name.map(|name| Intrinsic::Vendor(table, name))
         .or_else(|| table.refusal(stem).map(Intrinsic::Refused))

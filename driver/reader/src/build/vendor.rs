@@ -118,6 +118,8 @@ impl Builder<'_> {
 fn describe(role: VendorRole) -> String {
     match role {
         VendorRole::Immediate(least, most) => format!("a constant from {least} to {most}"),
+        VendorRole::Rounding => "4, or a constant from 8 to 11".into(),
+        VendorRole::Quieting => "4, 8 or 12".into(),
         _ => "the constant 1, 2, 4 or 8".to_owned(),
     }
 }

@@ -1,7 +1,7 @@
 //! What AArch64 can do, for the legalizer.
 
 use rcc_codegen::target::Action::{Custom, Legal};
-use rcc_codegen::target::{ALWAYS, ActionRow, Actions, Addressing, StridedAccess};
+use rcc_codegen::target::{ALWAYS, ActionRow, Actions, Addressing, Features, StridedAccess};
 use rcc_ir::Opcode::*;
 use rcc_ir::{Condition, Type};
 
@@ -49,7 +49,7 @@ const ROWS: &[ActionRow] = &[
     (ALWAYS, Custom, &[Mul],                                     &[Type::V2I64]),
 ];
 
-pub fn new(features: u64) -> Actions {
+pub fn new(features: Features) -> Actions {
     let mut actions = Actions::default();
     actions.extracts_fields = true;
     actions.strided_accesses = &[

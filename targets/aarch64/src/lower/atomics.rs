@@ -41,7 +41,11 @@ pub fn strength(ordering: Ordering) -> usize {
     }
 }
 
-pub fn lower(builder: &mut dyn LegalBuilder, node: Node, features: u64) -> Option<Value> {
+pub fn lower(
+    builder: &mut dyn LegalBuilder,
+    node: Node,
+    features: rcc_ir::Features,
+) -> Option<Value> {
     let update = node.access().update;
     let is_extremum = matches!(
         update,

@@ -6,7 +6,7 @@ mod shuffle;
 pub mod system;
 
 use rcc_codegen::machine::{MachineOpcode, RegisterSet};
-use rcc_codegen::target::{Actions, CallingConvention, LegalBuilder, Lowering};
+use rcc_codegen::target::{Actions, CallingConvention, Features, LegalBuilder, Lowering};
 use rcc_ir::{Builder, Extension, Node, Opcode, Type, Value};
 
 use crate::features::RESERVE_X18;
@@ -33,7 +33,7 @@ impl Lowering for AArch64 {
         }
     }
 
-    fn features(&self) -> u64 {
+    fn features(&self) -> Features {
         self.features
     }
 

@@ -13,13 +13,23 @@ use super::table::{Pool, Table};
 use crate::rows::Rows;
 use crate::source::{Error, Line};
 
+/// The marks that stand for variants of `VendorRole`.
+const ROLES: [&str; 6] = [
+    "immediate",
+    "scale",
+    "width",
+    "offset",
+    "rounding",
+    "quieting",
+];
+
 /// An intrinsic at one choice of types. Several lines may give it rules.
 #[derive(Default)]
 struct Form<'a> {
     signature: String,
     behaviour: Option<&'static str>,
-    /// The features that all its rules need.
-    features: Option<BTreeSet<String>>,
+    /// The least sets of features with which some rule applies.
+    features: Vec<BTreeSet<String>>,
     rules: Vec<(Rule, &'a Line)>,
     expansion: Option<String>,
 }
@@ -74,7 +84,7 @@ impl<'a> Intrinsics<'a> {
         let statements = match &intrinsic.body {
             Body::Instructions(statements) => statements,
             Body::Nodes(tree) => {
-                form.features = Some(stated);
+                form.features = vec![stated];
                 form.expansion = Some(expansion(tree, &intrinsic.parameters)?);
                 return Ok(());
             }
@@ -88,7 +98,7 @@ impl<'a> Intrinsics<'a> {
                 rule::compile_intrinsic(&variant.children, &intrinsic.results, statements, rows)?;
             rule.tests
                 .splice(0..0, stated.iter().cloned().map(Test::Feature));
-            form.add_rule(rule, line);
+            form.add_rule(rule, line)?;
         }
         Ok(())
     }
@@ -101,17 +111,20 @@ impl<'a> Intrinsics<'a> {
         let mut forms = String::new();
         let mut lowerings = String::new();
         for ((name, _), form) in self.forms {
-            let features = form.features.unwrap_or_default();
+            let [features, alternative] =
+                [form.features.first(), form.features.last()].map(|set| {
+                    let names = set.into_iter().flatten().cloned();
+                    names
+                        .reduce(|all, next| format!("{all} | {next}"))
+                        .unwrap_or("0".into())
+                });
             let _ = writeln!(
                 forms,
-                "VendorForm {{ name: {}, signature: {}, behaviour: VendorBehaviour::{}, features: {} }},",
+                "VendorForm {{ name: {}, signature: {}, behaviour: VendorBehaviour::{}, \
+                 features: {features}, alternative: {alternative} }},",
                 names.intern(format!("{name:?}")),
                 signatures.intern(form.signature),
                 form.behaviour.unwrap_or("Pure"),
-                features
-                    .into_iter()
-                    .reduce(|all, next| format!("{all} | {next}"))
-                    .unwrap_or("0".into()),
             );
             let _ = match form.expansion {
                 Some(closure) => writeln!(
@@ -163,21 +176,24 @@ impl<'a> Form<'a> {
         Ok(features)
     }
 
-    fn add_rule(&mut self, rule: Rule, line: &'a Line) {
+    fn add_rule(&mut self, rule: Rule, line: &'a Line) -> Checked<()> {
         let feature = |test: &Test| match test {
             Test::Feature(name) => Some(name.clone()),
             _ => None,
         };
         let needed: BTreeSet<String> = rule.tests.iter().filter_map(feature).collect();
-        self.features = Some(
-            self.features
-                .as_ref()
-                .map_or(needed.clone(), |earlier| earlier & &needed),
-        );
+        if !self.features.iter().any(|known| known.is_subset(&needed)) {
+            self.features.retain(|known| !needed.is_subset(known));
+            self.features.push(needed);
+        }
+        if self.features.len() > 2 {
+            return Err("a form may have at most two alternative sets of features".into());
+        }
         if rule.has_effect {
             self.behaviour.get_or_insert("Effect");
         }
         self.rules.push((rule, line));
+        Ok(())
     }
 }
 
@@ -186,7 +202,7 @@ fn take_role(parameter: &mut Tree) -> String {
     let position = parameter
         .guards
         .iter()
-        .position(|guard| ["immediate", "scale", "width", "offset"].contains(&&*guard.name));
+        .position(|guard| ROLES.contains(&&*guard.name));
     match position.map(|position| parameter.guards.remove(position)) {
         Some(Term { name, arguments }) => {
             let variant = name[..1].to_uppercase() + &name[1..];

@@ -100,7 +100,7 @@ impl Table {
     /// The variant of `Check` for a test.
     fn check(&mut self, test: &Test) -> String {
         match test {
-            Test::Feature(name) => format!("Feature({name})"),
+            Test::Feature(name) => format!("Feature({name}.trailing_zeros() as u8)"),
             Test::Node {
                 capture,
                 opcode,

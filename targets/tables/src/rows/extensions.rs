@@ -12,6 +12,8 @@ struct Extension {
     implied: Set,
     features: Vec<String>,
     is_internal: bool,
+    /// Patterns need its first feature for every row that needs it.
+    is_gate: bool,
 }
 
 #[derive(Default)]
@@ -35,10 +37,15 @@ impl Extensions {
             implied: &self.closure(words)? | &Set::from([own]),
             features: Vec::new(),
             is_internal: false,
+            is_gate: false,
         };
         for attribute in attributes.split_whitespace() {
             match attribute.split_once('=') {
                 Some(("feature", feature)) => extension.features.push(feature.into()),
+                Some(("gate", feature)) => {
+                    extension.features.insert(0, feature.into());
+                    extension.is_gate = true;
+                }
                 None if attribute == "internal" => extension.is_internal = true,
                 _ => return Err(format!("unknown attribute `{attribute}`")),
             }
@@ -79,6 +86,13 @@ impl Extensions {
         self.position(feature).ok().or(listing.map(|it| it as u8))
     }
 
+    /// The features that patterns need for a row with this set of extensions.
+    pub fn gates(&self, needed: &Set) -> impl Iterator<Item = &str> {
+        let all = needed.iter().map(|&it| &self.extensions[usize::from(it)]);
+        all.filter(|it| it.is_gate)
+            .map(|it| it.features[0].as_str())
+    }
+
     /// The number by which rows name the set that they need.
     pub fn requirement(&mut self, needed: Set) -> Result<u8, String> {
         let known = self.requirements.iter().position(|set| *set == needed);
@@ -116,6 +130,7 @@ impl Extensions {
                 implied,
                 features,
                 is_internal,
+                ..
             } = extension;
             let constant = constant_name(name);
             let own = literal(&Set::from([position]));

@@ -99,6 +99,9 @@ impl Rows {
 
     /// The row that is `row` with memory in place of the register in the field at `replaced`.
     fn memory_form(&self, row: &Row, replaced: usize) -> Option<&Row> {
+        if row.family.is_some() {
+            return self.derived_memory_form(row, replaced);
+        }
         let memory = row.fields[replaced].kind.memory.as_ref()?;
         let agrees = |(index, (ours, theirs)): (usize, (&Field, &Field))| {
             if index == replaced {
@@ -119,7 +122,11 @@ impl Rows {
     /// For each index, the real rows of each mnemonic, in order of mnemonic, and its first row.
     fn indices(&self) -> String {
         let mut indices: BTreeMap<&str, BTreeMap<&str, Vec<&str>>> = BTreeMap::new();
-        for row in self.rows.iter().filter(|row| !row.is_pseudo) {
+        for row in self
+            .rows
+            .iter()
+            .filter(|row| !row.is_pseudo && row.family.is_none())
+        {
             let index = indices.entry(&row.index).or_default();
             index.entry(&row.mnemonic).or_default().push(&row.name);
         }

@@ -1,5 +1,6 @@
 //! Instruction rows: one for each form of each instruction.
 
+mod derived;
 mod extensions;
 mod generate;
 mod keywords;
@@ -31,10 +32,12 @@ const EFFECTS: [(&str, &str); 13] = [
 
 /// The banks that every target starts with, in the order of the constants of the compiler's `Bank`.
 const SHARED_BANKS: [&str; 2] = ["integer", "vector"];
+/// What starts the name of a row that only the assembler uses.
+const NO_NAME: char = '-';
 /// This is `Description::MAX_POSITIONS`.
 const MAX_POSITIONS: usize = 16;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Row {
     pub name: String,
     mnemonic: String,
@@ -56,6 +59,8 @@ pub struct Row {
     is_pseudo: bool,
     /// Its attributes, among those that the target has declared.
     own_attributes: Vec<String>,
+    /// For a row that was derived from one of the assembler's: its name, before the form was chosen.
+    family: Option<String>,
 }
 
 impl Row {
@@ -99,6 +104,8 @@ pub struct Rows {
     keywords: Keywords,
     /// What the last `requires` line of this file has named.
     required: extensions::Set,
+    /// Words of the encoding, each with the extensions that the rows which have it need.
+    needs_of_words: Vec<(String, extensions::Set)>,
     /// What the last `index` line has named.
     index: String,
 }
@@ -136,6 +143,12 @@ impl Rows {
             }
             "requires" => {
                 self.required = self.extensions.set_of(rest.split_whitespace())?;
+                Ok(())
+            }
+            "word" => {
+                let mut row = Row::default();
+                self.apply_attribute(middle, &mut row)?;
+                self.needs_of_words.push((rest.trim().into(), row.needs));
                 Ok(())
             }
             "index" => {
@@ -196,6 +209,7 @@ impl Rows {
             parts: 1,
             expression: expression.into(),
             memory: None,
+            either: None,
             among: None,
         };
         match self.bank_named(sort) {
@@ -209,7 +223,11 @@ impl Rows {
             None => return Err(format!("unknown sort of operand `{sort}`")),
         }
         for attribute in attributes.split_whitespace() {
+            let either = attribute.strip_prefix("either=");
             match attribute.split_once('=').filter(|_| kind.class.is_some()) {
+                None if let Some(pair) = either.and_then(|pair| pair.split_once(',')) => {
+                    kind.either = Some(<[&str; 2]>::from(pair).map(str::to_owned))
+                }
                 Some(("memory", other)) => kind.memory = Some(other.into()),
                 Some(("tuple", length)) => kind.parts = number(length)?.into(),
                 Some(("among", registers)) => kind.among = Some(registers.into()),
@@ -245,13 +263,8 @@ impl Rows {
         let (Some(name), Some(mnemonic)) = (words.next(), words.next()) else {
             return Err("expected a name and a mnemonic".into());
         };
-        let index = self.rows.len();
         let mut row = Row {
-            name: if name == "-" {
-                format!("UNNAMED{index}")
-            } else {
-                name.to_owned()
-            },
+            name: name.into(),
             mnemonic: mnemonic.replace('~', " "),
             fields: words
                 .map(|word| self.field(word))
@@ -264,14 +277,40 @@ impl Rows {
             self.apply_attribute(attribute, &mut row)?;
         }
         row.check_operands()?;
-        row.requirement = self.extensions.requirement(&row.needs | &self.required)?;
+        self.settle_needs(&mut row)?;
+        if name.contains(derived::FORM_MARK) {
+            self.add_family(row)
+        } else {
+            self.insert(row)
+        }
+    }
+
+    /// Adds what the file and the encoding need to what the attributes have named.
+    fn settle_needs(&mut self, row: &mut Row) -> Result<(), String> {
+        row.needs.extend(&self.required);
+        for (word, needs) in &self.needs_of_words {
+            if row.encoding.split(' ').any(|it| it == word) {
+                row.needs.extend(needs);
+            }
+        }
+        let gates = self.extensions.gates(&row.needs);
+        row.features.extend(gates.map(str::to_uppercase));
+        row.requirement = self.extensions.requirement(row.needs.clone())?;
+        Ok(())
+    }
+
+    fn insert(&mut self, mut row: Row) -> Result<(), String> {
+        let index = self.rows.len();
+        if row.name.starts_with(NO_NAME) {
+            row.name = format!("UNNAMED{index}");
+        }
         if self.by_name.insert(row.name.clone(), index).is_some() {
             return Err(format!("`{}` is defined twice", row.name));
         }
-        self.by_mnemonic
-            .entry(row.mnemonic.clone())
-            .or_default()
-            .push(index);
+        if row.family.is_none() {
+            let namesakes = self.by_mnemonic.entry(row.mnemonic.clone());
+            namesakes.or_default().push(index);
+        }
         self.rows.push(row);
         Ok(())
     }

@@ -32,6 +32,8 @@ pub struct Kind {
     pub(super) expression: String,
     /// The kind that stands in for this register in a memory form.
     pub(super) memory: Option<String>,
+    /// The kinds of the register and of the memory, if it may be either.
+    pub(super) either: Option<[String; 2]>,
     /// The constant that lists the registers that it can name, unless it can name its whole bank.
     pub(super) among: Option<String>,
 }

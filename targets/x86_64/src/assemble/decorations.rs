@@ -7,7 +7,7 @@ use rcc_assembler::{Assembler, Cursor, Result, lossy};
 use super::operand::{Instruction, Written};
 use super::register::{self, Class};
 use super::settings::Settings;
-use crate::emit::vex::{Decorations, Rounding};
+use crate::emit::vex::{Decorations, ROUNDING_NAMES, Rounding};
 use crate::instructions::{Bank, Kind, Row, Scheme};
 
 /// The value of `Form::length` for 512 bits.
@@ -56,7 +56,6 @@ fn read_word<'a>(
     instruction: &mut Instruction,
     settings: &Settings,
 ) -> Result<bool> {
-    const MODES: [&str; 4] = ["rn-sae", "rd-sae", "ru-sae", "rz-sae"];
     let decorations = &mut instruction.decorations;
     if let Some(mask) = register::take_operand(assembler, cursor, settings)? {
         if mask.class != Class::Special(Bank::Mask) || mask.number == 0 {
@@ -67,7 +66,7 @@ fn read_word<'a>(
     let text = lossy(cursor.take_while(|byte| byte != b'}'))
         .trim()
         .to_lowercase();
-    let rounding = match (&*text, MODES.iter().position(|mode| *mode == text)) {
+    let rounding = match (&*text, ROUNDING_NAMES.iter().position(|mode| *mode == text)) {
         (_, Some(mode)) => Rounding::Mode(mode as u8),
         ("sae", _) => Rounding::Quiet,
         ("z", _) => return Ok(!replace(&mut decorations.zeroes, true)),

@@ -135,9 +135,6 @@ pub fn needs(row: &Row) -> ExtensionSet {
             let needed = of_registers.into_iter().filter(|(is_needed, _)| *is_needed);
             needed.fold(stated, |all, (_, extension)| all.union(extension))
         }
-        Scheme::Evex if form.length < 2 && !form.has_one_length => {
-            stated.union(extensions::AVX512VL)
-        }
         Scheme::Evex => stated,
         // The VEX form of an SSE instruction needs AVX in place of its level of SSE.
         Scheme::Vex => match stated.without(sse_levels()) {

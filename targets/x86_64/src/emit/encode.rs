@@ -1,12 +1,13 @@
 //! Turns a row and its operands into bytes, choosing the shortest form as GNU as does.
 
-use rcc_codegen::machine::{Modifier, Operand};
+use rcc_assembler::ExtensionSet;
+use rcc_codegen::machine::{MachineOpcode, Modifier, Operand};
 use rcc_codegen::target::{CodeFixup, Encoding, Reach};
 use rcc_objwriter::FixupKind;
 
 use super::fields::{Fields, Rm, low_bits};
 use super::vex::{self, Decorations};
-use crate::instructions::{self, Scheme, TAILCALL, immediate};
+use crate::instructions::{self, Scheme, TAILCALL, evex, immediate};
 use crate::registers::{FS, GS, RBP, is_segment};
 
 const FS_PREFIX: u8 = 0x64;
@@ -35,6 +36,16 @@ pub fn encode(
     let mut fields = Fields::gather(row, operands);
     let short = fields.shorten(&row.form, reach);
     write(row, &fields, short, Decorations::default(), encoding);
+}
+
+/// Encodes an instruction whose operands need EVEX, by its own row or by its twin.
+#[inline(never)]
+pub fn encode_with_evex(opcode: MachineOpcode, operands: &[Operand], encoding: &mut Encoding) {
+    let long =
+        evex::evex_row(opcode, ExtensionSet::ALL).expect("only such a row gets those operands");
+    let fields = Fields::gather(instructions::row(opcode), operands);
+    let decorations = Decorations::of(evex::decorations(opcode, operands));
+    write(long, &fields, None, decorations, encoding);
 }
 
 /// Appends the bytes of an instruction. `short`, if given, takes the place of the row's opcode.

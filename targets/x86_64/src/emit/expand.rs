@@ -1,10 +1,12 @@
 //! Rows that stand for other instructions.
 
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Register};
-use rcc_ir::StackProbe;
+use rcc_ir::{Features, StackProbe};
 
+use crate::features::AVX512VL;
+use crate::instructions::evex::is_upper;
 use crate::instructions::*;
-use crate::registers::{RAX, RBP, RDI, RSP, vector};
+use crate::registers::{K0, RAX, RBP, RDI, RSP, vector};
 
 /// Takes one real instruction of an expansion.
 type Sink<'a> = &'a mut dyn FnMut(MachineOpcode, &[Operand]);
@@ -15,18 +17,29 @@ const SAVED_ADDRESS: i64 = 8;
 const SAVED_STACK_POINTER: i64 = 16;
 
 /// Hands `each` the real instructions of a pseudo row.
-pub fn expand(opcode: MachineOpcode, operands: &[Operand], each: Sink) {
+pub fn expand(opcode: MachineOpcode, operands: &[Operand], features: Features, each: Sink) {
     if opcode == CLEARAVX512 {
         return clear_avx512_registers(each);
     }
     let first = operands[0];
+    let has_short_evex = features & AVX512VL != 0;
     match opcode {
         ZERO => each(XOR32rr, &[first; 3]),
+        VZERO_V | VZERO_Y | VZERO_Z if is_upper(first) => each(
+            if has_short_evex { PXORDrr_V } else { PXORDrr_Z },
+            &[first; 3],
+        ),
+        VONES_V if !is_upper(first) => each(PCMPEQDrr_V, &[first; 3]),
+        VONES_Y if !is_upper(first) => each(PCMPEQDrr_Y, &[first; 3]),
+        VONES_V | VONES_Y if has_short_evex => set_all_bits(PTERNLOGDrr_Y, first, each),
+        VONES_V | VONES_Y | VONES_Z => set_all_bits(PTERNLOGDrr_Z, first, each),
+        KZERO => each(KXORW, &[first, Operand::used(K0), Operand::used(K0)]),
+        KONESW => each(KXNORW, &[first, Operand::used(K0), Operand::used(K0)]),
+        KONESD => each(KXNORD, &[first, Operand::used(K0), Operand::used(K0)]),
+        KONESQ => each(KXNORQ, &[first, Operand::used(K0), Operand::used(K0)]),
         VZERO => each(XORPSrr, &[first; 3]),
         VONES => each(PCMPEQDrr, &[first; 3]),
-        VZERO_V | VZERO_Y => each(XORPSrr_V, &[first; 3]),
-        VONES_V => each(PCMPEQDrr_V, &[first; 3]),
-        VONES_Y => each(PCMPEQDrr_Y, &[first; 3]),
+        VZERO_V | VZERO_Y | VZERO_Z => each(XORPSrr_V, &[first; 3]),
         READFLAGS => {
             each(PUSHF, &[]);
             each(POP, &[first]);
@@ -46,6 +59,8 @@ pub fn expand(opcode: MachineOpcode, operands: &[Operand], each: Sink) {
             each(BYTE67, &[]);
             each(UD1, &from_memory(base, memory_at(base, immediate(first))));
         }
+        // Its distance is zero.
+        XBEGIN => bare(&[BYTEC7, BYTEF8, BYTE00, BYTE00, BYTE00, BYTE00], each),
         TLSCALL => call_for_thread_local(operands, each),
         CLEARX87 => clear_x87_registers(immediate(first), each),
         PROBELOOP => probe_down_to(first, each),
@@ -53,6 +68,14 @@ pub fn expand(opcode: MachineOpcode, operands: &[Operand], each: Sink) {
         LONGJUMP => long_jump(first, each),
         _ => unreachable!("every pseudo row has an expansion"),
     }
+}
+
+/// The truth table of all ones gives that whatever the inputs are.
+fn set_all_bits(ternary: MachineOpcode, vector: Operand, each: Sink) {
+    each(
+        ternary,
+        &[vector, vector, vector, vector, Operand::Immediate(0xff)],
+    );
 }
 
 /// Emits rows that have no operands.
@@ -88,10 +111,10 @@ fn call_for_thread_local(operands: &[Operand], each: Sink) {
 
 fn clear_avx512_registers(each: Sink) {
     for mask in 0..8 {
-        each(KXORW, &[Operand::used(Register(mask)); 3]);
+        each(KXORW, &[Operand::used(Register(K0.0 + mask)); 3]);
     }
     for number in 16..32 {
-        each(VPXORD_Z, &[Operand::used(vector(number)); 3]);
+        each(PXORDrr_Z, &[Operand::used(vector(number)); 3]);
     }
 }
 

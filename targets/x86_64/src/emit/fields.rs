@@ -104,6 +104,10 @@ impl<'a> Fields<'a> {
             let parts = &operands[field.position.into()..];
             match field.kind {
                 Kind::Fixed(_) => {}
+                Kind::Immediate(1) if fields.immediate.bytes == 1 => {
+                    let first = fields.immediate.value & 0xff;
+                    fields.set_immediate(first | immediate(parts[0]) << 8, 2)
+                }
                 Kind::Immediate(bytes) => {
                     fields.set_immediate(sized(immediate(parts[0]), bytes), bytes)
                 }

@@ -1,5 +1,6 @@
 //! Turns instructions into bytes and text. Both see the same expansions of pseudo-instructions.
 
+mod braces;
 pub mod encode;
 mod expand;
 pub mod fields;
@@ -12,12 +13,12 @@ use rcc_codegen::machine::{MachineOpcode, Operand};
 use rcc_codegen::target::{Dialect, Encoder, Encoding, Namer, ObjectFormat, Reach};
 use rcc_objwriter::{Architecture, UnwindRules, UnwindStep};
 
-use self::encode::{encode, write};
+use self::encode::{encode, encode_with_evex, write};
 use self::fields::Fields;
 use self::padding::write_padding;
 use self::vex::Decorations;
 use crate::X86;
-use crate::instructions::{self, JCC, JMP, TAILCALL};
+use crate::instructions::{self, JCC, JMP, Scheme, TAILCALL, evex};
 use crate::registers::{RSP, dwarf_number};
 
 const RETURN_ADDRESS: u16 = 16;
@@ -64,6 +65,8 @@ impl Encoder for X86 {
             self.encode_pseudo(opcode, operands, reach, encoding);
         } else if let Some(fields) = Fields::of_plain_access(row, operands) {
             write(row, &fields, None, Decorations::default(), encoding);
+        } else if row.form.scheme != Scheme::Legacy && evex::is_needed(opcode, operands) {
+            encode_with_evex(opcode, operands, encoding);
         } else {
             encode(row, operands, reach, encoding);
         }
@@ -79,7 +82,7 @@ impl Encoder for X86 {
         text: &mut String,
     ) {
         if instructions::row(opcode).is_pseudo {
-            return expand::expand(opcode, operands, &mut |opcode, operands| {
+            return expand::expand(opcode, operands, self.features, &mut |opcode, operands| {
                 self.print(self.form_of(opcode), operands, reach, dialect, namer, text)
             });
         }
@@ -87,6 +90,7 @@ impl Encoder for X86 {
         // encoding does not.
         let is_long_jump = reach == Reach::Long && matches!(opcode, JMP | JCC | TAILCALL);
         text.push_str(if is_long_jump { "\t{disp32} " } else { "\t" });
+        text.push_str(braces::scheme_hint(opcode, operands));
         let print = if dialect == Dialect::Intel {
             print_intel::print
         } else {
@@ -121,7 +125,7 @@ impl X86 {
         reach: Reach,
         encoding: &mut Encoding,
     ) {
-        expand::expand(opcode, operands, &mut |opcode, operands| {
+        expand::expand(opcode, operands, self.features, &mut |opcode, operands| {
             self.encode(self.form_of(opcode), operands, reach, encoding)
         });
     }

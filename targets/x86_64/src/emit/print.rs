@@ -6,8 +6,9 @@ use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Register};
 use rcc_codegen::target::Namer;
 use smallvec::SmallVec;
 
+use super::braces::Braces;
 use super::fields::sized;
-use crate::instructions::{self, Bank, CONDITION_NAMES, Field, Kind, SUFFIX_MARK, immediate};
+use crate::instructions::{self, CONDITION_NAMES, Field, Kind, SUFFIX_MARK, immediate};
 use crate::registers::{FILE, NARROW_NAMES, is_segment, number};
 
 /// Writes `name`, with the instruction's condition in place of any `?`, and without the mark before
@@ -37,13 +38,18 @@ pub fn written_fields(row: &instructions::Row) -> SmallVec<[&Field; 4]> {
 pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, text: &mut String) {
     let row = instructions::row(opcode);
     print_mnemonic(opcode, row.mnemonic, operands, text);
+    let braces = Braces::of(opcode, operands);
     let mut fields = written_fields(row);
     if !row.form.is_reversed {
         fields.reverse();
     }
     for (index, field) in fields.into_iter().enumerate() {
         text.push_str(if index == 0 { "\t" } else { ", " });
+        if let Some(rounding) = braces.rounding_beside(field) {
+            text.extend(["{", rounding, "}, "]);
+        }
         print_operand(field.kind, &operands[field.position.into()..], namer, text);
+        braces.write_after(field, "%", text);
     }
     text.push('\n');
 }
@@ -70,9 +76,6 @@ pub fn print_operand(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mu
         }
         (Kind::StackPosition, [position, ..]) => {
             let _ = write!(text, "%st({})", immediate(*position));
-        }
-        (Kind::Special(Bank::Mask), [Operand::Register(Register(number), _), ..]) => {
-            print_number("%k", (*number).into(), text)
         }
         (Kind::Integer(bytes @ ..8), [Operand::Register(register, _), ..]) => {
             text.extend([

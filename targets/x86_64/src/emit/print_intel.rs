@@ -4,6 +4,7 @@ use rcc_assembler::INTEL_SIZES;
 use rcc_codegen::machine::{MachineOpcode, Operand};
 use rcc_codegen::target::Namer;
 
+use super::braces::Braces;
 use super::fields::sized;
 use super::print::{print_mnemonic, print_operand, print_symbol, written_fields};
 use crate::instructions::{self, Kind, Row, immediate, stem_and_suffix};
@@ -48,6 +49,7 @@ fn mnemonic(row: &Row) -> &'static str {
 pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, text: &mut String) {
     let row = instructions::row(opcode);
     print_mnemonic(opcode, mnemonic(row), operands, text);
+    let braces = Braces::of(opcode, operands);
     let mut fields = written_fields(row);
     if row.form.is_reversed {
         fields.reverse();
@@ -56,13 +58,24 @@ pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, tex
         text.push_str(if index == 0 { "\t" } else { ", " });
         let parts = &operands[field.position.into()..];
         match field.kind {
-            Kind::Memory(bytes) | Kind::IndirectMemory(bytes) => {
-                print_memory(parts, bytes, namer, text)
+            Kind::Memory(bytes) | Kind::IndirectMemory(bytes) => print_memory(
+                parts,
+                braces.memory_bytes(bytes),
+                Kind::Integer(8),
+                namer,
+                text,
+            ),
+            Kind::Gathered(index_bytes, bytes) => {
+                print_memory(parts, bytes, Kind::Vector(index_bytes), namer, text)
             }
             Kind::IndirectRegister(_) => print_register(Kind::Integer(8), parts, namer, text),
             Kind::Immediate(bytes) => text.push_str(&sized(immediate(parts[0]), bytes).to_string()),
             Kind::Label => print_symbol(parts[0], namer, text),
             kind => print_register(kind, parts, namer, text),
+        }
+        braces.write_after(field, "", text);
+        if let Some(rounding) = braces.rounding_beside(field) {
+            text.extend([", {", rounding, "}"]);
         }
     }
     text.push('\n');
@@ -75,7 +88,13 @@ fn print_register(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mut S
     text.remove(start);
 }
 
-fn print_memory(parts: &[Operand], bytes: u8, namer: &dyn Namer, text: &mut String) {
+fn print_memory(
+    parts: &[Operand],
+    bytes: u8,
+    index_kind: Kind,
+    namer: &dyn Namer,
+    text: &mut String,
+) {
     if let Some((name, _)) = INTEL_SIZES.iter().find(|(_, size)| *size == bytes) {
         text.extend([name, " ptr "]);
     }
@@ -92,7 +111,7 @@ fn print_memory(parts: &[Operand], bytes: u8, namer: &dyn Namer, text: &mut Stri
     let separator = |text: &String| if text.len() == start { "" } else { " + " };
     if parts[1].register().is_some() {
         text.extend([separator(text), &immediate(parts[2]).to_string(), "*"]);
-        print_register(Kind::Integer(8), &parts[1..], namer, text);
+        print_register(index_kind, &parts[1..], namer, text);
     }
     match parts[3] {
         Operand::Immediate(0) if text.len() > start => {}

@@ -1,8 +1,11 @@
 //! The VEX and EVEX prefixes, which stand for the legacy prefix, REX and the escape bytes, and name
 //! a third register.
 
+use rcc_codegen::machine::Operand;
+
 use super::fields::{Fields, REX_B, REX_R, REX_X, Rm};
-use crate::instructions::{Form, Scheme};
+use crate::instructions::evex::{BROADCASTS, QUIET, ROUNDING_SHIFT, ROUNDS, ZEROES};
+use crate::instructions::{Form, Scheme, immediate};
 use crate::registers::number;
 
 const VEX_SHORT: u8 = 0xc5;
@@ -23,6 +26,30 @@ pub struct Decorations {
     pub rounding: Option<Rounding>,
     pub wants_long_vex: bool,
 }
+
+impl Decorations {
+    /// Reads the operands that follow those of an instruction's row.
+    pub fn of(further: &[Operand]) -> Self {
+        let bits = further.first().map_or(0, |&bits| immediate(bits));
+        Self {
+            mask: further
+                .get(1)
+                .and_then(|it| it.register())
+                .map_or(0, number),
+            zeroes: bits & ZEROES != 0,
+            broadcasts: bits & BROADCASTS != 0,
+            rounding: match bits & (ROUNDS | QUIET) {
+                0 => None,
+                QUIET => Some(Rounding::Quiet),
+                _ => Some(Rounding::Mode((bits >> ROUNDING_SHIFT) as u8 & 3)),
+            },
+            wants_long_vex: false,
+        }
+    }
+}
+
+/// The names of the rounding modes, by number.
+pub const ROUNDING_NAMES: [&str; 4] = ["rn-sae", "rd-sae", "ru-sae", "rz-sae"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rounding {

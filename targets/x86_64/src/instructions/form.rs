@@ -14,9 +14,10 @@
 //! | `only64`, `not64` | it exists only in 64-bit mode, or only outside it; `W` implies the former |
 //! | `V128`, `V256`, `E128`, `E256`, `E512` | a VEX or EVEX prefix with this vector length |
 //! | `Exmm` | EVEX for an instruction that has no longer form, and so does not need AVX-512 VL |
-//! | `M5`, `M6`, `M8`, `M9`, `MA` | an opcode map that has no escape bytes; from 8 on, VEX is XOP |
+//! | `M5` to `MA` | an opcode map that has no escape bytes; from 8 on, VEX is XOP |
 //! | `evexW` | W, but only in EVEX |
 //! | `B`, `Bword` | EVEX may broadcast an element, whose size `W` gives; or one of two bytes |
+//! | `L8`, `L16`, `L32`, `L64` | a mask has a bit for each lane of this size, if that is not the size that `B` broadcasts |
 //! | `rounds`, `quiet` | EVEX may set the rounding; suppress exceptions |
 //! | `unmasked`, `lanewise` | EVEX takes no mask; its short displacement counts elements |
 //! | `narrow` | its short displacement counts bytes, or words if there is `W` |
@@ -93,6 +94,8 @@ pub struct Form {
     pub map: u8,
     pub broadcasts: bool,
     pub has_word_elements: bool,
+    /// This is 0 unless a word states it.
+    lane_bytes: u8,
     pub rounds: bool,
     pub may_be_quiet: bool,
     pub is_unmasked: bool,
@@ -127,7 +130,23 @@ const fn hex(high: u8, low: u8) -> u8 {
     (high << 4 | low) as u8
 }
 
+/// The bytes in a number of bits that has two digits.
+const fn bytes_of(tens: u8, units: u8) -> u8 {
+    (10 * (tens - b'0') + units - b'0') / 8
+}
+
 impl Form {
+    /// The number of lanes, if each bit of a mask decides whether one lane of the result is written.
+    pub fn masked_lanes(&self) -> Option<u32> {
+        let lane_bytes = match self.lane_bytes {
+            _ if self.is_unmasked || self.has_one_length => return None,
+            0 if self.broadcasts && !self.has_word_elements => 4 << u8::from(self.is_wide),
+            0 => return None,
+            stated => stated,
+        };
+        Some((16 << self.length) / u32::from(lane_bytes))
+    }
+
     pub const fn parse(text: &str) -> Self {
         let mut form = Self {
             scheme: Scheme::Legacy,
@@ -136,6 +155,7 @@ impl Form {
             map: 0,
             broadcasts: false,
             has_word_elements: false,
+            lane_bytes: 0,
             rounds: false,
             may_be_quiet: false,
             is_unmasked: false,
@@ -185,6 +205,8 @@ impl Form {
             [b'W'] => self.is_wide = true,
             [b'/', digit] => self.digit = digit - b'0',
             [b'M', digit] => self.map = hex(b'0', digit),
+            [b'L', b'8'] => self.lane_bytes = 1,
+            [b'L', tens, units] => self.lane_bytes = bytes_of(tens, units),
             [high, low] => match hex(high, low) {
                 prefix @ (0x66 | 0xf0 | 0xf2 | 0xf3) if self.opcode.len + self.map == 0 => {
                     self.prefixes.push(prefix)
@@ -200,7 +222,7 @@ impl Form {
                 self.prefixes.push(0x66);
             }
             [b'O', b'3', b'2'] => self.operand_bytes = 4,
-            [b'A', tens, units] => self.address_bytes = (10 * (tens - b'0') + units - b'0') / 8,
+            [b'A', tens, units] => self.address_bytes = bytes_of(tens, units),
             [b'o', .., b'6', b'4'] => self.modes = Modes::Only64,
             [b'n', .., b'6', b'4'] => self.modes = Modes::Not64,
             [b'E', b'x', ..] => {

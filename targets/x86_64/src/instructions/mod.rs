@@ -3,6 +3,7 @@
 
 #![allow(non_upper_case_globals)]
 
+pub mod evex;
 mod form;
 
 use rcc_codegen::machine::{Effects, MachineOpcode, Operand, Register, RegisterSet, Role};
@@ -25,7 +26,7 @@ pub enum Kind {
     VectorOrMemory(u8, u8),
     /// Memory whose index is a vector register: the sizes of that register and of one element.
     Gathered(u8, u8),
-    /// A register that the compiler never allocates, by its own number.
+    /// A register of another bank. Of these, the compiler allocates only masks.
     Special(Bank),
     /// A register of the x87 bank, before it has a position on the stack.
     FlatStackRegister,

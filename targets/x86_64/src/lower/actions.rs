@@ -1,7 +1,7 @@
 //! What x86-64 can do, for the legalizer.
 
-use rcc_codegen::target::Action::{Custom, Expand, Legal};
-use rcc_codegen::target::{ALWAYS, ActionRow, Actions, Addressing};
+use rcc_codegen::target::Action::{ByPredicate, Custom, Expand, Legal};
+use rcc_codegen::target::{ALWAYS, ActionRow, Actions, Addressing, Features};
 use rcc_ir::Opcode::{self, *};
 use rcc_ir::{Condition, Type};
 
@@ -81,6 +81,27 @@ const WIDE: &[ActionRow] = &[
     (AVX,  Legal,  &[FpExt],            &[Type::V4F64]),
 ];
 
+const WIDEST_INTEGERS: [Type; 4] = [Type::V64I8, Type::V32I16, Type::V16I32, Type::V8I64];
+const WIDEST_FLOATS: [Type; 2] = [Type::V16F32, Type::V8F64];
+
+/// The same on 512 bits.
+#[rustfmt::skip]
+const WIDEST: &[ActionRow] = &[
+    (ALWAYS,   Custom,      &[Shuffle],      &WIDEST_INTEGERS),
+    (ALWAYS,   Custom,      &[Shuffle],      &WIDEST_FLOATS),
+    (ALWAYS,   Legal,       &[And, Or, Xor], &WIDEST_INTEGERS),
+    (ALWAYS,   Legal,       &[FpExt],        &[Type::V8F64]),
+    (ALWAYS,   ByPredicate, &[ICmp, Select], &[Type::V16I32, Type::V8I64]),
+    (AVX512BW, ByPredicate, &[ICmp, Select], &[Type::V64I8, Type::V32I16]),
+    (ALWAYS,   ByPredicate, &[FCmp, Select], &WIDEST_FLOATS),
+];
+
+/// What AVX-512 adds for scalars.
+#[rustfmt::skip]
+const AVX512_SCALARS: &[ActionRow] = &[
+    (AVX512F, Legal, &[FpToUi, UiToFp], FLOATS),
+];
+
 /// The immediate with which `cmpps` tests `condition`, given the right operand first.
 pub fn mask_predicate(condition: Condition) -> Option<i64> {
     MASK_CONDITIONS
@@ -89,7 +110,7 @@ pub fn mask_predicate(condition: Condition) -> Option<i64> {
         .map(|position| position as i64)
 }
 
-pub fn for_features(features: u64) -> Actions {
+pub fn for_features(features: Features) -> Actions {
     let mut actions = Actions::default();
     actions.has_extended_float = true;
     actions.addressing = Addressing {
@@ -103,7 +124,6 @@ pub fn for_features(features: u64) -> Actions {
     actions.multiplies_in_halves = features & SSE41 == 0;
     // Fast dividers came with the CPUs that have this feature.
     actions.bypasses_division = features & SHA == 0;
-    actions.wider_vector_feature = (features & AVX512F != 0).then_some("avx512f");
 
     actions.set_narrow_accesses(&[1, 2, 4], INTEGERS);
     actions.set_narrow_accesses(&[4, 8], &[INTEGER_VECTORS, FLOAT_VECTORS].concat());
@@ -124,12 +144,58 @@ pub fn for_features(features: u64) -> Actions {
     if features & AVX2 != 0 {
         set_integer_arithmetic(&mut actions, features, &WIDE_INTEGERS);
     }
+    actions.set_rows(features, AVX512_SCALARS);
+    if features & AVX512VL != 0 {
+        set_avx512(&mut actions, features, INTEGER_VECTORS, FLOAT_VECTORS);
+        set_avx512(&mut actions, features, &WIDE_INTEGERS, &WIDE_FLOATS);
+    }
+    // These predicates exist even where their lanes would need two registers.
+    for (feature, predicate) in [(AVX512F, Type::V16I1), (AVX512BW, Type::V64I1)] {
+        if features & feature != 0 {
+            actions.add_predicates(&[predicate]);
+        }
+    }
+    if has_widest_vectors(features) {
+        add_widest_vectors(&mut actions, features);
+    }
     actions
 }
 
-/// The rows that hold for both widths of register. `all` has the four types of one width.
+fn add_widest_vectors(actions: &mut Actions, features: Features) {
+    actions.widen_vectors_to(512);
+    set_integer_arithmetic(actions, features, &WIDEST_INTEGERS);
+    if features & AVX512BW == 0 {
+        actions.halve_operations(&WIDEST_INTEGERS[..2]);
+    }
+    set_float_arithmetic(actions, features, &WIDEST_FLOATS);
+    set_avx512(actions, features, &WIDEST_INTEGERS, &WIDEST_FLOATS);
+    actions.set_rows(features, WIDEST);
+}
+
+/// What AVX-512 adds for the types of one width.
 #[rustfmt::skip]
-fn set_integer_arithmetic(actions: &mut Actions, features: u64, all: &[Type]) {
+fn set_avx512(actions: &mut Actions, features: Features, integers: &[Type], floats: &[Type]) {
+    let (small, large) = integers.split_at(2);
+    let (singles, doubles) = floats.split_at(1);
+    actions.add_predicates(large);
+    actions.add_predicates(floats);
+    if features & AVX512BW != 0 {
+        actions.add_predicates(small);
+    }
+    actions.set_rows(features, &[
+        (ALWAYS,          Legal, &[SMin, SMax, UMin, UMax, Abs, RotateLeft, RotateRight], large),
+        (AVX512CD,        Legal, &[LeadingZeros],                                        large),
+        (AVX512VPOPCNTDQ, Legal, &[PopCount],                                            large),
+        (AVX512BITALG,    Legal, &[PopCount],                                            small),
+        (AVX512VBMI2,     Legal, &[FunnelLeft, FunnelRight],                             &integers[1..]),
+        (ALWAYS,          Legal, &[UiToFp, FpToUi],                                      singles),
+        (AVX512DQ,        Legal, &[UiToFp, FpToUi],                                      doubles),
+    ]);
+}
+
+/// The rows that hold for all widths of register. `all` has the four types of one width.
+#[rustfmt::skip]
+fn set_integer_arithmetic(actions: &mut Actions, features: Features, all: &[Type]) {
     let [bytes, words, doublewords, quadwords] = [all[0], all[1], all[2], all[3]];
     actions.set_rows(features, &[
         (ALWAYS, Legal,  &[Add, Sub, And, Or, Xor, ICmp],        all),
@@ -150,7 +216,7 @@ fn set_integer_arithmetic(actions: &mut Actions, features: u64, all: &[Type]) {
 
 /// The same for the two types of floats.
 #[rustfmt::skip]
-fn set_float_arithmetic(actions: &mut Actions, features: u64, both: &[Type]) {
+fn set_float_arithmetic(actions: &mut Actions, features: Features, both: &[Type]) {
     let (singles, doubles) = both.split_at(1);
     actions.set_rows(features, &[
         (ALWAYS, Legal,  &[FAdd, FSub, FMul, FDiv, Sqrt, FCmp], both),

@@ -1,33 +1,44 @@
 //! Integer vector arithmetic that SSE2 has only for some lane widths.
 
-use super::{has, native};
+use super::has;
 use crate::features::{AVX2, SSE41, SSE42};
 use rcc_codegen::machine::MachineOpcode;
-use rcc_codegen::target::{LegalBuilder, is_wide_vector};
+use rcc_codegen::target::LegalBuilder;
 use rcc_ir::{Builder, Condition, Extension, Node, Opcode, Type, Value};
 
 use crate::instructions::*;
 
 /// The instruction that shifts all lanes of this width by one amount.
-fn uniform_shift(opcode: Opcode, bits: u32) -> MachineOpcode {
-    let by_width: &[MachineOpcode] = match opcode {
-        Opcode::Shl => &[PSLLWrr, PSLLDrr, PSLLQrr],
-        Opcode::LShr => &[PSRLWrr, PSRLDrr, PSRLQrr],
-        _ => &[PSRAWrr, PSRADrr],
+fn uniform_shift(opcode: Opcode, ty: Type) -> MachineOpcode {
+    let legacy = match (opcode, ty.element_bits()) {
+        (Opcode::Shl, 16) => PSLLWrr,
+        (Opcode::Shl, 32) => PSLLDrr,
+        (Opcode::Shl, _) => PSLLQrr,
+        (Opcode::LShr, 16) => PSRLWrr,
+        (Opcode::LShr, 32) => PSRLDrr,
+        (Opcode::LShr, _) => PSRLQrr,
+        (_, 16) => PSRAWrr,
+        (_, 32) => PSRADrr,
+        _ => return [PSRAQrr_V, PSRAQrr_Y, PSRAQrr_Z][(ty.bits() / 128).ilog2() as usize],
     };
-    by_width[(bits / 16).ilog2() as usize]
+    super::sized(legacy, ty)
 }
 
-/// The instruction that shifts each doubleword or quadword of `ty` by an amount of its own.
+/// The instruction that shifts each lane of `ty` by an amount of its own.
+#[rustfmt::skip]
 fn variable_shift(opcode: Opcode, ty: Type) -> MachineOpcode {
-    let [narrow, wide] = match (opcode, ty.element_bits()) {
-        (Opcode::Shl, 32) => [PSLLVDrr_V, PSLLVDrr_Y],
-        (Opcode::Shl, _) => [PSLLVQrr_V, PSLLVQrr_Y],
-        (Opcode::LShr, 32) => [PSRLVDrr_V, PSRLVDrr_Y],
-        (Opcode::LShr, _) => [PSRLVQrr_V, PSRLVQrr_Y],
-        _ => [PSRAVDrr_V, PSRAVDrr_Y],
+    let by_width = match (opcode, ty.element_bits()) {
+        (Opcode::Shl, 16)  => [PSLLVWrr_V, PSLLVWrr_Y, PSLLVWrr_Z],
+        (Opcode::Shl, 32)  => [PSLLVDrr_V, PSLLVDrr_Y, PSLLVDrr_Z],
+        (Opcode::Shl, _)   => [PSLLVQrr_V, PSLLVQrr_Y, PSLLVQrr_Z],
+        (Opcode::LShr, 16) => [PSRLVWrr_V, PSRLVWrr_Y, PSRLVWrr_Z],
+        (Opcode::LShr, 32) => [PSRLVDrr_V, PSRLVDrr_Y, PSRLVDrr_Z],
+        (Opcode::LShr, _)  => [PSRLVQrr_V, PSRLVQrr_Y, PSRLVQrr_Z],
+        (_, 16)            => [PSRAVWrr_V, PSRAVWrr_Y, PSRAVWrr_Z],
+        (_, 32)            => [PSRAVDrr_V, PSRAVDrr_Y, PSRAVDrr_Z],
+        (_, _)             => [PSRAVQrr_V, PSRAVQrr_Y, PSRAVQrr_Z],
     };
-    if is_wide_vector(ty) { wide } else { narrow }
+    by_width[(ty.bits() / 128).ilog2() as usize]
 }
 
 /// Shifts all lanes by an `i32`, which may exceed their width.
@@ -40,25 +51,21 @@ pub fn shift_all(
 ) -> Value {
     let Some(count) = builder.constant_of(count) else {
         let count = builder.native(MOVDxr, Type::V2I64, &[count], 0);
-        return native(
-            builder,
-            uniform_shift(opcode, ty.element_bits()),
-            ty,
-            &[value, count],
-        );
+        return builder.native(uniform_shift(opcode, ty), ty, &[value, count], 0);
     };
     let most = ty.element_bits() - u32::from(opcode == Opcode::AShr);
     builder.with_constant(opcode, value, most.min(count as u32))
 }
 
-/// No instruction shifts bytes, or quadwords arithmetically. Before AVX2, all lanes must move by
-/// one amount.
+/// No instruction shifts bytes, and before AVX-512 none shifts quadwords arithmetically. Before
+/// AVX2, all lanes must move by one amount.
 pub fn shift(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
     let [value, amount] = node.operands();
     let ty = node.ty;
     let bits = node.ty.element_bits();
+    let has_avx512 = builder.actions().has_predicates(ty);
     // ashr(x, n)  =>  (x >> n ^ sign >> n) - (sign >> n)
-    if node.opcode == Opcode::AShr && matches!(bits, 8 | 64) {
+    if node.opcode == Opcode::AShr && (bits == 8 || bits == 64 && !has_avx512) {
         let sign = builder.sign_bit(ty);
         let [shifted, sign] = [value, sign].map(|bits| builder.binary(Opcode::LShr, bits, amount));
         let flipped = builder.binary(Opcode::Xor, shifted, sign);
@@ -67,7 +74,7 @@ pub fn shift(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
     match builder.constant_of(amount) {
         Some(count) if bits == 8 => Some(shift_bytes(builder, node.opcode, value, count)),
         Some(_) => Some(builder.append(node)),
-        None if bits >= 32 && has(builder, AVX2) => {
+        None if bits >= 32 && has(builder, AVX2) || bits == 16 && has_avx512 => {
             let opcode = variable_shift(node.opcode, ty);
             Some(builder.native(opcode, ty, &[value, amount], 0))
         }
@@ -76,7 +83,8 @@ pub fn shift(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
             let count = builder.resize(lane, Type::I32, Extension::Zero);
             Some(shift_all(builder, ty, value, count, node.opcode))
         }
-        None if has(builder, AVX2) => Some(shift_as_doublewords(builder, node)),
+        None if has_avx512 => Some(shift_as(builder, node, Type::I16)),
+        None if has(builder, AVX2) => Some(shift_as(builder, node, Type::I32)),
         None => None,
     }
 }
@@ -95,8 +103,8 @@ fn shift_bytes(builder: &mut dyn LegalBuilder, opcode: Opcode, value: Value, cou
 }
 
 /// shl.i16(x, n)  =>  trunc(shl.i32(ext(x), ext(n)))
-fn shift_as_doublewords(builder: &mut dyn LegalBuilder, node: Node) -> Value {
-    let ty = node.ty.with_element(Type::I32);
+fn shift_as(builder: &mut dyn LegalBuilder, node: Node, lane: Type) -> Value {
+    let ty = node.ty.with_element(lane);
     let extension = Extension::of_signedness(node.opcode == Opcode::AShr);
     let value = builder.resize(node.operand(0), ty, extension);
     let amount = builder.resize(node.operand(1), ty, Extension::Zero);

@@ -4,7 +4,7 @@ use rcc_codegen::target::{LegalBuilder, is_wide_vector};
 use rcc_ir::{Builder, Condition, Extension, Node, Opcode, Type, Value, Values};
 
 use super::has;
-use crate::features::F16C;
+use crate::features::{AVX512DQ, F16C};
 use crate::instructions::*;
 
 /// The first operand of `value`, if it has this opcode.
@@ -118,6 +118,12 @@ pub fn convert_doubles(builder: &mut dyn LegalBuilder, node: Node) -> Option<Val
         node.ty
     };
     let is_signed = matches!(node.opcode, Opcode::SiToFp | Opcode::FpToSi);
+    if integers.element_bits() == 64
+        && has(builder, AVX512DQ)
+        && builder.actions().has_predicates(node.ty)
+    {
+        return Some(builder.append(node));
+    }
     if integers.element_bits() + u32::from(!is_signed) > 32 {
         return None;
     }
@@ -137,6 +143,9 @@ fn integers_to_doubles(
     let part = builder.actions().part_type(doubles);
     let doublewords = doubles.with_element(Type::I32);
     let extended = builder.resize(source, doublewords, extension);
+    if extended != source && builder.actions().has_predicates(part) {
+        return builder.unary(Opcode::SiToFp, doubles, extended);
+    }
     let sources = builder.narrow_parts(extended);
     let convert = |start| {
         let lanes = builder.lanes_from(&sources, start, part.lanes());
@@ -152,6 +161,10 @@ fn integers_to_doubles(
 fn doubles_to_integers(builder: &mut dyn LegalBuilder, source: Value, integers: Type) -> Value {
     let part = builder.actions().part_type(builder.ty(source));
     let doublewords = integers.with_element(Type::I32);
+    if doublewords != integers && builder.actions().has_predicates(part) {
+        let converted = builder.unary(Opcode::FpToSi, doublewords, source);
+        return builder.resize(converted, integers, Extension::Any);
+    }
     let opcode = if is_wide_vector(part) {
         CVTTPD2DQrr_Y
     } else {

@@ -9,16 +9,17 @@ mod resize;
 mod shuffle;
 pub mod system;
 
-use rcc_codegen::machine::{MachineFunction, MachineOpcode};
+use rcc_codegen::machine::{MachineFunction, MachineOpcode, RegisterSet};
 use rcc_codegen::target::{
-    Actions, CallingConvention, LegalBuilder, Lowering, is_wide_vector, narrow_type,
+    Actions, CallingConvention, Features, LegalBuilder, Lowering, narrow_type,
 };
 use rcc_ir::{Access, Builder, Condition, Convention, Flags, Node, Opcode, Type, Update, Value};
 
 use crate::X86;
 use crate::conventions::{OTHER_CONVENTIONS, SYSTEM_V};
-use crate::features::AVX;
-use crate::instructions::wide_form;
+use crate::features::{AVX, AVX512F};
+use crate::instructions::{wide_form, widest_form};
+use crate::registers::AVX512_REGISTERS;
 
 pub use self::arithmetic::shift_all;
 
@@ -31,7 +32,7 @@ impl Lowering for X86 {
         custom(builder, node)
     }
 
-    fn features(&self) -> u64 {
+    fn features(&self) -> Features {
         self.features
     }
 
@@ -43,6 +44,13 @@ impl Lowering for X86 {
         &OTHER_CONVENTIONS[usize::from(self.features & AVX == 0)..]
     }
 
+    fn reserved_registers(&self) -> RegisterSet {
+        match self.features & AVX512F {
+            0 => AVX512_REGISTERS,
+            _ => RegisterSet::EMPTY,
+        }
+    }
+
     fn upgrade(&self, function: &mut MachineFunction) {
         if self.features & AVX != 0 {
             crate::peephole::avx::upgrade(function);
@@ -50,16 +58,16 @@ impl Lowering for X86 {
     }
 }
 
-fn has(builder: &dyn LegalBuilder, feature: u64) -> bool {
+fn has(builder: &dyn LegalBuilder, feature: Features) -> bool {
     builder.features() & feature != 0
 }
 
 /// The form of a legacy row that gives `ty`.
 fn sized(opcode: MachineOpcode, ty: Type) -> MachineOpcode {
-    if is_wide_vector(ty) {
-        wide_form(opcode).expect("the row has a wide form")
-    } else {
-        opcode
+    match ty.bits() {
+        512 => widest_form(opcode).expect("the row has a form on 512 bits"),
+        256 => wide_form(opcode).expect("the row has a form on 256 bits"),
+        _ => opcode,
     }
 }
 

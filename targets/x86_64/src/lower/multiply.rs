@@ -4,7 +4,7 @@ use rcc_codegen::target::LegalBuilder;
 use rcc_ir::{Builder, Extension, Node, Opcode, Type, Value};
 
 use super::{has, native};
-use crate::features::SSE41;
+use crate::features::{AVX512DQ, SSE41};
 use crate::instructions::*;
 
 pub fn low(builder: &mut dyn LegalBuilder, node: Node) -> Value {
@@ -12,7 +12,7 @@ pub fn low(builder: &mut dyn LegalBuilder, node: Node) -> Value {
     match node.ty.element_bits() {
         8 => multiply_bytes(builder, left, right),
         32 => multiply_doublewords(builder, node),
-        _ => multiply_quadwords(builder, [left, right]),
+        _ => multiply_quadwords(builder, node),
     }
 }
 
@@ -77,8 +77,9 @@ fn lower_halves(
 }
 
 /// a * b  =>  low(a) * low(b) + ((high(a) * low(b) + low(a) * high(b)) << 32)
-fn multiply_quadwords(builder: &mut dyn LegalBuilder, factors: [Value; 2]) -> Value {
-    let ty = builder.ty(factors[0]);
+fn multiply_quadwords(builder: &mut dyn LegalBuilder, node: Node) -> Value {
+    let ty = node.ty;
+    let factors = node.operands::<2>();
     if let [Some(left), Some(right)] =
         factors.map(|factor| lower_halves(builder, factor, Extension::Sign))
         && has(builder, SSE41)
@@ -86,6 +87,9 @@ fn multiply_quadwords(builder: &mut dyn LegalBuilder, factors: [Value; 2]) -> Va
         return native(builder, PMULDQrr, ty, &[left, right]);
     }
     let short = factors.map(|factor| lower_halves(builder, factor, Extension::Zero));
+    if short.contains(&None) && has(builder, AVX512DQ) && builder.actions().has_predicates(ty) {
+        return builder.append(node);
+    }
     let lower = [0, 1].map(|index| short[index].unwrap_or(factors[index]));
     let mut crossed = builder.constant(ty, 0);
     for index in (0..2).filter(|&index| short[index].is_none()) {
@@ -125,7 +129,11 @@ fn multiply_doublewords(builder: &mut dyn LegalBuilder, node: Node) -> Value {
             return builder.binary(opcode, shifted, left);
         }
     }
-    if let Some((left, right)) = as_words(builder, left).zip(as_words(builder, right)) {
+    if let Some((left, right)) = as_words(builder, left).zip(as_words(builder, right))
+        && builder
+            .actions()
+            .has(Opcode::Mul, Type::I16.vector(2 * ty.lanes()))
+    {
         // With one factor's upper words cleared, each pair of products is just one.
         let right = match builder.split_constant(right, Opcode::AShr) {
             Some((words, 16)) => builder.with_constant(Opcode::LShr, words, 16),

@@ -31,7 +31,7 @@ pub fn upgrade(function: &mut MachineFunction) {
         .classes
         .raw
         .iter()
-        .any(|class| class.bytes == WIDE_BYTES);
+        .any(|class| class.bytes >= WIDE_BYTES);
     let mut code = Vec::new();
     for position in 0..function.layout.len() {
         let block = function.layout[position];
@@ -60,7 +60,7 @@ fn passes_wide_value(function: &MachineFunction, instruction: Instruction) -> bo
     let Some((to, from)) = function.as_copy(instruction) else {
         return false;
     };
-    let is_wide = |from| function.classes[from].bytes == WIDE_BYTES;
+    let is_wide = |from| function.classes[from].bytes >= WIDE_BYTES;
     to.is_tracked_physical() && from.as_virtual().is_some_and(is_wide)
 }
 
@@ -130,7 +130,7 @@ fn dirties(instruction: Instruction) -> Option<bool> {
         opcode => row(opcode)
             .fields
             .iter()
-            .any(|field| field.kind == Kind::Vector(WIDE_BYTES))
+            .any(|field| matches!(field.kind, Kind::Vector(WIDE_BYTES..)))
             .then_some(true),
     }
 }

@@ -2,7 +2,7 @@
 
 use rcc_codegen::machine::{Modifier, Operand};
 use rcc_codegen::select::Selector;
-use rcc_codegen::select::guards::{constant, jump_table, pooled, unsigned};
+use rcc_codegen::select::guards::{constant, jump_table, pooled, pooled_lane, unsigned};
 use rcc_codegen::select::table::Callee;
 use rcc_ir::{Opcode, Segment, Value};
 
@@ -229,6 +229,10 @@ pub fn callee_address(selector: &mut Selector, callee: Callee) -> Memory {
 
 pub fn pool(selector: &mut Selector, constant: Value) -> Memory {
     from_next_instruction(pooled(selector, constant))
+}
+
+pub fn pool_lane(selector: &mut Selector, constant: Value) -> Memory {
+    from_next_instruction(pooled_lane(selector, constant))
 }
 
 pub fn scratch(selector: &mut Selector, offset: i64) -> Memory {

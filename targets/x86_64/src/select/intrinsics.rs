@@ -27,6 +27,16 @@ pub fn gathered(selector: &mut Selector, base: Value, scale: Value) -> Memory {
     ]
 }
 
+/// The addresses that are the lanes of `xmm1`.
+pub fn in_xmm1(_: &mut Selector) -> Memory {
+    [
+        Operand::None,
+        Operand::used(XMM1),
+        Operand::Immediate(1),
+        Operand::Immediate(0),
+    ]
+}
+
 pub fn clobber_vectors(selector: &mut Selector, opcode: MachineOpcode) {
     let clobbers = selector.machine.clobbers(RegisterSet::of(&XMM));
     selector.emit(opcode, &[clobbers]);

@@ -4,6 +4,8 @@ mod address;
 mod counters;
 mod flags;
 mod intrinsics;
+mod logic;
+mod masks;
 mod operands;
 mod system;
 
@@ -12,7 +14,9 @@ use rcc_codegen::select::guards::*;
 use rcc_codegen::select::table::*;
 use rcc_ir::{Condition, Flags, Opcode, Ordering, TlsModel, Type, Update};
 
-use self::{address::*, counters::*, flags::*, intrinsics::*, operands::*, system::*};
+use self::{
+    address::*, counters::*, flags::*, intrinsics::*, logic::*, masks::*, operands::*, system::*,
+};
 use crate::features::*;
 use crate::instructions::*;
 use crate::lower::shift_all;

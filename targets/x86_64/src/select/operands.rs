@@ -14,11 +14,15 @@ pub fn beyond_imm32(selector: &Selector, value: Value) -> bool {
     !imm32(selector, value)
 }
 
+/// Whether a value is a constant that has to be loaded.
+pub fn loaded_constant(selector: &Selector, value: Value) -> bool {
+    selector.node(value).opcode == Opcode::VectorConstant
+        || constant(selector, value) && !within(selector, value, -1, 0)
+}
+
 /// Whether a value is a constant that has to be loaded, and would not be hoisted.
 pub fn pooled_constant(selector: &Selector, value: Value) -> bool {
-    let is_loaded = selector.node(value).opcode == Opcode::VectorConstant
-        || constant(selector, value) && !within(selector, value, -1, 0);
-    is_loaded && !selector.is_in_tight_loop()
+    loaded_constant(selector, value) && !selector.is_in_tight_loop()
 }
 
 /// The significand and the exponent of two `f80` constants that have an instruction of their own.

@@ -31,6 +31,7 @@ mod idioms;
 mod memory;
 mod types;
 mod vector;
+mod vendor;
 
 use std::fmt;
 
@@ -56,14 +57,35 @@ pub struct FunctionSpec {
     pub steps: u32,
     /// Whether it may use `x86_fp80`. Otherwise it suits every target.
     pub has_x87: bool,
+    pub vectors: Vectors,
+}
+
+/// What a function does with vectors, beyond what every function may.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Vectors {
+    /// Whether it mostly uses the types of AVX-512.
+    pub are_wide: bool,
+    /// The x86-64 processor whose intrinsics it calls.
+    pub intrinsics_of: Option<&'static str>,
+}
+
+impl Vectors {
+    /// bochs rounds ties wrongly when it makes a `half`, so these are integers where it may run.
+    fn emulable(self, ty: Type) -> Type {
+        Type {
+            is_float: ty.is_float && !(self.are_wide && ty.width == 16),
+            ..ty
+        }
+    }
 }
 
 impl FunctionSpec {
-    pub fn random(random: &mut Rng, has_x87: bool) -> Self {
+    pub fn random(random: &mut Rng, has_x87: bool, vectors: Vectors) -> Self {
         Self {
             seed: random.u32(..).into(),
             steps: pick(random, &[2, 3, 4, 6, 8, 12, 16, 40]),
             has_x87,
+            vectors,
         }
     }
 
@@ -137,6 +159,18 @@ pub fn module(
     functions + "declare void @throw_if(i1 zeroext)\ndeclare i32 @__gcc_personality_v0(...)\n"
 }
 
+/// Gives every function the attributes of one that uses no vector of more than 256 bits.
+pub fn with_narrow_vectors(module: &str) -> String {
+    const ATTRIBUTES: &str = r#" "prefer-vector-width"="256" "min-legal-vector-width"="256""#;
+    let amend = |line: &str| match line.find(" personality").or(line.rfind(" {")) {
+        Some(end) if line.starts_with("define ") => {
+            [&line[..end], ATTRIBUTES, &line[end..]].concat()
+        }
+        _ => line.to_owned(),
+    };
+    module.split_inclusive('\n').map(amend).collect()
+}
+
 /// A value of the IR. It displays with its type, as most operands are written.
 #[derive(Clone)]
 struct Value {
@@ -165,6 +199,7 @@ struct Generator {
     available: Vec<(Value, bool)>,
     /// A function keeps to a few types, so that its steps feed each other.
     types: Vec<Type>,
+    vectors: Vectors,
     /// Whether it keeps to the integers of C, and mostly to idioms.
     is_everyday: bool,
     /// How many bytes of `%out` are taken.
@@ -176,30 +211,16 @@ struct Generator {
 impl Generator {
     fn new(spec: FunctionSpec, inputs: Inputs, assembly_target: Option<&'static str>) -> Self {
         let mut random = Rng::with_seed(spec.seed);
-        let is_everyday = random.u32(..5) < 2;
-        let lanes = if is_everyday || random.u32(..3) == 0 {
-            0
-        } else {
-            pick(
-                &mut random,
-                &[1, 2, 2, 3, 4, 4, 4, 5, 7, 8, 8, 12, 16, 16, 32],
-            )
-        };
-        let element = |_| {
-            if is_everyday {
-                return Type::integer(pick(&mut random, &[8, 16, 32, 32, 64, 64]));
-            }
-            let ty = Type::random_element(&mut random, lanes == 0 && spec.has_x87);
-            let is_bulky = ty.width * lanes > 512;
-            if is_bulky {
-                Type::integer(pick(&mut random, &[1, 8, 16]))
-            } else {
-                ty
-            }
-            .with_lanes(lanes)
+        let is_wide = spec.vectors.are_wide && random.u32(..6) != 0;
+        let is_everyday = !is_wide && random.u32(..5) < 2;
+        let types = match (is_wide, is_everyday) {
+            (true, _) => Type::wide_vectors(&mut random),
+            (_, true) => Type::everyday_integers(&mut random),
+            _ => Type::any_of_one_length(&mut random, spec.has_x87),
         };
         Self {
-            types: (0..3).map(element).collect(),
+            types: types.map(|ty| spec.vectors.emulable(ty)).into(),
+            vectors: spec.vectors,
             is_everyday,
             random,
             inputs,
@@ -223,6 +244,13 @@ impl Generator {
             .filter(|_| !self.one_in(3))
             .unwrap_or_else(|| self.any_type());
         let value = match self.random.u32(..if self.is_everyday { 90 } else { 50 }) {
+            0..15
+                if let Some(cpu) = self.vectors.intrinsics_of
+                    && self.random.bool() =>
+            {
+                self.vendor_call(cpu)
+            }
+            28..34 if self.vectors.are_wide && ty.lanes != 0 => self.masked_operation(ty),
             45 | 50..56 => return self.assembly(),
             46 | 56 => self.tail_call(ty),
             45.. => self.idiom(ty),
@@ -256,9 +284,10 @@ impl Generator {
     /// Adds more values than there are registers. They stay live until later steps use them, or to
     /// the end.
     fn add_pressure(&mut self) {
+        let widest = if self.vectors.are_wide { 512 } else { 256 };
         for _ in 0..self.pick(&[8, 16, 34]) {
             let ty = self.any_type();
-            let value = self.input(if ty.bits() > 256 { ty.element() } else { ty });
+            let value = self.input(if ty.bits() > widest { ty.element() } else { ty });
             self.available.push((value, false));
         }
     }

@@ -46,6 +46,40 @@ impl Type {
         }
     }
 
+    pub fn everyday_integers(random: &mut Rng) -> [Self; 3] {
+        [(); 3].map(|()| Self::integer(pick(random, &[8, 16, 32, 32, 64, 64])))
+    }
+
+    /// Scalars, or vectors that have the same number of lanes.
+    pub fn any_of_one_length(random: &mut Rng, has_extended_float: bool) -> [Self; 3] {
+        let lanes = match random.u32(..3) {
+            0 => 0,
+            _ => pick(random, &[1, 2, 2, 3, 4, 4, 4, 5, 7, 8, 8, 12, 16, 16, 32]),
+        };
+        [(); 3].map(|()| {
+            let ty = Self::random_element(random, lanes == 0 && has_extended_float);
+            match ty.width * lanes > 512 {
+                true => Self::integer(pick(random, &[1, 8, 16])).with_lanes(lanes),
+                false => ty.with_lanes(lanes),
+            }
+        })
+    }
+
+    /// Vectors of one length that fill up to two registers of 512 bits, and their masks.
+    pub fn wide_vectors(random: &mut Rng) -> [Self; 3] {
+        let lanes = pick(random, &[2, 4, 4, 8, 8, 8, 12, 16, 16, 16, 32, 32, 64]);
+        [(); 3].map(|()| {
+            let width = pick(random, &[1, 8, 16, 32, 32, 64, 64])
+                .min((1024_u32 / lanes + 1).next_power_of_two() / 2);
+            let is_float = width >= 32 && random.u32(..3) == 0;
+            Self {
+                is_float,
+                width,
+                lanes,
+            }
+        })
+    }
+
     pub fn with_lanes(self, lanes: u32) -> Self {
         Self { lanes, ..self }
     }

@@ -16,11 +16,12 @@ impl Generator {
         } else {
             bits / width
         };
-        let to = Type {
-            is_float: matches!(width, 16 | 32 | 64 | 128) && self.one_in(3),
+        let is_float = matches!(width, 16 | 32 | 64 | 128) && self.one_in(3);
+        let to = self.vectors.emulable(Type {
+            is_float,
             width,
             lanes,
-        };
+        });
         let mut value = self.canonical(&value);
         // LLVM folds a cast wrongly if neither lane is a multiple of the other.
         if !from.width.is_multiple_of(width) && !width.is_multiple_of(from.width) {
@@ -28,6 +29,34 @@ impl Generator {
         }
         let result = self.cast("bitcast", &value, to);
         self.canonical(&result)
+    }
+
+    /// An operation whose result a mask merges with an operand, another value or zero.
+    pub fn masked_operation(&mut self, ty: Type) -> Value {
+        let masks = ty.integers(1);
+        let mask = match self.random.u32(..3) {
+            0 => self.variable(masks),
+            1 => self.compare(ty),
+            _ => {
+                let bits = self.variable(Type::integer(ty.lanes));
+                self.cast("bitcast", &bits, masks)
+            }
+        };
+        let computed = match ty.is_float {
+            true => self.float_operation(ty),
+            false => self.integer_operation(ty),
+        };
+        if [mask.ty, computed.ty] != [masks, ty] {
+            return computed;
+        }
+        let mut arms = [computed.to_string(), self.variable(ty).to_string()];
+        if self.one_in(3) {
+            arms[1] = format!("{ty} zeroinitializer");
+        }
+        if self.one_in(4) {
+            arms.reverse();
+        }
+        define!(self, ty, "select {mask}, {}", arms.join(", "))
     }
 
     pub fn move_lanes(&mut self, ty: Type) -> Value {

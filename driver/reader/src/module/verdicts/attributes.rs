@@ -79,6 +79,9 @@ pub fn function_string(name: &str, value: &str) -> Verdict<StringAction> {
     match name {
         "target-cpu" => set!(|all, cpu| all.kept.cpu = Some(cpu.to_owned())),
         "target-features" => set!(|all, features| all.kept.features = Some(features.to_owned())),
+        "tune-cpu" => set!(|all, cpu| all.kept.tuning.cpu = Some(cpu.to_owned())),
+        "prefer-vector-width" => set!(|all, bits| all.kept.tuning.preferred_vector_bits = bits.parse().ok()),
+        "min-legal-vector-width" => set!(|all, bits| all.kept.tuning.needed_vector_bits = bits.parse().ok()),
         "frame-pointer" => Honoured(|all, _, policy| all.keep_frame_pointer(policy)),
         "no-frame-pointer-elim" if is_on(value) => set!(|all, _| all.kept.frame_pointer = FramePointer::All),
         "no-frame-pointer-elim-non-leaf" => {
@@ -131,9 +134,8 @@ pub fn function_string(name: &str, value: &str) -> Verdict<StringAction> {
         "approx-func-fp-math" | "correctly-rounded-divide-sqrt-fp-math" | "denormal-fp-math" | "denormal-fp-math-f32"
         | "less-precise-fpmad" | "no-infs-fp-math" | "no-nans-fp-math" | "no-signed-zeros-fp-math"
         | "no-trapping-math" | "reciprocal-estimates" | "unsafe-fp-math" => Harmless,
-        // These only tune the code. The widths matter to calls only with AVX-512, and such calls
-        // are refused.
-        "min-legal-vector-width" | "prefer-vector-width" | "tls-load-hoist" | "tune-cpu" => Harmless,
+        // This only tunes the code.
+        "tls-load-hoist" => Harmless,
         // These steer passes over the IR, which have run already.
         "alloc-family" | "alloc-variant-zeroed" | "call-inline-cost" | "call-threshold-bonus"
         | "cfi-canonical-jump-table" | "counting-function" | "fmv-features" | "function-inline-cost"

@@ -9,6 +9,33 @@ pub fn follows(mask: &[u32], expected: impl Fn(u32) -> u32) -> bool {
         .all(|(position, &lane)| lane == ANY_LANE || lane == expected(position))
 }
 
+/// Whether no lane leaves its block, if the register is divided into this many.
+pub fn stays_in_blocks(mask: &[u32], blocks: usize) -> bool {
+    let size = (mask.len() / blocks) as u32;
+    let stays = |(position, &lane): (u32, &u32)| {
+        lane == ANY_LANE || lane / size % blocks as u32 == position / size
+    };
+    (0..).zip(mask).all(stays)
+}
+
+/// The mask for one block that all of this many blocks follow.
+pub fn repeated(mask: &[u32], blocks: usize) -> Option<Mask> {
+    let size = mask.len() / blocks;
+    let mut agreed = Mask::from_elem(ANY_LANE, size);
+    for (position, &lane) in mask
+        .iter()
+        .enumerate()
+        .filter(|(_, lane)| **lane != ANY_LANE)
+    {
+        let within = lane / mask.len() as u32 * size as u32 + lane % size as u32;
+        let earlier = std::mem::replace(&mut agreed[position % size], within);
+        if earlier != ANY_LANE && earlier != within {
+            return None;
+        }
+    }
+    stays_in_blocks(mask, blocks).then_some(agreed)
+}
+
 /// The same mask for lanes twice as wide, if it moves lanes in pairs.
 pub fn widened(mask: &[u32]) -> Option<Mask> {
     let pair = |pair: &[u32]| match *pair {

@@ -45,7 +45,7 @@ impl Shuffle<'_> {
 
     /// A run of lanes from the end of the first source to the start of the second. Any lane of a
     /// zero will do.
-    fn slide(&mut self, mask: &[u32]) -> Option<Value> {
+    pub(super) fn slide(&mut self, mask: &[u32]) -> Option<Value> {
         let count = mask.len() as u32;
         let is_zero = |lane: u32| self.is_zero(lane / count);
         let (position, &lane) = (0..)

@@ -3,6 +3,7 @@
 //! The mask is first restated for the widest lanes that it keeps together, since SSE2 moves wide
 //! lanes most freely. A mask that nothing here covers is left to be done lane by lane.
 
+mod avx512;
 mod masks;
 mod mix;
 mod permute;
@@ -39,7 +40,7 @@ pub fn is_broadcast(builder: &dyn LegalBuilder, value: Value) -> bool {
             && immediates.contains(&node.data())
 }
 
-/// If the type is wide, a mask for 128 bits applies to each half.
+/// If the type is wide, a mask for 128 bits applies to each block of that size.
 struct Shuffle<'a> {
     builder: &'a mut dyn LegalBuilder,
     ty: Type,
@@ -59,6 +60,7 @@ pub fn lower(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
         sources: [node.operand(0), node.operand(usize::from(!is_single))],
     };
     match is_single {
+        _ if node.ty.bits() == 512 => shuffle.lower_widest(&mask, is_single),
         _ if is_wide_vector(node.ty) => shuffle.lower_wide(&mask, is_single),
         true => shuffle.permute(shuffle.sources[0], &mask),
         false => shuffle.mix(&mask),

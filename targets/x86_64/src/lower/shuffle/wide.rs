@@ -5,39 +5,13 @@
 use rcc_ir::{ANY_LANE, Builder, Mask, Opcode, Type, Value};
 
 use super::Shuffle;
-use super::masks::{follows, in_bytes, only_from, selector_byte};
+use super::masks::{follows, in_bytes, only_from, repeated, selector_byte, stays_in_blocks};
 use crate::features::AVX2;
 use crate::instructions::*;
 use crate::lower::has;
 
 fn stays_in_halves(mask: &[u32]) -> bool {
-    let half = mask.len() as u32 / 2;
-    (0..)
-        .zip(mask)
-        .all(|(position, &lane)| lane == ANY_LANE || lane / half % 2 == position / half)
-}
-
-/// The mask for 128 bits that each half follows.
-fn repeated(mask: &[u32]) -> Option<Mask> {
-    let half = mask.len() as u32 / 2;
-    let narrow = |lane: u32| {
-        if lane == ANY_LANE {
-            lane
-        } else {
-            lane / (2 * half) * half + lane % half
-        }
-    };
-    let agreed = |(&low, &high): (&u32, &u32)| {
-        let low = narrow(low);
-        let high = narrow(high);
-        (low == high || low.max(high) == ANY_LANE).then_some(low.min(high))
-    };
-    stays_in_halves(mask).then(|| {
-        mask.iter()
-            .zip(&mask[half as usize..])
-            .map(agreed)
-            .collect()
-    })?
+    stays_in_blocks(mask, 2)
 }
 
 impl Shuffle<'_> {
@@ -71,7 +45,13 @@ impl Shuffle<'_> {
             )),
             _ if count > 8 && !has(self.builder, AVX2) => None,
             _ if is_single => self.permute_wide(self.sources[0], mask),
-            _ if let Some(narrow) = repeated(mask) => self.mix(&narrow),
+            _ if let Some(narrow) = repeated(mask, 2) => self.mix(&narrow),
+            _ if !are_joined
+                && !stays_in_halves(mask)
+                && let Some(result) = self.permute_by_indices(mask, false) =>
+            {
+                Some(result)
+            }
             _ if !are_joined && let Some(result) = self.interleave(mask) => Some(result),
             8 if has(self.builder, AVX2)
                 && (0..2).any(|parity| follows(mask, |lane| 2 * lane + parity)) =>
@@ -116,7 +96,7 @@ impl Shuffle<'_> {
         let has_avx2 = has(self.builder, AVX2);
         let (opcode, immediate) = match mask.len() {
             _ if follows(mask, |lane| lane) => return Some(source),
-            _ if let Some(narrow) = repeated(mask) => return self.permute(source, &narrow),
+            _ if let Some(narrow) = repeated(mask, 2) => return self.permute(source, &narrow),
             count if has_avx2 && follows(mask, |_| 0) => (
                 [
                     PBROADCASTQrr_Y,
@@ -136,7 +116,9 @@ impl Shuffle<'_> {
             ),
             4 => return None,
             8 => return self.permute_doublewords(source, mask),
-            _ => return stays_in_halves(mask).then(|| self.look_up(source, &in_bytes(mask, 32))),
+            _ if stays_in_halves(mask) => return Some(self.look_up(source, &in_bytes(mask, 32))),
+            _ if self.sources == [source; 2] => return self.permute_by_indices(mask, true),
+            _ => return None,
         };
         Some(self.builder.native(opcode, self.ty, &[source], immediate))
     }

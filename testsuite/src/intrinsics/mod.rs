@@ -1,20 +1,23 @@
 //! Writes a module with a function for each form of each vendor intrinsic, and for a few of its
 //! immediates.
 //!
-//! A function loads its operands from `%in` and stores its results at `%out`, 32 bytes apart. A
-//! pointer leads further into `%out`, so what an intrinsic stores is compared too. The `intrinsics`
-//! suite's `runner.c` has the sizes.
+//! A function loads its operands from `%in` and stores its results at `%out`. A pointer leads
+//! further into `%out`, so what an intrinsic stores is compared too. The `intrinsics` suite's
+//! `runner.c` has the sizes.
+
+pub mod dataflow;
 
 use std::fmt::Write;
 
 use rcc_codegen::select::Patterns;
-use rcc_ir::VendorSignature;
+use rcc_ir::{Features, VendorSignature};
 use rcc_ir::{Kind, Type, VendorBehaviour, VendorIntrinsics, VendorRole};
 
 use crate::trials::MEMORY_START;
 
-const STRIDE: usize = 32;
-const POINTER_STRIDE: usize = 64;
+const OPERAND_STRIDE: usize = 64;
+/// A wider result is the only one.
+const RESULT_STRIDE: usize = 32;
 
 /// The tables do not tell a result that is a pointer from an integer.
 const GIVING_POINTERS: &[&str] = &[
@@ -49,7 +52,7 @@ fn constant(ty: Type, number: i32) -> String {
 }
 
 /// The values with which a constant parameter is tried: both ends, and a few between.
-fn samples(role: VendorRole) -> Vec<i32> {
+pub fn samples(role: VendorRole) -> Vec<i32> {
     let mut samples = match role {
         VendorRole::Immediate(least, most) => {
             let part = |share: i64| {
@@ -62,6 +65,8 @@ fn samples(role: VendorRole) -> Vec<i32> {
             }
         }
         VendorRole::Scale => vec![1, 4, 8],
+        VendorRole::Rounding => vec![4, 9, 10],
+        VendorRole::Quieting => vec![4, 8],
         VendorRole::Width => vec![1, 2, 4, 8],
         _ => vec![0],
     };
@@ -70,7 +75,7 @@ fn samples(role: VendorRole) -> Vec<i32> {
 }
 
 /// The `-mattr` list of these feature bits.
-pub fn feature_list(patterns: &Patterns, bits: u64) -> String {
+pub fn feature_list(patterns: &Patterns, bits: Features) -> String {
     let needed = patterns
         .vendor
         .features
@@ -82,52 +87,128 @@ pub fn feature_list(patterns: &Patterns, bits: u64) -> String {
         .join(",")
 }
 
-pub fn generate(patterns: &Patterns) -> String {
+/// A form of an intrinsic, with one set of the features that enable it.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Case {
+    form: u16,
+    pub name: &'static str,
+    pub features: Features,
+    pub traps: bool,
+}
+
+/// llc takes these forms only with a declaration, which the current form's calls rule out.
+fn is_of_older_llvm(table: &VendorIntrinsics, case: &Case) -> bool {
+    let signature = table.signature(case.form);
+    let parameters = signature.parameters.iter().map(|(ty, _)| ty);
+    let mut types = parameters.chain(signature.results);
+    case.name.contains(".vpdp") && signature.parameters[1].0 == signature.results[0]
+        || case.name.contains(".avx512bf16.") && types.all(|ty| ty.element() != Type::BF16)
+}
+
+pub fn cases(patterns: &Patterns) -> Vec<Case> {
+    let table = patterns.vendor.intrinsics;
+    let mut cases = Vec::new();
+    for (position, form) in (0..).zip(table.forms) {
+        cases.extend([form.features, form.alternative].map(|features| Case {
+            form: position,
+            name: table.name(position),
+            features,
+            traps: form.behaviour == VendorBehaviour::Traps,
+        }));
+    }
+    cases.dedup();
+    cases.retain(|case| {
+        !case.name.starts_with(VendorIntrinsics::INTERNAL) && !is_of_older_llvm(table, case)
+    });
+    cases
+}
+
+pub fn generate(patterns: &Patterns, cases: &[Case]) -> String {
     let table = patterns.vendor.intrinsics;
     let mut text = String::new();
-    let mut trials = String::new();
-    let mut count = 0;
-    for (position, form) in (0..).zip(table.forms) {
-        let name = table.name(position);
-        let parameters = table.signature(position).parameters;
-        if name.starts_with(VendorIntrinsics::INTERNAL) {
-            continue;
-        }
-        for sample in 0..parameters
-            .iter()
-            .map(|&(_, role)| samples(role).len())
-            .max()
-            .unwrap_or(1)
-        {
-            let id = format!("{position}_{sample}");
-            let features = feature_list(patterns, form.features);
+    let mut trials = Vec::new();
+    for (number, case) in cases.iter().enumerate() {
+        let name = case.name;
+        let parameters = table.signature(case.form).parameters;
+        let counts = parameters.iter().map(|&(_, role)| samples(role).len());
+        for sample in 0..counts.max().unwrap_or(1) {
+            let id = format!("{name}.{number}.{sample}");
             // Predicates beyond the first eight need AVX.
             let features = if name.starts_with("x86.sse") && name.contains(".cmp.") && sample != 1 {
                 "+avx".into()
             } else {
-                features
+                feature_list(patterns, case.features)
             };
-            let body = body(table, position, sample);
-            writeln!(text, "define void @f{id}(ptr %in, ptr %out) \"target-features\"=\"{features}\" {{\n{body}}}")
+            let body = body(table, case.form, sample);
+            writeln!(text, "define void @{id}(ptr %in, ptr %out) \"target-features\"=\"{features}\" {{\n{body}}}")
                 .unwrap();
-            if form.behaviour != VendorBehaviour::Traps {
+            if !case.traps {
                 let types: Vec<_> = parameters.iter().map(|(ty, _)| ty.to_string()).collect();
-                let label = format!("f{id} {name}({})", types.join(", "));
+                let label = format!("{id}({})", types.join(", "));
+                let bytes = label.len() + 1;
                 writeln!(
                     text,
-                    "@n{id} = private constant [{} x i8] c\"{label}\\00\"",
-                    label.len() + 1
+                    "@name.{id} = private constant [{bytes} x i8] c\"{label}\\00\""
                 )
                 .unwrap();
-                write!(trials, "ptr @n{id}, ptr @f{id}, ").unwrap();
-                count += 2;
+                trials.extend([format!("ptr @name.{id}"), format!("ptr @{id}")]);
             }
         }
     }
+    trials.push("ptr null".into());
     text + &format!(
-        "@trials = constant [{} x ptr] [{trials}ptr null]\n",
-        count + 1
+        "@trials = constant [{} x ptr] [{}]\n",
+        trials.len(),
+        trials.join(", ")
     )
+}
+
+fn is_mask(ty: Type) -> bool {
+    ty.is_vector() && ty.element() == Type::I1
+}
+
+/// A mask of `lanes` lanes, from those of `value` and then zeros.
+fn resized_mask(value: &str, from: u32, lanes: u32) -> String {
+    let indices: Vec<_> = (0..lanes)
+        .map(|lane| format!("i32 {}", lane.min(from)))
+        .collect();
+    let ty = format!("<{from} x i1>");
+    format!(
+        "shufflevector {ty} {value}, {ty} zeroinitializer, <{lanes} x i32> <{}>",
+        indices.join(", ")
+    )
+}
+
+/// Defines `%a{at}`. A mask comes from an integer, as it does in front ends.
+fn load(ty: Type, at: usize) -> String {
+    let address = format!(
+        "  %p{at} = getelementptr i8, ptr %in, i64 {}\n",
+        at * OPERAND_STRIDE
+    );
+    if !is_mask(ty) {
+        return format!("{address}  %a{at} = load {}, ptr %p{at}\n", spell(ty));
+    }
+    let bits = ty.lanes().max(8);
+    let lanes = resized_mask(&format!("%m{at}"), bits, ty.lanes());
+    format!(
+        "{address}  %b{at} = load i{bits}, ptr %p{at}\n  %m{at} = bitcast i{bits} %b{at} to <{bits} x i1>\n  %a{at} = {lanes}\n"
+    )
+}
+
+fn store(mut ty: Type, value: &str, at: usize) -> String {
+    let mut text = format!(
+        "  %q{at} = getelementptr i8, ptr %out, i64 {}\n",
+        at * RESULT_STRIDE
+    );
+    let mut value = value.to_owned();
+    if is_mask(ty) {
+        let bits = ty.lanes().max(8);
+        let lanes = resized_mask(&value, ty.lanes(), bits);
+        text +=
+            &format!("  %w{at} = {lanes}\n  %i{at} = bitcast <{bits} x i1> %w{at} to i{bits}\n");
+        (ty, value) = (Type::integer(bits), format!("%i{at}"));
+    }
+    text + &format!("  store {} {value}, ptr %q{at}\n", spell(ty))
 }
 
 /// How many bits of the result are defined, if LLVM leaves the others undefined, as it does for
@@ -158,7 +239,7 @@ fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
         arguments.push(match role {
             VendorRole::Pointer => {
                 writeln!(text, "  %a{at} = getelementptr i8, ptr %out, i64 {memory}").unwrap();
-                memory += POINTER_STRIDE;
+                memory += OPERAND_STRIDE;
                 format!("ptr %a{at}")
             }
             _ if role.is_constant() => format!(
@@ -166,13 +247,7 @@ fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
                 constant(ty, samples[(sample + at) % samples.len()])
             ),
             _ => {
-                writeln!(
-                    text,
-                    "  %p{at} = getelementptr i8, ptr %in, i64 {}",
-                    at * STRIDE
-                )
-                .unwrap();
-                writeln!(text, "  %a{at} = load {spelt}, ptr %p{at}").unwrap();
+                text += &load(ty, at);
                 if role == VendorRole::Offset {
                     writeln!(text, "  %o{at} = and {spelt} %a{at}, {}", constant(ty, 15)).unwrap();
                 }
@@ -203,7 +278,7 @@ fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
         text += "  %r = sub i64 %end, %start\n";
     }
     let is_compared = table.forms[usize::from(form)].behaviour != VendorBehaviour::Varies;
-    for (at, ty) in results.iter().enumerate().filter(|_| is_compared) {
+    for (at, &ty) in signature.results.iter().enumerate().filter(|_| is_compared) {
         let value = if results.len() == 1 {
             "%r".to_owned()
         } else {
@@ -212,19 +287,13 @@ fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
         if results.len() > 1 {
             writeln!(text, "  {value} = extractvalue {whole} %r, {at}").unwrap();
         }
-        let (ty, value) = match defined_bits(name, signature) {
+        text += &match defined_bits(name, signature) {
             Some(bits) => {
-                writeln!(text, "  %low = trunc {ty} {value} to i{bits}").unwrap();
-                (&format!("i{bits}"), "%low".to_owned())
+                format!("  %low = trunc {} {value} to i{bits}\n", spell(ty))
+                    + &store(Type::integer(bits), "%low", at)
             }
-            None => (ty, value),
+            None => store(ty, &value, at),
         };
-        writeln!(
-            text,
-            "  %q{at} = getelementptr i8, ptr %out, i64 {}\n  store {ty} {value}, ptr %q{at}",
-            at * STRIDE
-        )
-        .unwrap();
     }
     text + "  ret void\n"
 }

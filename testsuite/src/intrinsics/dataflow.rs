@@ -152,7 +152,7 @@ impl Flow {
             Some((mnemonic, list)) if !mnemonic.ends_with('}') => (mnemonic, list),
             _ => (line, ""),
         };
-        let list = list.replace(" {", ", {");
+        let list = list.replace(", {", " {").replace(" {", ", {");
         let operands: Vec<_> = list.split(", ").filter(|it| !it.is_empty()).collect();
         let is_among = |names: &str| {
             let plain = mnemonic.strip_prefix('v').unwrap_or(mnemonic);

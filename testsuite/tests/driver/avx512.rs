@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use rcc_testsuite::emulator::{emulate, run_with_avx512};
 use rcc_testsuite::trials::Runner;
-use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool, assert_same_lines, suite_path};
+use rcc_testsuite::{
+    LLC, PLATFORMS, Platform, Scratch, Tool, assert_resumes_alike, assert_same_lines, suite_path,
+};
 
 const X86_64: Platform = PLATFORMS[0];
 const SECONDS: u32 = 120;
@@ -114,6 +116,12 @@ fn vectors_and_masks_are_passed_as_llc_passes_them() {
     assert_same_lines(&called, &expected, "rcc's callees");
     let calling = output_of([&callers[1], &callees[0]]);
     assert_same_lines(&calling, &expected, "rcc's callers");
+}
+
+#[test]
+fn machine_ir_keeps_masks_and_decorations() {
+    let module = suite_path("quality/x86_64/avx512.ll");
+    assert_resumes_alike(X86_64, &module, &["-mcpu=x86-64-v4"]);
 }
 
 const STATEMENTS_PRINT: &str = "1 1 6 1 1 1 1 32 5a5 7 1234\n";

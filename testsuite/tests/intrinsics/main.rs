@@ -106,6 +106,27 @@ fn what_cannot_run_has_the_instructions_of_llc() {
     }
 }
 
+/// GNU as 2.40 lacks the latest extensions, so this asks LLVM.
+#[test]
+fn the_text_of_every_x86_intrinsic_assembles_in_both_syntaxes() {
+    let patterns = rcc_x86_64::DEFINITION.patterns;
+    let scratch = Scratch::default();
+    let functions = intrinsics::generate(patterns, &intrinsics::cases(patterns));
+    let module = scratch.write("intrinsics.ll", functions);
+    let objects = ["att", "intel"].map(|syntax| {
+        let [text, object] = ["intrinsics.s", "intrinsics.o"].map(|name| scratch.path(name));
+        let rcc = PLATFORMS[0].rcc().arg(format!("-x86-asm-syntax={syntax}"));
+        rcc.arg(&module).output(&text).run_silently();
+        let clang = PLATFORMS[0].clang().arg("-c");
+        clang.arg(&text).output(&object).run_silently();
+        std::fs::read(object).unwrap()
+    });
+    assert!(
+        objects[0] == objects[1],
+        "the syntaxes give different objects"
+    );
+}
+
 #[test]
 fn an_aborted_transaction_resumes_right_after_its_start() {
     let scratch = Scratch::default();

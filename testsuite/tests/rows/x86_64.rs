@@ -139,8 +139,7 @@ fn is_valid(row: &Row, operands: &[Operand]) -> bool {
     !(row.is_pseudo || lacks_mask || overlaps)
 }
 
-#[test]
-fn named_rows_print_what_both_assemblers_take() {
+fn assert_text_agrees(dialect: Dialect, header: &str) {
     let target = (rcc_x86_64::DEFINITION.configure)(&Default::default(), &mut Vec::new()).unwrap();
     let mut lines = Vec::new();
     for (opcode, operands) in samples() {
@@ -150,12 +149,22 @@ fn named_rows_print_what_both_assemblers_take() {
                 opcode,
                 &operands,
                 Reach::Long,
-                Dialect::Gnu,
+                dialect,
                 &External,
                 &mut text,
             );
             lines.push(text.trim().to_owned());
         }
     }
-    assert_eq!(assert_agrees(&[], "", &lines), lines.len());
+    assert_eq!(assert_agrees(&[], header, &lines), lines.len());
+}
+
+#[test]
+fn named_rows_print_what_both_assemblers_take() {
+    assert_text_agrees(Dialect::Gnu, "");
+}
+
+#[test]
+fn named_rows_print_intel_syntax_that_both_assemblers_take() {
+    assert_text_agrees(Dialect::Intel, ".intel_syntax noprefix");
 }

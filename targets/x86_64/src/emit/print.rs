@@ -24,7 +24,12 @@ pub fn print_mnemonic(opcode: MachineOpcode, name: &str, operands: &[Operand], t
     } else {
         text.push_str(name);
     }
-    text.push_str(suffix);
+    // A vector's length is said only for memory, since LLVM refuses it with some registers.
+    let is_memory = |field: &Field| matches!(field.kind, Kind::Memory(_));
+    if !matches!(suffix, "x" | "y" | "z") || instructions::row(opcode).fields.iter().any(is_memory)
+    {
+        text.push_str(suffix);
+    }
 }
 
 /// The fields that are written after the mnemonic, in the order of the row.

@@ -33,12 +33,19 @@ impl fmt::Display for Name<'_> {
     }
 }
 
+/// This has no branches, so that a test of many bytes becomes vector code.
+#[inline]
+const fn may_be_in_name(byte: u8) -> bool {
+    let is_letter = (byte | 0x20).wrapping_sub(b'a') < 26;
+    let is_digit = byte.wrapping_sub(b'0') < 10;
+    is_letter | is_digit | (byte == b'-') | (byte == b'.') | (byte == b'$') | (byte == b'_')
+}
+
 const NAME_BYTES: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0u8;
     while byte < 128 {
-        table[byte as usize] =
-            byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_');
+        table[byte as usize] = may_be_in_name(byte);
         byte += 1;
     }
     table
@@ -179,6 +186,20 @@ impl<'a> Cursor<'a> {
         word
     }
 
+    /// Like `word`, but quicker for mangled names, which have hundreds of bytes.
+    fn long_word(&mut self) -> &'a [u8] {
+        const CHUNK: usize = 16;
+        let rest = self.rest();
+        let is_within = |chunk: &&[u8; CHUNK]| {
+            chunk
+                .iter()
+                .fold(true, |all, &byte| all & may_be_in_name(byte))
+        };
+        let known = CHUNK * rest.as_chunks().0.iter().take_while(is_within).count();
+        self.position += known;
+        &rest[..known + self.word().len()]
+    }
+
     #[inline(always)]
     pub fn is_at_word(&self, word: &str) -> bool {
         self.rest().starts_with(word.as_bytes()) && !is_name_byte(self.peek_at(word.len()))
@@ -297,7 +318,7 @@ impl<'a> Cursor<'a> {
         let text = if self.peek() == b'"' {
             self.string()?
         } else {
-            Cow::Borrowed(self.word())
+            Cow::Borrowed(self.long_word())
         };
         if text.is_empty() || self.byte_at(start) == b'"' && text.contains(&0) {
             fail!(start, "a name must not be empty or hold a zero byte");

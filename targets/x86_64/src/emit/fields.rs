@@ -97,7 +97,7 @@ impl<'a> Fields<'a> {
         Some(fields)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn gather(row: &instructions::Row, operands: &'a [Operand]) -> Self {
         let mut fields = Self::new(&row.form);
         for field in row.fields {

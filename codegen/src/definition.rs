@@ -1,7 +1,7 @@
 //! The entry point of a target crate.
 
 use crate::select::Patterns;
-use crate::target::{ObjectFormat, Target};
+use crate::target::{ObjectFormat, System, SystemAbi, Target};
 
 /// The processor that some functions are compiled for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -10,6 +10,7 @@ pub struct Processor<'a> {
     /// A list of `+feature` and `-feature`.
     pub features: String,
     pub tuning: Option<&'a rcc_ir::Tuning>,
+    pub float_use: rcc_ir::FloatUse,
 }
 
 impl Processor<'_> {
@@ -31,6 +32,8 @@ pub struct Definition {
     pub march_names: &'static [&'static str],
     /// The first parts of its triples.
     pub triple_names: &'static [&'static str],
+    pub code_models: &'static [rcc_ir::CodeModel],
+    pub system_abi: fn(System) -> SystemAbi,
     pub format: &'static ObjectFormat,
     pub patterns: &'static Patterns,
     pub configure: Configure,

@@ -10,6 +10,7 @@ mod definition;
 pub mod emit;
 mod encoded;
 pub mod frame;
+mod guard;
 pub mod inspect;
 mod layout;
 mod legalize;
@@ -24,6 +25,6 @@ pub mod target;
 pub mod trace;
 mod verify;
 
-pub use context::{Context, Error, Options, RelocationModel};
+pub use context::{Context, Error, Options, RelocationModel, SymbolAccess, TableEntry};
 pub use definition::{Configure, Definition, Processor};
 pub use pipeline::{Compiler, PassId, Plan, list_passes};

@@ -12,7 +12,7 @@ use rcc_ir::{AbiValue, Function, Module, Node, Opcode, Passing, Type, Value};
 pub fn dependence(function: &Function, context: &Context) -> Option<&'static str> {
     let nodes = &function.nodes.raw;
     let has_extended_float = nodes.iter().any(|node| node.ty == Type::F80);
-    if has_extended_float && !context.target.actions().has_extended_float {
+    if has_extended_float && !context.target.actions().is_legal(Type::F80) {
         return Some("its use of x86_fp80");
     }
     if depends_on_va_list_layout(function, context) {

@@ -3,13 +3,16 @@
 
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use rcc_assembler::LlvmTarget;
 use rcc_codegen::target::Dialect;
-use rcc_codegen::{Options, Plan, RelocationModel};
-use rcc_ir::{FramePointer, Module};
+use rcc_codegen::{Definition, Options, Plan, RelocationModel};
+use rcc_ir::{CodeModel, FramePointer, Module};
 use rcc_objwriter::Compression;
 use rcc_reader::UnknownNames;
+
+use crate::targets;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum FileType {
@@ -73,6 +76,12 @@ pub struct Settings {
     /// How the code may be linked [default: into a PIE, or a shared library if the module says PIC]
     #[arg(long, value_name = "MODEL")]
     pub relocation_model: Option<Relocation>,
+    /// How far apart code and data may lie [default: as the module says, or small]
+    #[arg(long, value_name = "MODEL", value_parser = code_model_parser())]
+    pub code_model: Option<CodeModel>,
+    /// In the medium model, put variables of more bytes than this in large sections
+    #[arg(long, value_name = "BYTES")]
+    pub large_data_threshold: Option<u64>,
     /// Which functions keep a frame pointer, besides those that ask for one
     #[arg(long, value_name = "WHICH")]
     pub frame_pointer: Option<FramePolicy>,
@@ -88,6 +97,23 @@ pub struct Settings {
     /// How many bits the offsets of thread-local variables may need [default: 24 on AArch64]
     #[arg(long, value_name = "BITS", value_parser = clap::value_parser!(u8).range(0..=48))]
     pub tls_size: Option<u8>,
+    /// Let the runtime library allocate thread-local variables [default: before Android 29]
+    #[arg(long, overrides_with = "no_emulated_tls")]
+    pub emulated_tls: bool,
+    #[arg(long, hide = true)]
+    pub no_emulated_tls: bool,
+    /// Find thread-local variables through descriptors on x86-64 too
+    #[arg(long)]
+    pub enable_tlsdesc: bool,
+    /// Put variables that are all zeros with the others, and not in .bss
+    #[arg(long)]
+    pub nozero_initialized_in_bss: bool,
+    /// List the size of each fixed frame in .stack_sizes
+    #[arg(long)]
+    pub stack_size_section: bool,
+    /// Let every function be called with a misaligned stack
+    #[arg(long)]
+    pub stackrealign: bool,
     /// Skip the attributes, module flags and metadata that rcc does not know
     #[arg(long)]
     pub ignore_unknown: bool,
@@ -129,7 +155,24 @@ pub struct Settings {
     pub plan: Plan,
 }
 
+fn code_model_parser() -> impl TypedValueParser<Value = CodeModel> {
+    let names = PossibleValuesParser::new(CodeModel::ALL.map(|(_, name)| name));
+    names.map(|name| CodeModel::named(name.as_bytes()).expect("it is one of the names"))
+}
+
 impl Settings {
+    /// The triple to compile for, given that of the module.
+    pub fn triple<'a>(&'a self, of_module: Option<&'a str>) -> &'a str {
+        let mut stated = [self.mtriple.as_deref(), of_module].into_iter().flatten();
+        stated
+            .find(|triple| !triple.is_empty())
+            .unwrap_or(std::env::consts::ARCH)
+    }
+
+    pub fn emulates_thread_locals(&self, module: &Module) -> bool {
+        let by_default = || targets::emulates_thread_locals(self.triple(module.triple.as_deref()));
+        self.emulated_tls || !self.no_emulated_tls && by_default()
+    }
     pub fn wants_text(&self) -> bool {
         self.filetype == Some(FileType::Asm)
     }
@@ -156,6 +199,7 @@ impl Settings {
 
     pub fn assembler_options(&self) -> rcc_assembler::Options {
         rcc_assembler::Options {
+            system: targets::system(self.triple(None)),
             include_folders: self.include_folders.clone(),
             compression: self.compression(),
             splits_dwarf: self.split_dwarf_output.is_some(),
@@ -195,17 +239,47 @@ impl Settings {
         }
     }
 
-    pub fn options(&self, module: &Module) -> Options {
-        let relocation_model = match self.relocation_model {
+    fn relocation_model(
+        &self,
+        module: &Module,
+        code_model: CodeModel,
+        target: &Definition,
+    ) -> RelocationModel {
+        // These models are made of absolute addresses.
+        let is_fixed = code_model == CodeModel::Kernel
+            || code_model == CodeModel::Large && !target.format.has_large_sections;
+        match self.relocation_model {
             Some(Relocation::Static | Relocation::DynamicNoPic) => RelocationModel::Static,
             _ if module.is_pie => RelocationModel::Pie,
             Some(Relocation::AsModuleSays) if !module.is_pic => RelocationModel::Static,
+            None if !module.is_pic && is_fixed => RelocationModel::Static,
             None if !module.is_pic => RelocationModel::Pie,
             _ => RelocationModel::Pic,
-        };
-        Options {
+        }
+    }
+
+    pub fn options(&self, module: &Module, target: &Definition) -> Result<Options, String> {
+        let code_model = self.code_model.or(module.code_model).unwrap_or_default();
+        if !target.code_models.contains(&code_model) {
+            return Err(format!(
+                "{} has no {} code model",
+                target.name,
+                code_model.name()
+            ));
+        }
+        Ok(Options {
             optimize: self.level != Some(0),
-            relocation_model,
+            relocation_model: self.relocation_model(module, code_model, target),
+            code_model,
+            large_data_threshold: self
+                .large_data_threshold
+                .or(module.large_data_threshold)
+                .unwrap_or(0),
+            tags_variables: false,
+            abi: (target.system_abi)(targets::system(self.triple(module.triple.as_deref()))),
+            uses_tls_descriptors: self.enable_tlsdesc,
+            stores_zeros: self.nozero_initialized_in_bss,
+            lists_stack_sizes: self.stack_size_section,
             dialect: self.dialect(),
             function_sections: self.function_sections,
             data_sections: self.data_sections,
@@ -219,6 +293,6 @@ impl Settings {
                 .map(|path| path.as_os_str().as_encoded_bytes().to_vec()),
             verify_machine_code: self.verify_machineinstrs,
             time_passes: self.time_passes || self.time_trace,
-        }
+        })
     }
 }

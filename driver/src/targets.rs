@@ -1,6 +1,6 @@
 //! Lists the targets, chooses one, and sets it up for each function's CPU.
 
-use rcc_codegen::target::{Dialect, Target};
+use rcc_codegen::target::{Dialect, System, Target};
 use rcc_codegen::{Definition, Processor};
 use rcc_ir::{Attributes, AttributesId, IndexVec, Module, SymbolKind};
 use rcc_objwriter::{Architecture, CodeRun};
@@ -42,7 +42,7 @@ pub fn by_name(name: &str) -> Result<&'static Definition, String> {
         .copied()
         .find(|target| target.march_names.contains(&name));
     by_architecture
-        .or(by_triple(name).filter(|_| is_linux(name)))
+        .or(by_triple(name).filter(|_| has_known_system(name)))
         .ok_or_else(|| unsupported("target", name))
 }
 
@@ -56,7 +56,46 @@ pub fn gnu_triple(target: &Definition) -> String {
 }
 
 /// What may follow the architecture and the vendor in a triple, each with or without a version.
-const SYSTEM_NAMES: &[&str] = &["linux", "unknown", "none", "elf", "gnu", "musl"];
+const SYSTEM_NAMES: &[&str] = &[
+    "linux",
+    "unknown",
+    "none",
+    "elf",
+    "gnu",
+    "musl",
+    "android",
+    "freebsd",
+    "softfloat",
+];
+
+/// The words of a triple that tell its system. The first that it has counts, and without any the
+/// system is Linux.
+const SYSTEMS: [(&str, System); 5] = [
+    ("android", System::Android),
+    ("linux", System::Linux),
+    ("freebsd", System::FreeBsd),
+    ("none", System::None),
+    ("elf", System::None),
+];
+
+/// The version of Android from which its dynamic linker knows thread-local variables.
+const FIRST_ANDROID_WITH_TLS: u32 = 29;
+
+fn without_version(part: &str) -> &str {
+    part.trim_end_matches(|it: char| it == '.' || it.is_ascii_digit())
+}
+
+pub fn system(triple: &str) -> System {
+    let has = |word| triple.split('-').any(|part| without_version(part) == word);
+    let found = SYSTEMS.iter().find(|&&(word, _)| has(word));
+    found.map_or(System::Linux, |&(_, system)| system)
+}
+
+/// Whether thread-locals are emulated unless the command line says otherwise.
+pub fn emulates_thread_locals(triple: &str) -> bool {
+    let version = triple.split_once("-android").map(|(_, version)| version);
+    version.is_some_and(|it| it.parse().unwrap_or(0) < FIRST_ANDROID_WITH_TLS)
+}
 
 fn by_triple(triple: &str) -> Option<&'static Definition> {
     let architecture = triple.split('-').next()?;
@@ -68,15 +107,13 @@ fn by_triple(triple: &str) -> Option<&'static Definition> {
 fn unsupported(what: &str, name: &str) -> String {
     let names: Vec<_> = ALL.iter().map(|target| target.name).collect();
     format!(
-        "unsupported {what} '{name}'; rcc compiles for Linux on {}",
+        "unsupported {what} '{name}'; rcc compiles for Linux, Android, FreeBSD and bare metal on {}",
         names.join(" and ")
     )
 }
 
-fn is_linux(triple: &str) -> bool {
-    let is_version = |character: char| character == '.' || character.is_ascii_digit();
-    let is_known =
-        |part: &str| part.is_empty() || SYSTEM_NAMES.contains(&part.trim_end_matches(is_version));
+fn has_known_system(triple: &str) -> bool {
+    let is_known = |part: &str| part.is_empty() || SYSTEM_NAMES.contains(&without_version(part));
     let vendor = triple.split('-').nth(1);
     triple.split('-').skip(2).all(is_known)
         && (triple.contains("-linux")
@@ -87,12 +124,8 @@ pub fn choose(
     settings: &Settings,
     module_triple: Option<&str>,
 ) -> Result<&'static Definition, String> {
-    let stated = [settings.mtriple.as_deref(), module_triple]
-        .into_iter()
-        .flatten()
-        .find(|triple| !triple.is_empty());
-    let triple = stated.unwrap_or(std::env::consts::ARCH);
-    if !is_linux(triple) {
+    let triple = settings.triple(module_triple);
+    if !has_known_system(triple) {
         return Err(
             unsupported("target triple", triple) + " (-mtriple overrides the module's triple)"
         );
@@ -132,7 +165,8 @@ impl Configurations {
         let triple = module.triple.as_deref().filter(|triple| !triple.is_empty());
         let foreign =
             triple.filter(|triple| by_triple(triple).is_none_or(|own| own.name != definition.name));
-        let mut cpus = vec![cpu(settings, None)];
+        let of_system = (definition.system_abi)(system(settings.triple(triple))).features;
+        let mut cpus = vec![cpu(settings, of_system, None)];
         let mut by_attributes = IndexVec::default();
         for (attributes, is_used) in module
             .attributes
@@ -149,6 +183,7 @@ impl Configurations {
             }
             let cpu = cpu(
                 settings,
+                of_system,
                 (is_used && foreign.is_none()).then_some(attributes),
             );
             let position = cpus
@@ -162,6 +197,7 @@ impl Configurations {
             by_attributes.push((
                 Attributes {
                     frame_pointer,
+                    realigns_stack: attributes.realigns_stack || settings.stackrealign,
                     ..attributes.clone()
                 },
                 position,
@@ -181,6 +217,10 @@ impl Configurations {
     pub fn get(&self, attributes: AttributesId) -> (&dyn Target, &Attributes) {
         let (attributes, position) = &self.by_attributes[attributes];
         (&*self.targets[*position], attributes)
+    }
+
+    pub fn tags_variables(&self) -> bool {
+        self.targets.iter().any(|target| target.tags_variables())
     }
 
     pub fn of_module(&self) -> &dyn Target {
@@ -227,7 +267,7 @@ pub fn configure_plainly(
     settings: &Settings,
     warnings: &mut Vec<String>,
 ) -> Result<Box<dyn Target>, String> {
-    (definition.configure)(&cpu(settings, None), warnings)
+    (definition.configure)(&cpu(settings, "", None), warnings)
 }
 
 fn used_attributes(module: &Module) -> IndexVec<AttributesId, bool> {
@@ -244,7 +284,11 @@ fn used_attributes(module: &Module) -> IndexVec<AttributesId, bool> {
 }
 
 /// A function's own CPU overrides `-mcpu`, whereas `-mattr` overrides its features.
-fn cpu<'a>(settings: &'a Settings, attributes: Option<&'a Attributes>) -> Processor<'a> {
+fn cpu<'a>(
+    settings: &'a Settings,
+    system_features: &str,
+    attributes: Option<&'a Attributes>,
+) -> Processor<'a> {
     let names = [
         attributes.and_then(|attributes| attributes.cpu.as_deref()),
         settings.mcpu.as_deref(),
@@ -253,7 +297,9 @@ fn cpu<'a>(settings: &'a Settings, attributes: Option<&'a Attributes>) -> Proces
     let lists = own_features
         .or(settings.default_features.as_ref())
         .into_iter()
-        .chain(&settings.mattr);
+        .chain(&settings.mattr)
+        .map(String::as_str)
+        .chain([system_features]);
     let features = lists
         .flat_map(|list| list.split(','))
         .filter(|feature| !feature.is_empty());
@@ -266,6 +312,7 @@ fn cpu<'a>(settings: &'a Settings, attributes: Option<&'a Attributes>) -> Proces
     };
     Processor {
         tuning: attributes.map(|attributes| &attributes.tuning),
+        float_use: attributes.map_or_else(Default::default, |it| it.float_use),
         name: names.into_iter().flatten().find(|name| !name.is_empty()),
         features: features.map(signed).collect::<Vec<_>>().join(","),
     }

@@ -35,10 +35,10 @@ pub use frames::{FrameOptions, FrameTable, Pointer};
 pub use listing::Listing;
 pub use model::*;
 pub use relaxation::{Branch, CodeRun, FragmentId, Layout, Position, Sweep};
-pub use relocation::{Architecture, FixupKind};
+pub use relocation::{Architecture, FixupKind, System};
 pub use section::{SectionFlags, SectionHeader, SectionKind};
 pub use sframe::StackTraceTable;
-pub use standard_sections::Contents;
+pub use standard_sections::{Contents, List};
 pub use symbol::*;
 pub use unwind::{UnwindProgram, UnwindRules, UnwindStep};
 

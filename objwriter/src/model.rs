@@ -94,6 +94,7 @@ pub(crate) struct Group {
 #[derive(Debug)]
 pub struct Object<'a> {
     pub(crate) architecture: Architecture,
+    pub(crate) system: crate::System,
     pub(crate) source_name: &'a [u8],
     pub(crate) producers: Vec<&'a [u8]>,
     pub(crate) symbols: Vec<Symbol<'a>>,
@@ -122,6 +123,7 @@ impl<'a> Object<'a> {
     ) -> Self {
         Self {
             architecture,
+            system: crate::System::default(),
             source_name,
             producers: Default::default(),
             symbols: Default::default(),
@@ -133,6 +135,10 @@ impl<'a> Object<'a> {
             by_header: Default::default(),
             write_padding,
         }
+    }
+
+    pub fn set_system(&mut self, system: crate::System) {
+        self.system = system;
     }
 
     /// Has the debug sections of an ELF file compressed.

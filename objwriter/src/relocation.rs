@@ -16,6 +16,17 @@ pub enum Architecture {
     X32,
 }
 
+/// The operating system that an object is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum System {
+    #[default]
+    Linux,
+    Android,
+    FreeBsd,
+    /// Bare metal.
+    None,
+}
+
 /// How an address is written into a field. Relative kinds count from the address of the fixup
 /// itself. An AArch64 fixup lies at the start of its instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -82,6 +93,26 @@ pub enum FixupKind {
     Arm64GotTpOffsetLow12,
     Arm64TpOffsetHigh12,
     Arm64TpOffsetLow12,
+}
+
+/// The rarer relocations that code generation makes.
+impl FixupKind {
+    pub const X86_TLS_BLOCK: Self = Self::elf(elf::R_X86_64_TLSLD, 4);
+    pub const X86_BLOCK_OFFSET32: Self = Self::elf(elf::R_X86_64_DTPOFF32, 4);
+    pub const X86_TLS_DESCRIPTOR: Self = Self::elf(elf::R_X86_64_GOTPC32_TLSDESC, 4);
+    pub const X86_TLS_DESCRIPTOR_CALL: Self = Self::elf(elf::R_X86_64_TLSDESC_CALL, 0);
+    pub const X86_GOT_OFFSET64: Self = Self::elf(elf::R_X86_64_GOTOFF64, 8);
+    pub const X86_GOT_ENTRY64: Self = Self::elf(elf::R_X86_64_GOT64, 8);
+    pub const X86_GOT_DISTANCE32: Self = Self::elf(elf::R_X86_64_GOTPC32, 4);
+    pub const X86_GOT_DISTANCE64: Self = Self::elf(elf::R_X86_64_GOTPC64, 8);
+    pub const ARM64_GOT_LOAD19: Self = Self::elf(elf::R_AARCH64_GOT_LD_PREL19, 4);
+
+    const fn elf(code: u32, size: u8) -> Self {
+        Self::Elf {
+            code: code as u16,
+            size,
+        }
+    }
 }
 
 impl Architecture {

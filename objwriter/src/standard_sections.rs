@@ -36,6 +36,20 @@ pub enum Contents {
     Destructors,
 }
 
+/// A section that has entries for the code of functions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum List<'a> {
+    /// Where functions may be patched.
+    Patches,
+    /// The calls of `__fentry__`.
+    TracerCalls,
+    /// The traps of KCFI.
+    TypeTraps,
+    StackSizes,
+    /// One that the program has named.
+    Named(&'a str),
+}
+
 impl Contents {
     fn section_name(self) -> &'static str {
         match self {
@@ -111,13 +125,28 @@ impl<'a> SectionHeader<'a> {
         Self::standard(Contents::RelocatedConstants).subsection(name.as_bytes())
     }
 
-    /// The section that lists where `function` may be patched, unless the program has `stated`
-    /// another. The linker drops it with the function.
-    pub fn patchable_entry(function: SymbolId, stated: Option<&'a str>) -> Self {
-        let name = stated.unwrap_or("__patchable_function_entries");
+    /// The section for the entries that `function` has in a list. But for calls of the tracer, the
+    /// linker drops it with the function.
+    pub fn list(list: List<'a>, function: SymbolId) -> Self {
+        let (name, flags) = match list {
+            List::TracerCalls => return Self::named("__mcount_loc", SectionFlags::ALLOCATED),
+            List::Patches => ("__patchable_function_entries", SectionFlags::DATA),
+            List::TypeTraps => (".kcfi_traps", SectionFlags::ALLOCATED),
+            List::StackSizes => (".stack_sizes", SectionFlags::empty()),
+            List::Named(name) => (name, SectionFlags::DATA),
+        };
         Self {
             linked_to: Some(function),
-            ..Self::named(name, SectionFlags::DATA | SectionFlags::LINK_ORDER)
+            ..Self::named(name, flags | SectionFlags::LINK_ORDER)
+        }
+    }
+
+    /// The counterpart of a standard section that may lie far from the code: `.data` gives `.ldata`.
+    pub fn large(self) -> Self {
+        Self {
+            name: [b".l", &self.name[1..]].concat().into(),
+            flags: self.flags | SectionFlags::LARGE,
+            ..self
         }
     }
 }

@@ -14,6 +14,7 @@ pub mod objects;
 pub mod packages;
 mod platform;
 mod programs;
+pub mod systems;
 mod tool;
 pub mod trials;
 

@@ -129,6 +129,8 @@ pub struct Function {
     pub makes_trampolines: bool,
     /// After legalization: the most space that any call needs at `OutgoingAddress`.
     pub outgoing_bytes: u32,
+    /// After legalization: the size of its own arguments on the stack.
+    pub incoming_bytes: u32,
     pub nodes: IndexVec<Value, Node>,
     pub locations: IndexVec<Value, Location>,
     /// In source order. Some may be unreachable.
@@ -146,8 +148,7 @@ pub struct Function {
     pub abi_values: Vec<AbiValue>,
     pub runtime_names: Vec<&'static str>,
     pub exceptions: crate::Exceptions,
-    /// Data that lies just before the code.
-    pub prefix: Option<Box<crate::Initializer>>,
+    pub annotations: Option<Box<crate::Annotations>>,
     /// What its section's name has after `.text`, such as "hot". The legalizer drops it, and the
     /// next field too.
     pub section_prefix: Option<&'static str>,
@@ -171,6 +172,7 @@ impl Function {
         self.calls_returns_twice = false;
         self.makes_trampolines = false;
         self.outgoing_bytes = 0;
+        self.incoming_bytes = 0;
         self.nodes.clear();
         self.locations.clear();
         self.blocks.clear();
@@ -186,7 +188,7 @@ impl Function {
         self.abi_values.clear();
         self.runtime_names.clear();
         self.exceptions.clear();
-        self.prefix = None;
+        self.annotations = None;
         self.section_prefix = None;
         self.subprogram = None;
         self.debug.clear();

@@ -85,6 +85,20 @@ pub struct Hardening {
     pub signing: Option<Signing>,
     pub uses_second_key: Option<bool>,
     pub clearing: Option<Clearing>,
+    /// `safestack`: the locals that might be overrun lie on a stack of their own.
+    pub has_safe_stack: bool,
+    /// `shadowcallstack`: the return address is kept on a stack of its own.
+    pub has_shadow_call_stack: bool,
+    /// `fn_ret_thunk_extern`: each return is a jump to a routine that the program provides.
+    pub returns_through_thunk: bool,
+}
+
+/// KCFI: an indirect call checks a number that lies before its callee.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TypeChecks {
+    pub are_enabled: bool,
+    /// The header with that number also says how many argument registers the function has.
+    pub states_arity: bool,
 }
 
 impl Hardening {
@@ -116,9 +130,26 @@ pub struct Instrumentation {
     /// The routine to call on entry.
     pub entry: Option<&'static str>,
     pub exit: Option<&'static str>,
+    /// "fentry-call": it calls `__fentry__` before its prologue.
+    pub calls_tracer: bool,
+    /// An instruction of the same size that does nothing takes the place of that call.
+    pub omits_tracer_call: bool,
+    /// The address of that call goes to the section `__mcount_loc`.
+    pub lists_tracer_call: bool,
     /// How many instructions that do nothing lie before the function's address.
     pub padding_before: u16,
     pub padding_after: u16,
     /// The section that lists such padding, if it is not the usual one.
     pub patch_section: Option<&'static str>,
+}
+
+impl StackGuard {
+    /// The segment that `register` names, if it names one.
+    pub fn segment(&self) -> Option<crate::Segment> {
+        match self.register? {
+            "fs" => Some(crate::Segment::Fs),
+            "gs" => Some(crate::Segment::Gs),
+            _ => None,
+        }
+    }
 }

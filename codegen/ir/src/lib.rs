@@ -4,6 +4,7 @@
 //! flattened, and intrinsics are opcodes.
 
 mod access;
+mod annotations;
 mod assembly;
 mod condition;
 mod control_flow;
@@ -16,6 +17,7 @@ mod hardening;
 mod index;
 mod metadata;
 mod module;
+mod names;
 mod node;
 mod opcode;
 mod print;
@@ -26,6 +28,7 @@ mod vendor;
 mod verify;
 
 pub use access::{Access, Ordering, Segment, Update};
+pub use annotations::{AddressList, Annotations};
 pub use assembly::*;
 pub use condition::Condition;
 pub use control_flow::{ControlFlow, Dominators};
@@ -38,6 +41,7 @@ pub use hardening::*;
 pub use index::{Index, IndexVec, Span};
 pub use metadata::*;
 pub use module::*;
+pub use names::intern_name;
 pub use node::*;
 pub use opcode::{Opcode, Shape};
 pub use print::{list, print, print_node};

@@ -35,6 +35,45 @@ pub enum TlsModel {
     LocalExec,
 }
 
+/// How far apart code and data may lie.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum CodeModel {
+    /// All lies within 1 MiB.
+    Tiny,
+    /// All lies within 2 GiB.
+    #[default]
+    Small,
+    /// All lies in the highest 2 GiB of the address space.
+    Kernel,
+    /// Large variables may lie anywhere.
+    Medium,
+    /// Anything may lie anywhere.
+    Large,
+}
+
+impl CodeModel {
+    /// In the order of their numbers in a module flag, each with its name.
+    pub const ALL: [(Self, &str); 5] = [
+        (Self::Tiny, "tiny"),
+        (Self::Small, "small"),
+        (Self::Kernel, "kernel"),
+        (Self::Medium, "medium"),
+        (Self::Large, "large"),
+    ];
+
+    pub fn numbered(number: u64) -> Option<Self> {
+        Some(Self::ALL.get(usize::try_from(number).ok()?)?.0)
+    }
+
+    pub fn named(name: &[u8]) -> Option<Self> {
+        Some(Self::ALL.iter().find(|row| row.1.as_bytes() == name)?.0)
+    }
+
+    pub fn name(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum SymbolKind {
     #[default]
@@ -81,6 +120,8 @@ pub struct Symbol {
     /// Callers count on it to keep more vector registers than the platform's convention says.
     pub has_vector_convention: bool,
     pub thread_local: Option<TlsModel>,
+    /// A variable's own model. Only the small and the large one mean anything here.
+    pub code_model: Option<CodeModel>,
     /// The alignment in bytes. A variable always has one; a function has 0 unless it states one.
     pub alignment: u32,
     /// The size of a variable or alias.
@@ -141,6 +182,17 @@ pub struct Tuning {
     pub needed_vector_bits: Option<u32>,
 }
 
+/// What a function may use the registers of floats and vectors for, from the most to the least.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FloatUse {
+    #[default]
+    Any,
+    /// `noimplicitfloat`: only for its own floats and vectors.
+    Explicit,
+    /// "use-soft-float": for nothing.
+    None,
+}
+
 /// The attributes of a function or a variable that code generation reads.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Attributes {
@@ -148,6 +200,7 @@ pub struct Attributes {
     /// Comma-separated, each with `+` or `-`.
     pub features: Option<String>,
     pub tuning: Tuning,
+    pub float_use: FloatUse,
     pub frame_pointer: FramePointer,
     pub wants_unwind_table: bool,
     pub never_unwinds: bool,
@@ -169,6 +222,8 @@ pub struct Attributes {
     pub is_untracked: bool,
     /// Its callers may leave the stack misaligned.
     pub realigns_stack: bool,
+    /// `alignstack`: the alignment that it gives its frame, or 0.
+    pub frame_alignment: u32,
     /// `strictfp`: it may look at the flags of float exceptions.
     pub has_strict_floats: bool,
     /// "warn-stack-size": the largest frame that draws no warning, in bytes.
@@ -226,11 +281,77 @@ pub struct Module {
     pub is_pie: bool,
     /// "RtLibUseGOT": runtime routines are called through the GOT.
     pub runtime_binds_eagerly: bool,
+    pub code_model: Option<CodeModel>,
+    /// In the medium model, a variable of more bytes than this is large.
+    pub large_data_threshold: Option<u64>,
+    /// The alignment of the stack at calls, if it is not the ABI's.
+    pub stack_alignment: Option<u32>,
+    /// "SkipRaxSetup": code without vector registers need not tell a variadic callee so.
+    pub skips_vector_count: bool,
+    /// Calls and jumps to thunks get a prefix, which leaves room for what is patched over them.
+    pub pads_thunk_calls: bool,
+    pub type_checks: crate::TypeChecks,
+    /// See [`Self::emulate_thread_locals`].
+    pub emulates_thread_locals: bool,
     /// The defaults for whatever a function's own attributes leave open.
     pub hardening: crate::Hardening,
     pub stack_guard: crate::StackGuard,
     pub protections: crate::Protections,
     pub debug: crate::ModuleDebug,
+}
+
+impl Module {
+    /// Makes the symbol of each thread-local stand for the record by which the runtime allocates
+    /// its instances.
+    pub fn emulate_thread_locals(&mut self) {
+        self.emulates_thread_locals = true;
+        for symbol in &mut self.symbols.raw {
+            if symbol.thread_local.is_some() {
+                symbol.name = emulation_record_name(&symbol.name).into();
+            }
+        }
+    }
+
+    /// Gives a name to each private symbol that may be tagged. Assemblers put a section and an offset
+    /// in place of a private one, and a GOT entry cannot have that.
+    pub fn name_tagged_symbols(&mut self) {
+        for (symbol, number) in self.symbols.raw.iter_mut().zip(0..) {
+            if symbol.linkage == Linkage::Private && symbol.may_be_tagged() {
+                symbol.linkage = Linkage::Internal;
+                symbol.name = format!("__tagged.{number}").into_bytes().into();
+            }
+        }
+    }
+
+    /// Follows aliases to a symbol that is no alias, adding up their offsets. Gives nothing if they
+    /// form a cycle.
+    pub fn underlying(&self, mut id: SymbolId) -> Option<(SymbolId, i64)> {
+        let mut total = 0i64;
+        for _ in 0..self.symbols.len() {
+            let SymbolKind::Alias { target, offset } = self.symbols[id].kind else {
+                return Some((id, total));
+            };
+            id = target;
+            total = total.wrapping_add(offset);
+        }
+        None
+    }
+}
+
+impl Symbol {
+    /// Whether its address may have a tag, if the features allow those. Only an alias can add one,
+    /// here or in another module.
+    pub fn may_be_tagged(&self) -> bool {
+        match self.kind {
+            SymbolKind::Variable => !matches!(self.linkage, Linkage::Private | Linkage::Internal),
+            other => matches!(other, SymbolKind::Alias { .. }),
+        }
+    }
+}
+
+/// The name of the record that stands for an emulated thread-local.
+pub fn emulation_record_name(variable: &[u8]) -> Vec<u8> {
+    [b"__emutls_v.", variable].concat()
 }
 
 /// The contents of a variable.

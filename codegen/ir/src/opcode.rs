@@ -270,6 +270,11 @@ opcodes! {
     SaveRegisters 0 EFFECT;
     /// (address of a thread-local symbol): this thread's instance.
     ThreadLocalAddress 1 PINNED;
+    /// (address of a thread-local symbol): this thread's block of all the thread-locals of the same
+    /// library. Made by the legalizer, as is the next.
+    ThreadBlock 1 PINNED;
+    /// (that block, address of a thread-local symbol): the instance in the block.
+    ThreadBlockAddress 2;
     /// (offset): that place in the [`crate::Segment`] `detail`. It can only be accessed, and is no
     /// number. On a target without segments it is its operand.
     SegmentAddress 1 PINNED;

@@ -17,6 +17,13 @@ pub enum Convention {
     PreserveNone,
     /// C's convention, with the attribute "no_callee_saved_registers".
     NoCalleeSaved,
+    /// C's convention, with the attribute "no_caller_saved_registers".
+    NoCallerSaved,
+    /// `x86_intrcc`: only the processor calls it. Its parameter is the frame that the processor has
+    /// pushed.
+    Interrupt,
+    /// The same, with an error code as a second parameter.
+    InterruptWithCode,
     Swift,
     /// `swifttailcc`: as `tailcc`, and the registers of Swift's contexts are not preserved.
     SwiftTail,
@@ -28,6 +35,10 @@ pub enum Convention {
 }
 
 impl Convention {
+    #[inline]
+    pub fn is_interrupt(self) -> bool {
+        matches!(self, Self::Interrupt | Self::InterruptWithCode)
+    }
     /// Its name in LLVM IR.
     pub fn name(self) -> &'static str {
         match self {
@@ -38,6 +49,8 @@ impl Convention {
             Self::PreserveAll => "preserve_allcc",
             Self::PreserveNone => "preserve_nonecc",
             Self::NoCalleeSaved => "no_callee_saved_registers",
+            Self::NoCallerSaved => "no_caller_saved_registers",
+            Self::Interrupt | Self::InterruptWithCode => "x86_intrcc",
             Self::Swift => "swiftcc",
             Self::SwiftTail => "swifttailcc",
             Self::Haskell => "ghccc",
@@ -129,6 +142,8 @@ pub struct CallSite {
     pub is_untracked: bool,
     /// `nomerge`: it must keep a return address of its own.
     pub is_unmergeable: bool,
+    /// The `Annotations::type_id` that the callee must have, if the call is to check that.
+    pub callee_type: Option<u32>,
     /// Where it lies in the input, for diagnostics.
     pub input_offset: u32,
 }

@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use crate::machine::{Bank, Register};
 use crate::target::{
-    Actions, CallingConvention, STACK_ALIGNMENT, VECTOR_BITS, class_of, default_mask_type,
-    is_wide_vector,
+    Actions, CallingConvention, STACK_ALIGNMENT, SoftPassing, VECTOR_BITS, class_of,
+    default_mask_type, is_wide_vector,
 };
 
 /// Every argument on the stack takes a multiple of this.
@@ -61,6 +61,12 @@ pub fn type_on_stack(ty: Type) -> Type {
 
 pub fn is_copied(value: &AbiValue) -> bool {
     matches!(value.passing, Passing::Copied(_))
+}
+
+/// Whether arguments of this type go on the stack, although there are registers left.
+pub fn is_stacked(actions: &Actions, ty: Type) -> bool {
+    ty == Type::F80
+        || actions.soft_passing == SoftPassing::OnStack && matches!(ty, Type::F32 | Type::F64)
 }
 
 pub fn swift_register(convention: &CallingConvention, passing: Passing) -> Option<Register> {
@@ -150,7 +156,7 @@ impl Assignment {
                 self.put_in_register(first.ty, register)
             }
             _ if convention.is_positional => self.put_in_position(actions, convention, first),
-            _ if is_copied(first) || first.ty == Type::F80 => self.put_on_stack(group),
+            _ if is_copied(first) || is_stacked(actions, first.ty) => self.put_on_stack(group),
             _ if is_variadic && actions.is_held_wide(first.ty) => {
                 self.put_wide_on_stack(actions, first)
             }

@@ -7,7 +7,7 @@ use rcc_ir::{
 use smallvec::SmallVec;
 
 use super::assign::{
-    Assignment, INTEGERS, Place, in_register, is_copied, is_indirect, result_offsets,
+    Assignment, INTEGERS, Place, STACK_WORD, in_register, is_copied, is_indirect, result_offsets,
     result_registers, type_on_stack,
 };
 use super::variadic::Unnamed;
@@ -60,6 +60,7 @@ impl<'a> FunctionAbi<'a> {
         };
         let assignment = abi.receive_parameters(legalizer, input);
         abi.stack_bytes = assignment.stack_bytes;
+        legalizer.function_mut().incoming_bytes = assignment.stack_bytes;
         let mut results = results.unwrap_or_default();
         if abi.returned_address().is_some() && results.is_empty() {
             results.push(in_register(Type::POINTER, convention.results[INTEGERS][0]));
@@ -77,6 +78,10 @@ impl<'a> FunctionAbi<'a> {
     }
 
     fn receive_parameters(&mut self, legalizer: &mut Legalizer, input: &Function) -> Assignment {
+        if self.prototype.signature.convention.is_interrupt() {
+            self.receive_interrupt(legalizer);
+            return Assignment::default();
+        }
         let is_variadic = self.prototype.signature.is_variadic;
         let mut declared: SmallVec<[AbiValue; 8]> = self.prototype.parameters.into();
         if self.returns_in_memory {
@@ -102,6 +107,36 @@ impl<'a> FunctionAbi<'a> {
             self.parameters.remove(0);
         }
         assignment
+    }
+
+    /// The processor has pushed its frame and then any error code, but no return address.
+    #[cold]
+    fn receive_interrupt(&mut self, legalizer: &mut Legalizer) {
+        let top = incoming_address(legalizer, -i64::from(STACK_WORD));
+        match self.prototype.parameters {
+            _ if !self.prototype.results.is_empty() => {
+                legalizer.fail(Type::VOID, "an interrupt handler has no result");
+            }
+            [] => {}
+            [_] => self.parameters.push(top),
+            [_, code] if code.ty == Type::I64 => {
+                self.parameters.push(incoming_address(legalizer, 0));
+                self.parameters.push(legalizer.load(
+                    code.ty,
+                    top,
+                    Access::aligned(STACK_WORD.into()),
+                ));
+            }
+            _ => {
+                _ = legalizer.fail(
+                    Type::VOID,
+                    "an interrupt handler takes a frame, and perhaps an i64",
+                )
+            }
+        }
+        let missing = &self.prototype.parameters[self.parameters.len()..];
+        self.parameters
+            .extend(missing.iter().map(|it| legalizer.undefined(it.ty)));
     }
 
     /// Takes what it needs from the front of `registers`.

@@ -12,7 +12,6 @@ use super::assign::{
 };
 use super::{HIDDEN_RESULT_ADDRESS, Prototype, stack_access};
 use crate::legalize::Legalizer;
-use crate::target::STACK_ALIGNMENT;
 
 /// A call that is to be made. Its values are those of the output, and may have any type.
 #[derive(Clone, Copy)]
@@ -49,6 +48,7 @@ pub fn call_runtime(
         site: CallSite::default(),
         unwind: None,
     };
+    call.prototype.check_floats(legalizer);
     call.make(legalizer).first().copied().unwrap_or(callee)
 }
 
@@ -179,7 +179,7 @@ impl Call<'_> {
         }
         let grows = legalizer.has_dynamic_stack()
             || self.prototype.convention.popped_remainder.is_some()
-            || assignment.stack_alignment > STACK_ALIGNMENT;
+            || assignment.stack_alignment > legalizer.context.stack_alignment();
         let old_stack = grows.then(|| legalizer.stack_pointer());
         let base = if grows {
             let bytes = legalizer.constant(Type::I64, assignment.stack_bytes.into());
@@ -244,7 +244,9 @@ impl Call<'_> {
         operands: &mut Values,
     ) {
         let convention = self.prototype.convention;
-        if let Some(register) = convention.vector_count {
+        let skips_count =
+            legalizer.context.module.skips_vector_count && !legalizer.actions.has_vectors();
+        if let Some(register) = convention.vector_count.filter(|_| !skips_count) {
             operands.push(legalizer.constant(Type::I32, assignment.used[VECTORS] as i64));
             assignment.registers.push(in_register(Type::I32, register));
         } else if convention.is_positional {
@@ -282,7 +284,9 @@ pub(super) fn copy_to_frame(
         Passing::Copied(bytes) => bytes,
         _ => footprint(parameter.ty).0.max(STACK_WORD),
     };
-    let slack = parameter.alignment.saturating_sub(STACK_ALIGNMENT);
+    let slack = parameter
+        .alignment
+        .saturating_sub(legalizer.memory_alignment());
     let mut copy = legalizer.stack_memory(bytes.saturating_add(slack));
     if slack > 0 {
         let raised = legalizer.offset(copy, slack);

@@ -13,11 +13,12 @@ mod variadic;
 
 use rcc_ir::{AbiValue, Access, Builder, Extension, Function, Passing, Signature, Span, Type};
 
-use self::assign::{Assignment, in_register, swift_register};
+use self::assign::{Assignment, in_register, is_stacked, swift_register};
 pub use self::callee::FunctionAbi;
 pub use self::caller::{Call, call_runtime};
+use crate::Context;
 use crate::legalize::Legalizer;
-use crate::target::{CallingConvention, STACK_ALIGNMENT};
+use crate::target::{CallingConvention, STACK_ALIGNMENT, SoftPassing};
 
 /// The first argument of a function whose results do not fit in registers.
 const HIDDEN_RESULT_ADDRESS: AbiValue = AbiValue {
@@ -53,10 +54,34 @@ impl<'a> Prototype<'a> {
             results: &input.abi_values[signature.results.range()],
             convention,
         };
-        if let Some(message) = prototype.refusal() {
+        if let Some(message) = prototype.refusal(&legalizer.context) {
             legalizer.fail(Type::VOID, message);
         }
+        prototype.check_floats(legalizer);
         prototype
+    }
+
+    /// Reports a value that the ABI has in registers which the function may not use.
+    #[inline]
+    fn check_floats(&self, legalizer: &mut Legalizer) {
+        let passing = legalizer.actions.soft_passing;
+        if passing == SoftPassing::AsIntegers {
+            return;
+        }
+        let needs_vector = |value: &&AbiValue| {
+            value.ty.is_vector() || value.ty.is_float() && value.ty != Type::F80
+        };
+        let parameters = self
+            .parameters
+            .iter()
+            .filter(|it| !is_stacked(legalizer.actions, it.ty));
+        if let Some(value) = parameters.chain(self.results).find(needs_vector) {
+            let message = format!(
+                "{} is passed in a vector register, but the features rule those out",
+                value.ty
+            );
+            legalizer.fail(Type::VOID, message);
+        }
     }
 
     pub fn results(&self) -> &'a [AbiValue] {
@@ -74,7 +99,14 @@ impl<'a> Prototype<'a> {
     }
 
     #[inline]
-    fn refusal(&self) -> Option<String> {
+    fn refusal(&self, context: &Context) -> Option<String> {
+        if self.convention.popped_remainder.is_some() && context.stack_alignment() > STACK_ALIGNMENT
+        {
+            let convention = self.signature.convention.name();
+            return Some(format!(
+                "{convention} is not supported with this stack alignment"
+            ));
+        }
         let mut parameters = self.parameters.iter().map(|value| value.ty);
         let is_wide_integer = |ty: &Type| !ty.is_vector() && ty.is_integer() && ty.bits() > 64;
         if self.convention.is_positional
@@ -126,6 +158,6 @@ fn stack_access(legalizer: &Legalizer, offset: u32) -> Access {
     if legalizer.context.attributes.realigns_stack {
         Access::default()
     } else {
-        Access::aligned((offset | STACK_ALIGNMENT).into())
+        Access::aligned((offset | legalizer.context.stack_alignment()).into())
     }
 }

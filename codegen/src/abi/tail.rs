@@ -111,6 +111,11 @@ impl FunctionAbi<'_> {
         (ours.saved - theirs.saved).is_empty()
             && ours.saved_vector_bytes <= theirs.saved_vector_bytes
             && !ours.saved.contains(theirs.scratch)
+            && (call.site.callee_type.is_none()
+                || !theirs
+                    .guard_registers
+                    .iter()
+                    .any(|&it| ours.saved.contains(it)))
             && !assignment.registers.iter().any(is_lost)
     }
 

@@ -7,7 +7,7 @@ use rcc_ir::{
 
 use super::FunctionAbi;
 use super::assign::{
-    Assignment, INTEGERS, STACK_WORD, VECTORS, footprint, in_register, is_indirect,
+    Assignment, INTEGERS, STACK_WORD, VECTORS, footprint, in_register, is_indirect, is_stacked,
 };
 use super::callee::{incoming_address, parameter};
 use crate::legalize::Legalizer;
@@ -74,7 +74,14 @@ impl FunctionAbi<'_> {
 
     fn make_save_area(&self, legalizer: &mut Legalizer, assignment: &Assignment) -> Unnamed {
         let convention = self.prototype.convention;
-        let used = [assignment.used[INTEGERS], assignment.used[VECTORS]];
+        let mut used = [assignment.used[INTEGERS], assignment.used[VECTORS]];
+        // Where callers count their vectors, llc takes it that those of integer code pass none.
+        let actions = legalizer.actions;
+        let saves_vectors =
+            actions.may_add_vectors || actions.has_vectors() && convention.vector_count.is_none();
+        if !saves_vectors {
+            used[VECTORS] = convention.arguments[VECTORS].len();
+        }
         // With positions, the caller has left room for the integer registers.
         if convention.is_positional {
             return Unnamed {
@@ -86,7 +93,8 @@ impl FunctionAbi<'_> {
         let size =
             |bank: usize| convention.arguments[bank].len() as u32 * SAVED_TYPES[bank].bytes();
         Unnamed {
-            save_area: legalizer.stack_memory(size(INTEGERS) + size(VECTORS)),
+            save_area: legalizer
+                .stack_memory(size(INTEGERS) + size(VECTORS) * u32::from(saves_vectors)),
             used,
             stack_offset: assignment.stack_bytes,
         }
@@ -217,11 +225,15 @@ impl FunctionAbi<'_> {
         list: Value,
         ty: Type,
     ) -> Option<(Value, Value)> {
-        if ty == Type::F80 {
+        if is_stacked(legalizer.actions, ty) {
             return None;
         }
         let convention = self.prototype.convention;
-        let bank = class_of(ty).bank.index();
+        let bank = if legalizer.actions.has_vectors() {
+            class_of(ty).bank.index()
+        } else {
+            INTEGERS
+        };
         let (bias, counter, area) = self.fields_of_bank(bank)?;
         let unit = SAVED_TYPES[bank].bytes();
         let size = ty.bytes().next_multiple_of(unit);

@@ -3,8 +3,9 @@
 use rcc_ir::BlockId;
 use rcc_objwriter::{self as obj, Fixup, Label, UnwindProgram};
 
+use super::records::Records;
 use super::symbols::Referent;
-use super::{Code, Emitter, Output, exceptions, listing};
+use super::{Code, Emitter, Output, exceptions, listing, thunks};
 use crate::assembly::template::Statement;
 use crate::debug::Describer;
 use crate::encoded::object_id;
@@ -70,8 +71,8 @@ impl Emitter {
                 .collect(),
             labels: function.layout.iter().filter_map(label).collect(),
             uses_second_key: context.hardening().uses_second_key == Some(true),
-            prefix: function.prefix.clone(),
-            patch_distance: patch_distance(context),
+            records: Records::of(function, context, &self.placed),
+            thunks: thunks::encode_all(function, context),
             ..Code::default()
         }
     }
@@ -174,17 +175,6 @@ fn write_distance(fixup: &CodeFixup, target: u32, code: &mut [u8]) -> Result<(),
     let field = fixup.kind.field().expect("a distance has a field");
     let outcome = field.write(&mut code[fixup.offset as usize..], distance);
     outcome.map_err(|_| Error("the function is too large for its branches".to_owned()))
-}
-
-/// If the function may be patched, the bytes of padding before its address.
-fn patch_distance(context: &Context) -> Option<u32> {
-    let rcc_ir::Instrumentation {
-        padding_before,
-        padding_after,
-        ..
-    } = context.attributes.instrumentation;
-    let unit_log2 = context.target.object_format().instruction_alignment_log2;
-    (padding_before > 0 || padding_after > 0).then(|| u32::from(padding_before) << unit_log2)
 }
 
 /// A function is aligned at least as much as any of its blocks, since padding was worked out from

@@ -11,7 +11,9 @@ mod exceptions;
 mod listing;
 mod merge;
 mod placement;
+mod records;
 mod symbols;
+mod thunks;
 
 use rcc_ir::{Initializer, SymbolId};
 use rcc_objwriter::dwarf::Batch;
@@ -101,10 +103,8 @@ pub struct Code {
     listing: Option<Box<Listing>>,
     /// Its return address is signed with the second key.
     uses_second_key: bool,
-    /// Data that lies before the code, and before any padding.
-    prefix: Option<Box<Initializer>>,
-    /// If the function may be patched: the bytes of padding before its address.
-    patch_distance: Option<u32>,
+    records: Option<Box<records::Records>>,
+    thunks: Vec<thunks::Thunk>,
     /// The function's `Function::section_prefix`.
     pub section_prefix: Option<&'static str>,
     /// Whether it needs the stack to be executable.

@@ -1,6 +1,6 @@
 //! Chooses the section of each function, variable and table.
 
-use rcc_ir::{DataAddress, Initializer, Module, Symbol, SymbolId};
+use rcc_ir::{CodeModel, DataAddress, Initializer, Module, Symbol, SymbolId};
 use rcc_objwriter::{Contents, SectionFlags, SectionHeader};
 
 use super::symbols::object_name;
@@ -23,6 +23,7 @@ struct Usual {
 pub struct Placement<'a> {
     pub module: &'a Module,
     pub options: &'a Options,
+    pub has_large_sections: bool,
 }
 
 impl<'a> Placement<'a> {
@@ -56,24 +57,78 @@ impl<'a> Placement<'a> {
         }
     }
 
+    pub fn jump_table(self, function: SymbolId) -> SectionHeader<'a> {
+        self.for_code_model(self.table(Contents::Constants, function))
+    }
+
+    /// The section for pooled constants of this size.
+    pub fn pool(self, bytes: u8) -> SectionHeader<'a> {
+        self.for_code_model(SectionHeader::mergeable_constants(bytes))
+    }
+
+    /// In the large model, all that only code refers to may lie far away.
+    fn for_code_model(self, header: SectionHeader<'a>) -> SectionHeader<'a> {
+        match self.options.code_model {
+            CodeModel::Large if self.has_large_sections => header.large(),
+            _ => header,
+        }
+    }
+
+    fn is_large(self, id: SymbolId) -> bool {
+        self.has_large_sections && self.options.is_large(self.module, id)
+    }
+
+    fn sized(self, id: SymbolId, header: SectionHeader<'a>) -> SectionHeader<'a> {
+        if self.is_large(id) {
+            header.large()
+        } else {
+            header
+        }
+    }
+
+    /// The section for the record of an emulated thread-local.
+    pub fn emulation_record(self, id: SymbolId) -> SectionHeader<'a> {
+        self.of_emulated(id, Contents::Data)
+    }
+
+    /// The section for its first contents.
+    pub fn template(self, id: SymbolId, initializer: &Initializer) -> SectionHeader<'a> {
+        let is_relocated = self.is_relocated(initializer);
+        self.of_emulated(
+            id,
+            if is_relocated {
+                Contents::RelocatedConstants
+            } else {
+                Contents::Constants
+            },
+        )
+    }
+
+    fn of_emulated(self, id: SymbolId, contents: Contents) -> SectionHeader<'a> {
+        let usual = Usual {
+            contents,
+            replacement: None,
+            prefix: None,
+            wants_separate: self.options.data_sections,
+        };
+        self.subdivide(
+            id,
+            self.sized(id, SectionHeader::standard(contents)),
+            &usual,
+        )
+    }
+
     pub fn variable(self, id: SymbolId, initializer: &Initializer) -> SectionHeader<'a> {
         let symbol = &self.module.symbols[id];
         let names = self.module.attributes[symbol.attributes].sections;
         if let Some(header) = mergeable(symbol, initializer).filter(|_| names.constants.is_none()) {
-            return header;
+            return self.sized(id, header);
         }
-        let is_zero =
-            initializer.addresses.is_empty() && initializer.bytes.iter().all(|&byte| byte == 0);
-        let is_relocated = || {
-            initializer
-                .addresses
-                .iter()
-                .any(|it| self.is_filled_at_load(it))
-        };
+        let is_zero = !self.options.stores_zeros && is_zero(initializer);
         let (contents, replacement) = match (symbol.thread_local, symbol.is_constant) {
             (Some(_), _) if is_zero => (Contents::ThreadZeros, None),
             (Some(_), _) => (Contents::ThreadData, None),
-            (None, true) if is_relocated() => {
+            (None, true) if self.is_relocated(initializer) => {
                 (Contents::RelocatedConstants, names.relocated_constants)
             }
             (None, true) => (Contents::Constants, names.constants),
@@ -89,6 +144,13 @@ impl<'a> Placement<'a> {
         self.specialize(id, usual)
     }
 
+    fn is_relocated(self, initializer: &Initializer) -> bool {
+        initializer
+            .addresses
+            .iter()
+            .any(|it| self.is_filled_at_load(it))
+    }
+
     fn is_filled_at_load(self, address: &DataAddress) -> bool {
         let is_fixed_distance = address.minus.is_some()
             && (address.allows_stub || self.module.symbols[address.symbol].is_dso_local);
@@ -98,7 +160,7 @@ impl<'a> Placement<'a> {
     /// Applies what the symbol itself says about its section.
     fn specialize(self, id: SymbolId, usual: Usual) -> SectionHeader<'a> {
         let symbol = &self.module.symbols[id];
-        let standard = SectionHeader::standard(usual.contents);
+        let standard = self.sized(id, SectionHeader::standard(usual.contents));
         let replacement = usual.replacement.filter(|name| !name.is_empty());
         let mut header = match (&symbol.section, replacement) {
             (Some(name), _) => SectionHeader::stated(name, standard.flags),
@@ -146,6 +208,10 @@ impl<'a> Placement<'a> {
     fn separate(self, id: SymbolId, shared: SectionHeader<'a>) -> SectionHeader<'a> {
         shared.subsection(&object_name(self.module, id))
     }
+}
+
+pub fn is_zero(initializer: &Initializer) -> bool {
+    initializer.addresses.is_empty() && initializer.bytes.iter().all(|&byte| byte == 0)
 }
 
 /// The section of a constant that the linker may merge with equal ones.

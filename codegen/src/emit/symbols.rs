@@ -16,6 +16,8 @@ use crate::{Context, RelocationModel};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Auxiliary {
     Runtime(&'static str),
+    /// A thread-local variable of the runtime library.
+    ThreadLocal(&'static str),
     Constant(PoolConstant),
     JumpTable {
         function: SymbolId,
@@ -34,7 +36,7 @@ pub enum Auxiliary {
 impl Auxiliary {
     pub fn name(self) -> String {
         let stem = match self {
-            Self::Runtime(name) => return name.to_owned(),
+            Self::Runtime(name) | Self::ThreadLocal(name) => return name.to_owned(),
             Self::Constant(PoolConstant { bits, bytes }) => {
                 let highest = bits.iter().rposition(|&quarter| quarter != 0).unwrap_or(0);
                 let quarters = bits[..=highest].iter().rev();
@@ -66,12 +68,23 @@ impl Referent {
     ) -> Self {
         Self::Auxiliary(match reference {
             Reference::Symbol(symbol)
-                if modifier == Modifier::Direct && needs_local_alias(symbol, context) =>
+                if matches!(
+                    modifier,
+                    Modifier::Direct | Modifier::GotOffset | Modifier::Tiny
+                ) && needs_local_alias(symbol, context) =>
             {
                 Auxiliary::LocalAlias(symbol)
             }
             Reference::Symbol(symbol) => return Self::Module(symbol),
-            Reference::Runtime(index) => Auxiliary::Runtime(function.runtime_names[index as usize]),
+            Reference::Runtime(index) => {
+                let name = function.runtime_names[index as usize];
+                match modifier {
+                    Modifier::GotThreadOffset | Modifier::Descriptor | Modifier::DescriptorCall => {
+                        Auxiliary::ThreadLocal(name)
+                    }
+                    _ => Auxiliary::Runtime(name),
+                }
+            }
             Reference::Constant(index) => Auxiliary::Constant(function.constants[index as usize]),
             Reference::JumpTable(index) => Auxiliary::JumpTable {
                 function: function.symbol,
@@ -110,18 +123,9 @@ pub fn object_name(module: &Module, id: SymbolId) -> Cow<'_, [u8]> {
     }
 }
 
-/// Follows aliases to a symbol that is no alias, adding up their offsets. Gives nothing if they
-/// form a cycle.
-pub fn underlying(module: &Module, mut id: SymbolId) -> Option<(SymbolId, i64)> {
-    let mut total = 0i64;
-    for _ in 0..module.symbols.len() {
-        let SymbolKind::Alias { target, offset } = module.symbols[id].kind else {
-            return Some((id, total));
-        };
-        id = target;
-        total = total.wrapping_add(offset);
-    }
-    None
+/// The name of the first contents of an emulated thread-local.
+pub fn template_name(id: SymbolId) -> String {
+    format!("{TEMPORARY_PREFIX}template{}", id.0)
 }
 
 /// The object's symbol for `id`, still undefined.
@@ -139,14 +143,17 @@ pub fn declare(module: &Module, id: SymbolId) -> obj::Symbol<'_> {
         Visibility::Protected => obj::Visibility::Protected,
     };
     let kind = match symbol.kind {
-        _ if symbol.thread_local.is_some() => obj::SymbolKind::ThreadLocal,
+        _ if symbol.thread_local.is_some() && !module.emulates_thread_locals => {
+            obj::SymbolKind::ThreadLocal
+        }
         SymbolKind::Function if symbol.is_defined => obj::SymbolKind::Function,
         SymbolKind::Variable if symbol.is_defined => obj::SymbolKind::Variable,
         SymbolKind::IndirectFunction { .. } => obj::SymbolKind::IndirectFunction,
         _ => obj::SymbolKind::Unknown,
     };
-    let is_variant_pcs =
-        underlying(module, id).is_some_and(|(id, _)| module.symbols[id].has_vector_convention);
+    let is_variant_pcs = module
+        .underlying(id)
+        .is_some_and(|(id, _)| module.symbols[id].has_vector_convention);
     obj::Symbol {
         name: object_name(module, id),
         binding,

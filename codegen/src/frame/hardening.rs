@@ -1,14 +1,14 @@
-//! Marks for the targets of indirect branches, room for patches, and the zeroing of registers.
+//! Marks for the targets of indirect branches, room for patches, calls of the tracer, and the zeroing of registers.
 
 use rcc_ir::{BlockId, IndexVec};
 
-use super::rewrite::builder;
-
-use crate::Context;
 use crate::machine::{
-    Bank, Effects, Instruction, MachineBlock, MachineFunction, MachineOpcode, RegisterSet,
+    Bank, Effects, Instruction, MachineBlock, MachineFunction, MachineOpcode, Modifier, RegisterSet,
 };
-use crate::target::FrameShape;
+use crate::target::{CodeBuilder, FrameShape};
+use crate::{Context, Error};
+
+const TRACER: &str = "__fentry__";
 
 /// The registers to zero on return, given the ones that the function uses.
 pub fn cleared_registers(context: &Context, shape: &FrameShape, used: RegisterSet) -> RegisterSet {
@@ -54,12 +54,13 @@ pub fn mark_entries(
     function: &mut MachineFunction,
     context: &Context,
     buffer: &mut Vec<Instruction>,
-) {
+) -> Result<(), Error> {
     let target = context.target;
-    let padding = context.attributes.instrumentation.padding_after;
+    let instrumentation = &context.attributes.instrumentation;
+    let padding = instrumentation.padding_after;
     let marks = context.hardening().marks_branch_targets == Some(true);
-    if !marks && padding == 0 {
-        return;
+    if !marks && padding == 0 && !instrumentation.calls_tracer {
+        return Ok(());
     }
     let is_jumped_to = find_indirect_targets(function);
     for position in 0..function.layout.len() {
@@ -68,7 +69,7 @@ pub fn mark_entries(
         let old_code = function.blocks[block].instructions.range();
         let returns_twice = function.frame.calls_returns_twice;
         buffer.clear();
-        let mut code = builder(function, context, buffer);
+        let mut code = CodeBuilder::new(function, target, buffer);
         code.extra_effects.set(Effects::FRAME_SETUP, is_entry);
 
         // The unwind state must be right from the block's first byte on.
@@ -83,6 +84,7 @@ pub fn mark_entries(
         }
         if is_entry {
             (0..padding).for_each(|_| target.pad(&mut code));
+            call_tracer(&mut code, context)?;
         }
         code.extra_effects = Effects::empty();
         for index in old_code.skip(steps) {
@@ -96,6 +98,23 @@ pub fn mark_entries(
         }
         function.set_code(block, buffer);
     }
+    Ok(())
+}
+
+fn call_tracer(code: &mut CodeBuilder, context: &Context) -> Result<(), Error> {
+    let instrumentation = &context.attributes.instrumentation;
+    if !instrumentation.calls_tracer {
+        return Ok(());
+    }
+    let tracer = (!instrumentation.omits_tracer_call)
+        .then(|| code.function.runtime_operand(TRACER, Modifier::Plt));
+    if !context.target.call_tracer(code, tracer) {
+        return Err(Error(
+            "\"fentry-call\" is not supported on this target".into(),
+        ));
+    }
+    code.add_effects(Effects::LISTED);
+    Ok(())
 }
 
 /// Says of each block whether a jump table, a label or the unwinder may lead to it.

@@ -2,8 +2,9 @@
 //!
 //! From high addresses to low, a frame holds the caller's stack arguments, the saved registers, the
 //! slots (the guard, then arrays, and the most used for their size nearest to the base register),
-//! and the arguments of calls. No slot needs more than the stack's own alignment: the legalizer
-//! aligns larger ones by arithmetic. This pass runs after block placement, so the unwind state that
+//! and the arguments of calls. No slot needs more alignment than the ABI gives the stack: the
+//! legalizer aligns larger ones by arithmetic. Where callers give less, the prologue rounds the stack
+//! pointer down. This pass runs after block placement, so the unwind state that
 //! it describes follows the final order of the code.
 
 mod hardening;
@@ -16,13 +17,13 @@ mod slots;
 pub(crate) use sharing::SlotSharer;
 pub(crate) use shrink::ShrinkWrapper;
 
-use rcc_ir::{BlockId, Function, IndexVec, Risk, SlotId, Span, Type};
+use rcc_ir::{BlockId, Convention, Function, IndexVec, Risk, SlotId, Span, Type};
 use rcc_objwriter::UnwindStep;
 
 use self::rewrite::Layout;
 use self::scan::{RegisterUsage, Site};
 use crate::machine::{Frame, Instruction, MachineFunction, PRESERVED_BYTES, RegisterSet, SlotKind};
-use crate::target::{CallingConvention, FrameShape};
+use crate::target::{BranchGuards, CallingConvention, FrameShape, STACK_ALIGNMENT};
 use crate::{Context, Error};
 
 /// How much stack a function takes.
@@ -64,17 +65,18 @@ impl FrameLowering {
     ) -> Result<StackUsage, Error> {
         let layout = self.design(function, declared, context)?;
         self.rewrite(function, context, &layout);
-        hardening::mark_entries(function, context, &mut self.code);
+        hardening::mark_entries(function, context, &mut self.code)?;
         if !function.debug.variables.is_empty() {
             let frame = &function.frame;
             let hosts = frame.slots.indices().map(|slot| frame.host(slot));
             let addresses = hosts.map(|slot| layout.describe(frame, slot, self.offsets[slot]));
             function.frame.addresses.raw = addresses.collect();
         }
-        Ok(StackUsage {
-            bytes: (layout.plan.stack_depth - bytes_pushed_by_call(context)) as u64,
-            is_dynamic: layout.shape.is_dynamic,
-        })
+        let bytes = (layout.plan.stack_depth - bytes_pushed_by_call(context)) as u64;
+        let is_dynamic = layout.shape.is_dynamic;
+        function.frame.stack_bytes =
+            (context.options.lists_stack_sizes && !is_dynamic).then_some(bytes);
+        Ok(StackUsage { bytes, is_dynamic })
     }
 
     fn design(
@@ -87,13 +89,9 @@ impl FrameLowering {
         let frame = &function.frame;
         let attributes = context.attributes;
         let convention = context.convention(&frame.signature)?;
-        let is_realigned =
-            attributes.realigns_stack && context.target.object_format().may_misalign_stack;
-        if is_realigned && frame.is_dynamic {
-            return Err(Error(
-                "stackrealign is not supported together with a dynamic stack".into(),
-            ));
-        }
+        let realignment = realignment(frame, context);
+        let is_realigned = realignment.is_some();
+        let handles_interrupts = frame.signature.convention.is_interrupt();
         let has_guard = self
             .order
             .iter()
@@ -107,19 +105,23 @@ impl FrameLowering {
             hardening: context.hardening(),
             saved: saved_registers(frame, context, convention, &usage),
             is_body_lowest: frame.outgoing_bytes > 0 || has_guard,
-            is_realigned,
+            alignment: context.stack_alignment(),
+            realignment,
+            handles_interrupts,
             has_calls: frame.has_calls,
             has_frame_pointer: frame.has_frame_pointer,
             is_dynamic: frame.is_dynamic,
-            may_use_red_zone: !frame.has_calls
-                && !frame.is_dynamic
-                && !attributes.no_red_zone
-                && !is_realigned,
+            may_use_red_zone: !is_realigned
+                && !handles_interrupts
+                && leaves_stack_alone(function, context),
             extended_results: count_extended_results(declared, convention),
             body_bytes: self.place_slots(function, short_reach.is_some())?,
         };
         if attributes.is_naked && shape.body_bytes > 0 {
             return Err(Error("a naked function cannot have a stack frame".into()));
+        }
+        if let Some(message) = context.target.refusal(&shape) {
+            return Err(Error(message.into()));
         }
         Ok(Layout {
             shape,
@@ -132,6 +134,46 @@ impl FrameLowering {
             short_reach,
         })
     }
+}
+
+/// The alignment to which the prologue must round the stack pointer down, if any.
+#[inline]
+pub(crate) fn realignment(frame: &Frame, context: &Context) -> Option<u32> {
+    let attributes = context.attributes;
+    let at_calls = context.stack_alignment();
+    let of_body = if frame.is_overaligned {
+        STACK_ALIGNMENT
+    } else {
+        0
+    };
+    let needed = at_calls.max(of_body).max(attributes.frame_alignment);
+    let is_in_doubt = attributes.realigns_stack
+        || attributes.frame_alignment > 0
+        || frame.signature.convention == Convention::InterruptWithCode;
+    let must =
+        needed > at_calls || is_in_doubt && context.target.object_format().may_misalign_stack;
+    (must && !attributes.is_naked).then_some(needed)
+}
+
+/// Whether what lies just below the stack pointer is safe from all that the function does.
+fn leaves_stack_alone(function: &MachineFunction, context: &Context) -> bool {
+    // The thunk of an indirect jump makes a call.
+    let jumps_through_thunk = || {
+        context
+            .target
+            .branch_guards()
+            .contains(BranchGuards::ROUTED_JUMPS)
+            && function
+                .blocks
+                .raw
+                .iter()
+                .any(|block| block.label.is_some())
+    };
+    let frame = &function.frame;
+    !frame.has_calls
+        && !frame.is_dynamic
+        && !context.attributes.no_red_zone
+        && !jumps_through_thunk()
 }
 
 /// The size of the return address, if a call leaves that on the stack.
@@ -179,5 +221,16 @@ fn saved_registers(
     if frame.has_calls && convention.saved_vector_bytes > PRESERVED_BYTES {
         changed |= context.target.registers().partly_preserved;
     }
-    (changed & convention.saved) - usage.returned - frame.reserved
+    // A loop of probes takes this register, which only a few conventions preserve.
+    if context.hardening().probe.is_some() {
+        changed.insert(convention.scratch);
+    }
+    // The register of the return address is saved even if it is not allocated.
+    let usual = context.target.convention();
+    let unsaved = frame.reserved - (usual.saved & usual.clobbers);
+    let base_pointer = convention
+        .base_pointer
+        .filter(|_| frame.is_dynamic && realignment(frame, context).is_some());
+    let saved = (changed & convention.saved) - usage.returned - unsaved;
+    saved | base_pointer.into_iter().collect()
 }

@@ -1,7 +1,7 @@
 //! Puts a designed frame into the code: the prologue, the epilogues, unwind states and the
 //! addresses of slots.
 
-use rcc_ir::{BlockId, IndexVec, Location, SlotId};
+use rcc_ir::{BlockId, IndexVec, SlotId};
 use rcc_objwriter::UnwindStep;
 
 use super::{FrameLowering, Site, registers_of};
@@ -56,7 +56,7 @@ impl FrameLowering {
     ) {
         let target = context.target;
         let growth = function.frame.argument_growth;
-        let mut code = builder(function, context, &mut self.prologue);
+        let mut code = CodeBuilder::new(function, context.target, &mut self.prologue);
         code.extra_effects = Effects::FRAME_SETUP;
         if growth > 0 {
             target.shift_stack(&mut code, -i64::from(growth));
@@ -75,7 +75,7 @@ impl FrameLowering {
         let was_framed = position > 0 && self.is_framed[function.layout[position - 1]];
         let starts_framed = self.starts_framed(function, block);
         self.code.clear();
-        let mut code = builder(function, context, &mut self.code);
+        let mut code = CodeBuilder::new(function, context.target, &mut self.code);
         // The state on entry stays on the unwinder's stack, and the prologue's steps lead from it
         // to that of the frame.
         match (was_framed, starts_framed) {
@@ -117,7 +117,7 @@ impl FrameLowering {
         let keeps_unwind_state = next.is_some_and(|&next| self.starts_framed(function, next))
             && !function.unwind_steps.is_empty();
         let mut uncopied = function.blocks[block].instructions.range();
-        let mut code = builder(function, context, &mut self.added);
+        let mut code = CodeBuilder::new(function, context.target, &mut self.added);
         for &Site { index, slot } in &self.sites[self.block_sites[position].range()] {
             let instruction = code.function.instructions[index as usize];
             code.location = instruction.location;
@@ -154,21 +154,6 @@ impl FrameLowering {
     }
 }
 
-pub(super) fn builder<'a>(
-    function: &'a mut MachineFunction,
-    context: &Context,
-    code: &'a mut Vec<Instruction>,
-) -> CodeBuilder<'a> {
-    let descriptions = context.target.descriptions();
-    CodeBuilder {
-        function,
-        descriptions,
-        code,
-        location: Location::NONE,
-        extra_effects: Effects::empty(),
-    }
-}
-
 /// The finished design of a frame.
 pub(super) struct Layout {
     pub shape: FrameShape,
@@ -185,11 +170,9 @@ impl Layout {
     #[inline]
     fn locate(&self, frame: &Frame, slot: SlotId, offset: Option<i64>) -> (Register, i64) {
         let Self { shape, plan, .. } = self;
-        let (depth, is_from_frame_pointer) = match frame.slots[slot].kind {
-            SlotKind::Incoming(offset) => (
-                -i64::from(offset + frame.argument_growth),
-                shape.is_realigned,
-            ),
+        let convention = shape.convention;
+        let (depth, is_incoming) = match frame.slots[slot].kind {
+            SlotKind::Incoming(offset) => (-i64::from(offset + frame.argument_growth), true),
             _ => (
                 plan.body_depth - offset.expect("the scan saw this slot"),
                 false,
@@ -197,12 +180,17 @@ impl Layout {
         };
         let is_nearer =
             |reach| depth - plan.frame_pointer_depth <= reach || plan.stack_depth - depth >= reach;
-        match shape.is_dynamic || is_from_frame_pointer || self.short_reach.is_some_and(is_nearer) {
-            true => (
-                shape.convention.frame_pointer,
-                plan.frame_pointer_depth - depth,
-            ),
-            false => (shape.convention.stack_pointer, plan.stack_depth - depth),
+        // The distance from the frame pointer to a realigned body is not known.
+        let is_from_frame_pointer = match shape.realignment {
+            Some(_) => is_incoming,
+            None => shape.is_dynamic || self.short_reach.is_some_and(is_nearer),
+        };
+        match convention.base_pointer {
+            _ if is_from_frame_pointer => {
+                (convention.frame_pointer, plan.frame_pointer_depth - depth)
+            }
+            Some(base_pointer) if shape.is_dynamic => (base_pointer, plan.stack_depth - depth),
+            _ => (convention.stack_pointer, plan.stack_depth - depth),
         }
     }
 
@@ -217,22 +205,24 @@ impl Layout {
         let is_incoming = matches!(frame.slots[slot].kind, SlotKind::Incoming(_));
         let (base, offset) =
             (is_incoming || offset.is_some()).then(|| self.locate(frame, slot, offset))?;
-        let is_from_stack_pointer = base == self.shape.convention.stack_pointer;
+        let is_from_stack_pointer = base != self.shape.convention.frame_pointer;
         let depth = if is_from_stack_pointer {
             self.plan.stack_depth
         } else {
             self.plan.frame_pointer_depth
         };
-        Some(match is_from_stack_pointer && self.shape.is_realigned {
-            true => SlotAddress {
-                base: Some(base),
-                offset,
+        Some(
+            match is_from_stack_pointer && self.shape.realignment.is_some() {
+                true => SlotAddress {
+                    base: Some(base),
+                    offset,
+                },
+                false => SlotAddress {
+                    base: None,
+                    offset: offset - depth,
+                },
             },
-            false => SlotAddress {
-                base: None,
-                offset: offset - depth,
-            },
-        })
+        )
     }
 
     /// Gives addresses to the slots of `instruction`, of which the first is known with its
@@ -284,12 +274,11 @@ impl Layout {
 
     /// Writes `exit`, and what precedes it once the frame is gone.
     fn exit(&self, code: &mut CodeBuilder, context: &Context, exit: Instruction) {
-        // Where callees remove their arguments, an immediate says how many bytes those are.
-        if let Some(&Operand::Immediate(released)) = code
-            .function
-            .operands(exit)
-            .iter()
-            .find(|it| matches!(it, Operand::Immediate(_)))
+        // Where callees remove their arguments, the last immediate says how many bytes those are.
+        let mut operands = code.function.operands(exit).iter();
+        if self.shape.convention.popped_remainder.is_some()
+            && let Some(&Operand::Immediate(released)) =
+                operands.rfind(|it| matches!(it, Operand::Immediate(_)))
         {
             let bytes = released + i64::from(code.function.frame.argument_growth);
             if bytes > 0 {

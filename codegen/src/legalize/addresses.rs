@@ -1,9 +1,9 @@
 //! The addresses of symbols and stack slots.
 //!
-//! No frame is realigned. A slot that needs more alignment than the stack has is made larger, and
-//! its address is rounded.
+//! A slot that needs more alignment than the ABI gives the stack is made larger, and its address is
+//! rounded.
 
-use rcc_ir::{Builder, Function, Inserter, Node, Opcode, Risk, Slot, Type, Value};
+use rcc_ir::{Builder, Function, IndexVec, Inserter, Node, Opcode, Risk, Slot, SlotId, Value};
 
 use super::Legalizer;
 use crate::Context;
@@ -43,6 +43,12 @@ impl Legalizer<'_> {
         let offset = node.immediate();
         let slack = match node.opcode {
             Opcode::SymbolAddress if offset != 0 => 0,
+            Opcode::SlotAddress
+                if let Some((base, offsets)) = &self.relocated_slots
+                    && let Some(start) = offsets[node.slot()] =>
+            {
+                return self.offset(*base, start.wrapping_add(offset));
+            }
             Opcode::SlotAddress => input.slots[node.slot()]
                 .alignment
                 .saturating_sub(STACK_ALIGNMENT),
@@ -59,22 +65,25 @@ impl Legalizer<'_> {
         self.offset(base, offset)
     }
 
-    /// This thread's instance of a variable, given the input's node for the variable's address.
-    pub fn thread_local_address(&mut self, symbol: Node) -> Value {
-        if symbol.opcode != Opcode::SymbolAddress {
-            let message = "llvm.threadlocal.address needs a thread-local variable";
-            return self.fail(Type::POINTER, message);
-        }
-        let base = self.append(symbol.with_immediate(0));
-        let address = self.unary(Opcode::ThreadLocalAddress, Type::POINTER, base);
-        self.offset(address, symbol.immediate())
+    /// Makes each slot of the input that has an offset lie that far from `base`.
+    pub fn relocate_slots(&mut self, base: Value, offsets: IndexVec<SlotId, Option<i64>>) {
+        self.relocated_slots = Some((base, offsets));
     }
 
-    /// The address of new stack memory, with the stack's own alignment.
+    /// The alignment of `stack_memory`. Only vectors are worth realigning a frame for.
+    pub fn memory_alignment(&self) -> u32 {
+        match self.actions.has_vectors() {
+            true => STACK_ALIGNMENT,
+            false => self.context.stack_alignment().min(STACK_ALIGNMENT),
+        }
+    }
+
+    /// The address of new stack memory.
     pub fn stack_memory(&mut self, bytes: u32) -> Value {
+        let alignment = self.memory_alignment();
         let slot = self.function_mut().slots.push(Slot {
             size: bytes.into(),
-            alignment: STACK_ALIGNMENT,
+            alignment,
             risk: Risk::None,
             host: None,
         });

@@ -45,6 +45,7 @@ pub fn costs(actions: &Actions) -> Costs {
         extracts_fields: actions.extracts_fields,
         sign_extensions: Actions::SIGN_EXTENSIONS.iter().map(|bits| 1 << bits).sum(),
         widest_merged_store: actions.widest_merged_store,
+        needs_alignment: actions.needs_alignment,
     }
 }
 

@@ -21,7 +21,7 @@ mod stack;
 mod types;
 mod vendor;
 
-use rcc_ir::{Builder, Function, Inserter, Node, Opcode, Type, Value};
+use rcc_ir::{Builder, Flags, Function, IndexVec, Inserter, Node, Opcode, SlotId, Type, Value};
 use rcc_optimizer::{Simplifier, Simplify};
 use rustc_hash::FxHashMap;
 
@@ -46,6 +46,8 @@ pub struct Legalizer<'a> {
     stack: stack::StackState<'a>,
     /// For vectors of 16-bit floats that were taken apart from one of integers: that vector.
     soft_origins: FxHashMap<Value, Value>,
+    /// See `relocate_slots`.
+    relocated_slots: Option<(Value, IndexVec<SlotId, Option<i64>>)>,
     most_nodes: usize,
     error: Option<Error>,
 }
@@ -66,6 +68,7 @@ impl<'a> Legalizer<'a> {
             runtime_call,
             stack: stack::StackState::new(input),
             soft_origins: FxHashMap::default(),
+            relocated_slots: None,
             most_nodes: MOST_NODES + MOST_GROWTH * input.nodes.len(),
             error: None,
         }
@@ -92,6 +95,15 @@ impl<'a> Legalizer<'a> {
         self.undefined(ty)
     }
 
+    /// Gives the flag `LISTED` to the nodes from `start` on whose opcode `is_wanted`.
+    #[cold]
+    pub fn list_effects_from(&mut self, start: Value, is_wanted: fn(Opcode) -> bool) {
+        let nodes = &mut self.function_mut().nodes.raw[start.0 as usize..];
+        for node in nodes.iter_mut().filter(|node| is_wanted(node.opcode)) {
+            node.flags |= Flags::LISTED;
+        }
+    }
+
     /// Adds a node whose types are legal.
     #[inline]
     fn emit_legal(&mut self, mut node: Node) -> Value {
@@ -113,6 +125,12 @@ impl<'a> Legalizer<'a> {
                 if node.is_atomic() && self.action_type(node).word_bits().is_none() =>
             {
                 Some(self.atomic_access_as_integer(*node))
+            }
+            Opcode::Load | Opcode::Store
+                if self.actions.needs_alignment
+                    && let Some(split) = self.split_misaligned(*node) =>
+            {
+                Some(split)
             }
             Opcode::BuildVector => self.simplify_build(node),
             Opcode::Splat => self.simplify_splat(node),

@@ -6,8 +6,7 @@ use rcc_ir::{
 };
 
 use super::Legalizer;
-use crate::machine::Register;
-use crate::target::STACK_ALIGNMENT;
+use crate::machine::{Bank, Register};
 
 /// Answers that are worked out only if they are asked for.
 pub struct StackState<'a> {
@@ -75,7 +74,7 @@ impl Legalizer<'_> {
     pub fn grow_stack(&mut self, bytes: Value, alignment: u64) -> Value {
         let old = self.stack_pointer();
         let lowered = self.binary(Opcode::Sub, old, bytes);
-        let alignment = alignment.max(STACK_ALIGNMENT.into()) as i64;
+        let alignment = alignment.max(self.context.stack_alignment().into()) as i64;
         let new = self.with_constant(Opcode::And, lowered, alignment.wrapping_neg());
         if self.context.hardening().probe.is_some() {
             self.probe_down_to(old, new);
@@ -104,11 +103,16 @@ impl Legalizer<'_> {
         self.emit(load.with_flags(Flags::VOLATILE))
     }
 
-    /// The stack pointer and the frame pointer can be named, and whatever else the target knows.
+    /// The stack pointer, the frame pointer and reserved integer registers can be named, and whatever else the target knows.
     pub(super) fn expand_named_register(&mut self, node: Node) -> Value {
         let name = self.function().name_in(&node);
         let target = self.context.target;
-        let is = |register: Register| target.registers().names[register.0 as usize] == name;
+        let file = target.registers();
+        let is = |register: Register| file.name(register) == name;
+        let reserved = target.reserved_registers() & file.bank(Bank::INTEGER).allocatable;
+        if let Some(register) = reserved.iter().find(|&it| is(it)) {
+            return self.append(node.with_detail(register.0 as u16));
+        }
         let is_stack = is(target.convention().stack_pointer);
         let is_frame = is(target.convention().frame_pointer);
         match node.opcode {

@@ -25,7 +25,7 @@ impl Legalizer<'_> {
     fn enabled_form(&self, name: &str, parameters: &[Type], results: &[Type]) -> Option<u16> {
         let table = self.context.target.vendor_table().intrinsics;
         let form = table.resolve(table.find(name)?, parameters, results)?;
-        (self.is_enabled(form) && self.too_wide_type(form).is_none()).then_some(form)
+        (self.is_enabled(form) && self.homeless_type(form).is_none()).then_some(form)
     }
 
     fn is_enabled(&self, form: u16) -> bool {
@@ -49,8 +49,8 @@ impl Legalizer<'_> {
         names.join(" or ")
     }
 
-    /// A vector of the form's that is wider than the registers which the function may use.
-    fn too_wide_type(&self, form: u16) -> Option<Type> {
+    /// A type of the form's for which the function may use no register.
+    fn homeless_type(&self, form: u16) -> Option<Type> {
         let signature = self
             .context
             .target
@@ -59,7 +59,12 @@ impl Legalizer<'_> {
             .signature(form);
         let parameters = signature.parameters.iter().map(|(ty, _)| ty);
         let mut types = parameters.chain(signature.results).copied();
-        types.find(|ty| ty.is_vector() && ty.bits() > self.actions.vector_bits())
+        match self.actions.has_vectors() {
+            true => types.find(|ty| ty.is_vector() && ty.bits() > self.actions.vector_bits()),
+            false => {
+                types.find(|&ty| ty.is_vector() || ty.is_float() && !self.actions.is_legal(ty))
+            }
+        }
     }
 
     /// The results of the form at this position in the target's table.
@@ -86,11 +91,13 @@ impl Legalizer<'_> {
     fn keep_vendor(&mut self, form: u16, operands: &[Value]) -> Values {
         let table = self.context.target.vendor_table().intrinsics;
         let signature = table.signature(form);
-        if let Some(ty) = self.too_wide_type(form) {
+        if let Some(ty) = self.homeless_type(form) {
             let name = table.name(form);
-            let message = format!(
-                "@llvm.{name} needs a register for {ty}, which \"min-legal-vector-width\" rules out"
-            );
+            let reason = match self.actions.has_vectors() {
+                true => "\"min-legal-vector-width\" rules",
+                false => "the features rule",
+            };
+            let message = format!("@llvm.{name} needs a register for {ty}, which {reason} out");
             self.fail(Type::VOID, message);
             return signature
                 .results

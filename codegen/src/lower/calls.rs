@@ -1,8 +1,8 @@
 //! Hands the calls of the input to ABI lowering, and finds those that are in tail position.
 
 use rcc_ir::{
-    AbiValue, BlockId, Builder, Edge, Extension, Function, Module, Opcode, Tail, Type, Value,
-    Values,
+    AbiValue, BlockId, Builder, Edge, Extension, Flags, Function, Inserter, Module, Opcode, Tail,
+    Type, Value, Values,
 };
 use smallvec::SmallVec;
 
@@ -51,7 +51,14 @@ impl Sweep<'_> {
         {
             self.hardening.check_guard(legalizer);
         }
+        let start = legalizer.cursor().next_value();
         let results = call.make(legalizer);
+        if input.nodes[value].flags.contains(Flags::LISTED) {
+            legalizer.list_effects_from(start, |opcode| opcode == Opcode::Call);
+        }
+        if input.calls_returns_twice {
+            self.hardening.resume(legalizer);
+        }
         self.rewriter.define_results(value, &results);
         CallKind::Returning
     }
@@ -62,6 +69,7 @@ impl Sweep<'_> {
         let legalizer = &mut self.rewriter.output;
         let is_wanted = legalizer.is_optimizing()
             && !input.calls_returns_twice
+            && !input.nodes[value].flags.contains(Flags::LISTED)
             && legalizer.context.attributes.instrumentation.exit.is_none();
         if !is_wanted && !self.abi.is_tail_call_promised(call) {
             return false;

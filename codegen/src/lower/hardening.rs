@@ -1,10 +1,13 @@
-//! What runs on entry and on exit: the stack protector's guard, and calls to profilers.
+//! What runs on entry and on exit: the stack protector's guard, the safe stack, and calls to
+//! profilers.
 
 use rcc_ir::{
-    Access, BlockId, Builder, Condition, Flags, Function, Inserter, Node, Opcode, Risk, Slot,
-    SlotId, StackProtection, Type, Value,
+    Access, BlockId, Builder, CodeModel, Condition, Flags, Function, Inserter, Node, Opcode, Risk,
+    Segment, Slot, SlotId, StackProtection, Type, Value,
 };
 
+use super::safe_stack::SafeStack;
+use crate::abi::FunctionAbi;
 use crate::legalize::Legalizer;
 
 /// Hooks whose names start with this take the function and its return address. Others take only the
@@ -17,19 +20,44 @@ pub struct Hardening {
     guard: Option<Value>,
     /// Where every check that fails goes.
     failure: Option<BlockId>,
+    pub safe_stack: Option<SafeStack>,
 }
 
 impl Hardening {
-    pub fn enter_function(legalizer: &mut Legalizer, input: &Function) -> Self {
+    pub fn enter_function(
+        legalizer: &mut Legalizer,
+        input: &Function,
+        abi: &mut FunctionAbi,
+    ) -> Self {
         let attributes = legalizer.context.attributes;
         if attributes.is_naked {
             return Self::default();
         }
-        let guard = needs_guard(legalizer, input).then(|| store_guard(legalizer));
+        let has_guard = needs_guard(legalizer, input);
+        let safe_stack = (attributes.hardening.has_safe_stack)
+            .then(|| SafeStack::enter(legalizer, input, abi, has_guard))
+            .flatten();
+        let place = safe_stack.as_ref().and_then(|stack| stack.guard);
+        let guard = has_guard.then(|| store_guard(legalizer, place));
         call_hook(legalizer, attributes.instrumentation.entry);
         Self {
             guard,
             failure: None,
+            safe_stack,
+        }
+    }
+
+    #[inline]
+    pub fn begin_block(&self, legalizer: &mut Legalizer, block: BlockId) {
+        if self.safe_stack.is_some() && legalizer.function().exceptions.pad_at(block).is_some() {
+            self.resume(legalizer);
+        }
+    }
+
+    /// Goes where unwinding or `longjmp` may arrive.
+    pub fn resume(&self, legalizer: &mut Legalizer) {
+        if let Some(stack) = &self.safe_stack {
+            stack.resume(legalizer);
         }
     }
 
@@ -39,6 +67,9 @@ impl Hardening {
         if !attributes.is_naked {
             call_hook(legalizer, attributes.instrumentation.exit);
             self.check_guard(legalizer);
+        }
+        if let Some(stack) = &self.safe_stack {
+            stack.leave(legalizer);
         }
     }
 
@@ -87,7 +118,7 @@ fn needs_guard(legalizer: &mut Legalizer, input: &Function) -> bool {
 }
 
 /// The slots whose addresses serve for more than loading and storing.
-fn escaping_slots(function: &Function) -> impl Iterator<Item = SlotId> {
+pub(super) fn escaping_slots(function: &Function) -> impl Iterator<Item = SlotId> {
     let operands = function
         .nodes
         .raw
@@ -108,15 +139,17 @@ fn escaping_slots(function: &Function) -> impl Iterator<Item = SlotId> {
         .map(Node::slot)
 }
 
-/// Copies the guard to the frame, and returns its address there.
-fn store_guard(legalizer: &mut Legalizer) -> Value {
-    let slot = legalizer.function_mut().slots.push(Slot {
-        size: Type::POINTER.bytes().into(),
-        alignment: Type::POINTER.bytes(),
-        risk: Risk::Guard,
-        host: None,
+/// Copies the guard to `place`, or else to the frame, and returns its address there.
+fn store_guard(legalizer: &mut Legalizer, place: Option<Value>) -> Value {
+    let copy = place.unwrap_or_else(|| {
+        let slot = legalizer.function_mut().slots.push(Slot {
+            size: Type::POINTER.bytes().into(),
+            alignment: Type::POINTER.bytes(),
+            risk: Risk::Guard,
+            host: None,
+        });
+        legalizer.append(Node::address(Opcode::SlotAddress, slot.0, 0))
     });
-    let copy = legalizer.append(Node::address(Opcode::SlotAddress, slot.0, 0));
     let value = guard_value(legalizer);
     legalizer.emit(Node::store(value, copy, Access::aligned(8)).with_flags(Flags::VOLATILE));
     copy
@@ -124,29 +157,49 @@ fn store_guard(legalizer: &mut Legalizer) -> Value {
 
 /// The guard is loaded anew for each use, so that it never waits in the frame that it protects.
 fn guard_value(legalizer: &mut Legalizer) -> Value {
+    let address = guard_address(legalizer);
+    legalizer.load_volatile_word(address)
+}
+
+fn guard_address(legalizer: &mut Legalizer) -> Value {
     let source = legalizer.context.module.stack_guard;
-    let convention = legalizer.context.target.convention();
-    if source
-        .is_global
-        .unwrap_or(convention.guard_offset.is_none())
+    let options = legalizer.context.options;
+    if source.is_global.unwrap_or(!options.abi.has_thread_guard) {
+        return legalizer.runtime_address(source.symbol.unwrap_or("__stack_chk_guard"));
+    }
+    let offset = source.offset.unwrap_or(options.abi.guard_offset);
+    let is_in_kernel = options.code_model == CodeModel::Kernel;
+    let segment = match source.register {
+        Some(_) => source.segment(),
+        None => Some(if is_in_kernel {
+            Segment::Gs
+        } else {
+            Segment::Fs
+        }),
+    };
+    if let Some(segment) =
+        segment.filter(|_| legalizer.actions.has(Opcode::SegmentAddress, Type::POINTER))
     {
-        let address = legalizer.runtime_address(source.symbol.unwrap_or("__stack_chk_guard"));
-        return legalizer.load_volatile_word(address);
+        let offset = match source.symbol {
+            Some(name) => legalizer.runtime_address(name),
+            None => legalizer.constant(Type::POINTER, offset),
+        };
+        let address = Node::new(Opcode::SegmentAddress, Type::POINTER, [offset]);
+        return legalizer.emit(address.with_detail(segment as u16));
     }
     if source.symbol.is_some() {
-        let message = "stack-protector-guard-symbol is supported only for a global guard";
-        return legalizer.fail(Type::I64, message);
+        let message = "stack-protector-guard-symbol needs a global guard, or one in a segment";
+        return legalizer.fail(Type::POINTER, message);
     }
     let base = match source.register {
-        Some(name) if name != convention.thread_register => {
+        Some(name) => {
             let name = legalizer.function_mut().runtime_name(name);
             Node::new(Opcode::ReadRegister, Type::I64, []).with_data(name)
         }
-        _ => Node::new(Opcode::ThreadPointer, Type::POINTER, []),
+        None => Node::new(Opcode::ThreadPointer, Type::POINTER, []),
     };
     let base = legalizer.emit(base);
-    let address = legalizer.offset(base, source.offset.or(convention.guard_offset).unwrap_or(0));
-    legalizer.load_volatile_word(address)
+    legalizer.offset(base, offset)
 }
 
 fn call_hook(legalizer: &mut Legalizer, name: Option<&'static str>) {

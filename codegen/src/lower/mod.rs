@@ -7,13 +7,16 @@
 //! - parameters, calls and returns, which go to ABI lowering (`calls.rs`);
 //! - switches (`switch/`) and inline assembly (`assembly/`);
 //! - idioms, which must be recognised before their types are taken apart (`idioms/`);
-//! - stack guards and profiler calls (`hardening.rs`).
+//! - thread-local variables (`thread_locals.rs`);
+//! - stack guards and profiler calls (`hardening.rs`), and the safe stack (`safe_stack.rs`).
 
 mod assembly;
 mod calls;
 mod hardening;
 mod idioms;
+mod safe_stack;
 mod switch;
+mod thread_locals;
 
 use rcc_ir::{
     BlockId, Builder, ControlFlow, Edge, EdgeKind, Flags, Function, Inserter, Node, Opcode,
@@ -24,6 +27,7 @@ use smallvec::SmallVec;
 
 use self::hardening::Hardening;
 use self::idioms::Idioms;
+use self::thread_locals::ThreadLocals;
 use crate::abi::{self, FunctionAbi};
 use crate::legalize::{self, Legalizer};
 use crate::{Context, Error};
@@ -50,9 +54,12 @@ impl Legalization {
         let input = &*function;
         let mut legalizer =
             Legalizer::new(input, &mut self.simplifier, *context, abi::call_runtime);
+        let mut abi = FunctionAbi::receive(&mut legalizer, input);
         let mut sweep = Sweep {
-            abi: FunctionAbi::receive(&mut legalizer, input),
-            hardening: Hardening::enter_function(&mut legalizer, input),
+            hardening: Hardening::enter_function(&mut legalizer, input, &mut abi),
+            abi,
+            thread_locals: ThreadLocals::default(),
+            keeps_words: !legalizer.is_optimizing() && !legalizer.actions.needs_alignment,
             rewriter: Rewriter::new(input, legalizer, &mut self.map),
             idioms: &mut self.idioms,
         };
@@ -70,6 +77,9 @@ struct Sweep<'a> {
     rewriter: LegalRewriter<'a>,
     abi: FunctionAbi<'a>,
     hardening: Hardening,
+    thread_locals: ThreadLocals,
+    /// Whether loads and stores of words need neither simplifying nor splitting.
+    keeps_words: bool,
     idioms: &'a mut Idioms,
 }
 
@@ -78,6 +88,7 @@ impl Sweep<'_> {
         // The entry block has been begun with the parameters.
         if block != BlockId::ENTRY {
             self.rewriter.begin_block(block);
+            self.hardening.begin_block(&mut self.rewriter.output, block);
         }
         for (value, node) in self.rewriter.input.nodes_of(block) {
             self.rewriter.locate_at(value);
@@ -101,19 +112,32 @@ impl Sweep<'_> {
         let is_optimizing = rewriter.output.is_optimizing();
         match node.opcode {
             Load | Store | AtomicUpdate | CompareExchange if node.is_atomic() => {
-                self.copy_special(value, node)
+                self.copy_atomic(node)
             }
             // Half of all unoptimised code is loads and stores of words, which need no change.
-            Load if !is_optimizing && is_word(node.ty) => copy_unchanged::<1>(rewriter, node),
-            Store if !is_optimizing && is_word(rewriter.input.ty(node.stored_value())) => {
+            Load if self.keeps_words && is_word(node.ty) => copy_unchanged::<1>(rewriter, node),
+            Store if self.keeps_words && is_word(rewriter.input.ty(node.stored_value())) => {
                 copy_unchanged::<2>(rewriter, node)
             }
             Parameter => self.abi.parameters[node.position()],
             Exception | SaveRegisters => rewriter.append(*node),
-            InlineAssembly | Vendor | VendorEffect | MaskedLoad | MaskedStore
-            | ThreadLocalAddress | Pin | VaStart | VaArgument | VaCopy => {
-                self.copy_special(value, node)
+            ThreadLocalAddress => {
+                let input = rewriter.input;
+                self.thread_locals.address(
+                    &mut rewriter.output,
+                    input,
+                    block,
+                    input.nodes[node.operand(0)],
+                )
             }
+            DynamicAlloca | StackSave | StackRestore
+                if let Some(stack) = &self.hardening.safe_stack =>
+            {
+                let node = rewriter.translate(*node);
+                stack.apply(&mut rewriter.output, node)
+            }
+            InlineAssembly | Vendor | VendorEffect | MaskedLoad | MaskedStore | Pin | VaStart
+            | VaArgument | VaCopy => self.copy_special(value, node),
             _ if is_optimizing
                 && let Some(better) = self.idioms.rewrite(rewriter, block, value) =>
             {
@@ -123,17 +147,26 @@ impl Sweep<'_> {
         }
     }
 
+    fn copy_atomic(&mut self, node: &Node) -> Value {
+        let node = self.rewriter.translate(*node);
+        let legalizer = &mut self.rewriter.output;
+        let start = legalizer.cursor().next_value();
+        let result = legalizer.emit_atomic(node);
+        if node.flags.contains(Flags::LISTED) {
+            use Opcode::*;
+            legalizer.list_effects_from(start, |it| {
+                matches!(it, AtomicUpdate | CompareExchange | VendorEffect | Call)
+            });
+        }
+        result
+    }
+
     /// Copies a node that `Legalizer::emit` does not take.
     fn copy_special(&mut self, value: Value, node: &Node) -> Value {
         use Opcode::*;
         let rewriter = &mut self.rewriter;
         let input = rewriter.input;
         let results = match node.opcode {
-            ThreadLocalAddress => {
-                return rewriter
-                    .output
-                    .thread_local_address(input.nodes[node.operand(0)]);
-            }
             InlineAssembly => assembly::copy(rewriter, value),
             Vendor | VendorEffect => {
                 let operands = rewriter.all_mapped(input.operands(value));
@@ -147,8 +180,7 @@ impl Sweep<'_> {
                     Pin => legalizer.pin(node.operand(0)),
                     VaStart => self.abi.va_start(legalizer, node.operand(0)),
                     VaArgument => self.abi.va_argument(legalizer, node.ty, node.operand(0)),
-                    VaCopy => self.abi.va_copy(legalizer, node.operands()),
-                    _ => legalizer.emit_atomic(node),
+                    _ => self.abi.va_copy(legalizer, node.operands()),
                 };
             }
         };

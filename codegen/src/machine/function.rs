@@ -67,6 +67,12 @@ pub struct Frame {
     pub slots: IndexVec<SlotId, FrameSlot>,
     /// The largest space that a call needs for arguments on the stack.
     pub outgoing_bytes: u32,
+    /// The size of its own arguments on the stack, if it has annotations.
+    pub incoming_bytes: u32,
+    /// Once the frame is laid out: its size, if that is fixed and is to be listed.
+    pub stack_bytes: Option<u64>,
+    /// Whether the body needs more alignment than the stack has at calls.
+    pub is_overaligned: bool,
     pub has_calls: bool,
     /// Whether the stack pointer moves after the prologue.
     pub is_dynamic: bool,
@@ -115,7 +121,7 @@ pub struct PoolConstant {
     pub bytes: u8,
 }
 
-/// A table of blocks. It is emitted in read-only data as 32-bit distances from its own start.
+/// A table of blocks. It is emitted in read-only data, with entries as `Options::table_entry` says.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct JumpTable {
     /// The block whose indirect jump uses the table. Its edges are `Normal`: redirecting one
@@ -151,7 +157,7 @@ pub struct MachineFunction {
     pub assembly: Vec<rcc_ir::InlineAssembly>,
     pub unwind_steps: Vec<UnwindStep>,
     pub exceptions: Exceptions,
-    pub prefix: Option<Box<rcc_ir::Initializer>>,
+    pub annotations: Option<Box<rcc_ir::Annotations>>,
     pub debug: FunctionDebug,
     pub tracking: super::Tracking,
 }
@@ -180,7 +186,7 @@ impl MachineFunction {
         self.assembly.clear();
         self.unwind_steps.clear();
         self.exceptions.clear();
-        self.prefix = None;
+        self.annotations = None;
         self.debug.clear();
         self.tracking.clear();
     }
@@ -218,6 +224,14 @@ impl MachineFunction {
             self.runtime_names.push(name);
             self.runtime_names.len() - 1
         }) as u32)
+    }
+
+    pub fn runtime_operand(&mut self, name: &'static str, modifier: super::Modifier) -> Operand {
+        Operand::Address {
+            reference: self.runtime(name),
+            modifier,
+            addend: 0,
+        }
     }
 
     /// Works `has_stack_registers` out from the code.

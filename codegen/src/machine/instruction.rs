@@ -61,6 +61,12 @@ bitflags::bitflags! {
         /// A call or a trap that must keep an address of its own, so that a report can tell it from
         /// equal ones.
         const UNMERGEABLE = 1 << 13;
+        /// Its address goes to the function's `instruction_lists`, or, if it is part of the
+        /// prologue, to the list of calls of the tracer.
+        const LISTED = 1 << 14;
+        /// An indirect call whose second operand is the type that its callee must have; or the trap
+        /// of that check.
+        const CHECKED = 1 << 15;
     }
 }
 
@@ -110,6 +116,27 @@ pub enum Modifier {
     GotThreadOffset,
     /// The GOT entries with which the dynamic linker finds a thread-local.
     ThreadDynamic,
+    /// The same for the block of all thread-locals of its library.
+    ThreadBlock,
+    /// Its offset in that block.
+    BlockOffset,
+    /// The descriptor of a thread-local, on a target where `ThreadDynamic` is something else.
+    Descriptor,
+    /// Marks the call through that descriptor.
+    DescriptorCall,
+    /// Its address as a number, and not as a distance.
+    Absolute,
+    /// One of the four halfwords of that number.
+    Halfword(u8),
+    /// Its distance from the GOT.
+    GotOffset,
+    /// The offset of its entry in the GOT.
+    GotEntryOffset,
+    /// The distance from the instruction to the GOT, which the reference names.
+    GotDistance,
+    /// Its address, or else its GOT entry, which lies so near that one instruction reaches it.
+    Tiny,
+    TinyGot,
 }
 
 /// An operand of an instruction. It has a tag of its own, which is quicker to test than one that is

@@ -3,8 +3,8 @@
 use rcc_ir::{BlockId, EdgeKind, SlotId, Span};
 
 use super::{
-    Class, Effects, FrameSlot, Instruction, MachineFunction, MachineOpcode, Operand, Register,
-    RegisterSet, Role, SlotKind, Successor, Virtual,
+    Class, Effects, FrameSlot, Instruction, MachineFunction, MachineOpcode, Modifier, Operand,
+    Register, RegisterSet, Role, SlotKind, Successor, Virtual,
 };
 
 /// No frame is realigned for a spill slot, so none may need more than the stack's own alignment.
@@ -38,6 +38,24 @@ impl Operand {
         if let Self::Register(_, role) = self {
             *role = to;
         }
+    }
+
+    /// That of an `Address`.
+    #[inline]
+    pub fn modifier(self) -> Option<Modifier> {
+        match self {
+            Self::Address { modifier, .. } => Some(modifier),
+            _ => None,
+        }
+    }
+
+    /// Another address that belongs to the same reference.
+    #[inline]
+    pub fn with_modifier(mut self, new: Modifier) -> Self {
+        if let Self::Address { modifier, .. } = &mut self {
+            *modifier = new;
+        }
+        self
     }
 
     /// Changes the register of a register operand, keeping its role.

@@ -1,6 +1,6 @@
 //! The syntax of a whole function: its name, its tables and its body.
 //!
-//! The signature, the attributes and the prefix data are not in the text. They are taken from the
+//! The signature, the attributes and the annotations are not in the text. They are taken from the
 //! LLVM function of the same name.
 
 use rcc_ir::{Clause, Exceptions, Function, SymbolId};
@@ -118,7 +118,7 @@ impl Parser<'_> {
             .or_else(|error| self.fail(error.0))?;
         self.function.exception_registers = RegisterSet::of(&convention.exception);
         self.function.frame.signature = declared.signature;
-        self.function.prefix = declared.prefix.take();
+        self.function.annotations = declared.annotations.take();
         Ok(())
     }
 

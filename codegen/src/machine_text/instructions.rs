@@ -22,7 +22,7 @@ pub fn print_instruction(
     printer.listing.text
 }
 
-const EFFECTS: [(Effects, &str); 14] = [
+const EFFECTS: [(Effects, &str); 16] = [
     (Effects::LOADS, "load"),
     (Effects::STORES, "store"),
     (Effects::ORDERED, "ordered"),
@@ -37,6 +37,8 @@ const EFFECTS: [(Effects, &str); 14] = [
     (Effects::CHEAP, "cheap"),
     (Effects::FRAME_SETUP, "frame-setup"),
     (Effects::UNMERGEABLE, "nomerge"),
+    (Effects::LISTED, "listed"),
+    (Effects::CHECKED, "checked"),
 ];
 
 const _: () = assert!(

@@ -12,6 +12,9 @@ variants!(Form { "ssa": Ssa, "allocated": Allocated, "placed": Placed, "framed":
 
 record!(Frame {
     "maxCallFrameSize": outgoing_bytes,
+    "incomingSize": incoming_bytes,
+    "stackSize": stack_bytes,
+    "isOveraligned": is_overaligned,
     "hasCalls": has_calls,
     "hasDynamicStack": is_dynamic,
     "hasFramePointer": has_frame_pointer,
@@ -46,6 +49,17 @@ variants!(Modifier {
     "tpoff": ThreadOffset,
     "gottpoff": GotThreadOffset,
     "tlsgd": ThreadDynamic,
+    "tlsld": ThreadBlock,
+    "dtpoff": BlockOffset,
+    "tlsdesc": Descriptor,
+    "tlscall": DescriptorCall,
+    "absolute": Absolute,
+    "halfword": Halfword { 0: index },
+    "gotoff": GotOffset,
+    "got-entry": GotEntryOffset,
+    "gotpc": GotDistance,
+    "tiny": Tiny,
+    "tiny-got": TinyGot,
 });
 
 record!(InlineAssembly {

@@ -292,17 +292,9 @@ impl Syntax for Reference {
         } else if parser.sees("&") {
             let name = String::from_utf8(parser.name("&")?)
                 .or_else(|_| parser.fail("this name is not UTF-8"))?;
-            // Names are `&'static str` because the compiler's own are literals. A file has few, so
-            // leaking them is harmless.
-            let known = parser
-                .function
-                .runtime_names
-                .iter()
-                .copied()
-                .find(|known| *known == name);
             Ok(parser
                 .function
-                .runtime(known.unwrap_or_else(|| name.leak())))
+                .runtime(rcc_ir::intern_name(name.as_bytes())))
         } else {
             parser.parse().map(Self::Symbol)
         }

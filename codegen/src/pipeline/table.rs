@@ -155,6 +155,10 @@ pub(super) const PASSES: &[Pass] = passes! {
     "repeated-compares": Optional, FINISHED;
     |w, _, _| w.compares.run(&mut w.machine);
 
+    /// Checks the types of callees, and guards indirect branches and returns against speculation
+    "guard-branches": Always, FINISHED;
+    |w, _, c| w.guarder.run(&mut w.machine, c)?;
+
     /// Works around the faults of processors that the features name
     "errata": Always, FINISHED;
     |w, _, c| c.target.work_around_errata(&mut w.machine);
@@ -201,7 +205,8 @@ mod tests {
         ("block-placement", "tailduplication", "only jumps that placement leaves are replaced"),
         ("prepare-exits", "prologepilog", "an epilogue must directly precede its return"),
         ("peephole", "repeated-compares", "peepholes assume that flags end with their block"),
-        ("repeated-compares", "errata", "a workaround depends on which instructions are adjacent"),
+        ("repeated-compares", "guard-branches", "tools that patch guards count on their exact bytes"),
+        ("guard-branches", "errata", "a workaround depends on which instructions are adjacent"),
     ];
 
     #[test]

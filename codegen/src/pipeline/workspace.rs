@@ -46,6 +46,7 @@ pub(super) struct Workspace {
     pub placer: layout::Placer,
     pub compares: layout::RepeatedCompares,
     pub duplicator: layout::TailDuplicator,
+    pub guarder: crate::guard::BranchGuarder,
 }
 
 impl Workspace {

@@ -8,6 +8,7 @@ use rcc_ir::{Opcode, Risk, SlotId, Value};
 
 use super::Selector;
 use super::uses::UseKinds;
+use crate::SymbolAccess;
 use crate::machine::{FrameSlot, Modifier, Operand, Reference, SlotKind};
 
 /// The size and the alignment of the scratch slot.
@@ -125,6 +126,16 @@ impl Selector<'_> {
     pub fn is_near_symbol(&self, address: Value) -> bool {
         let node = self.node(address);
         node.opcode == Opcode::SymbolAddress && self.context.is_near(node.symbol())
+    }
+
+    /// The access to a `SymbolAddress` or a `RuntimeAddress`.
+    #[inline]
+    pub fn access(&self, address: Value) -> SymbolAccess {
+        let node = self.node(address);
+        match node.opcode {
+            Opcode::RuntimeAddress => self.context.runtime_access(),
+            _ => self.context.access(node.symbol()),
+        }
     }
 
     /// The operand for a `SymbolAddress` or `RuntimeAddress`.

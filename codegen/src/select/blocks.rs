@@ -1,6 +1,6 @@
-//! The walk over blocks: their order, edges and phis, and the frame that they need.
+//! The walk over blocks: their order, edges and phis.
 
-use rcc_ir::{BlockId, ControlFlow, EdgeKind, FramePointer, Location, Span};
+use rcc_ir::{BlockId, ControlFlow, EdgeKind, Location, Span};
 
 use super::uses::{self, UseKinds};
 use super::{Selector, probability};
@@ -143,41 +143,5 @@ impl Selector<'_> {
     fn select_unwind_arguments(&mut self) {
         let arguments = self.phi_registers(self.function.successors(self.block)[1].arguments);
         self.machine.blocks[self.block].successors[1].arguments = arguments;
-    }
-
-    fn describe_frame(&mut self) {
-        let frame = &mut self.machine.frame;
-        frame.outgoing_bytes = self.function.outgoing_bytes;
-        frame.calls_returns_twice = self.function.calls_returns_twice;
-        frame.signature = self.function.signature;
-        let attributes = self.context.attributes;
-        frame.has_frame_pointer |= frame.is_dynamic
-            || attributes.realigns_stack
-            || match attributes.frame_pointer {
-                FramePointer::None => false,
-                FramePointer::NonLeaf => frame.has_calls,
-                FramePointer::All => true,
-            };
-        frame.has_frame_pointer &= !attributes.is_naked;
-        frame.reserved = self.convention.reserved | self.context.target.reserved_registers();
-        if frame.has_frame_pointer {
-            frame.reserved.insert(self.convention.frame_pointer);
-            self.check_frame_pointer_is_free();
-        }
-    }
-
-    fn check_frame_pointer_is_free(&mut self) {
-        let register = self.convention.frame_pointer;
-        let clobbered = self.clobbered_by_calls | self.convention.clobbers;
-        let taker = if self.named_by_assembly.contains(register) {
-            "inline assembly names"
-        } else if clobbered.contains(register) {
-            "a calling convention takes"
-        } else {
-            return;
-        };
-        self.fail(format!(
-            "{taker} the frame pointer, which this function needs"
-        ));
     }
 }

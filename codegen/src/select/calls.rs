@@ -4,9 +4,11 @@ use rcc_ir::{AbiValue, CallSite, Node, Opcode, Passing, Span, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::Selector;
+use super::nodes::listing_of;
 use super::table::Callee;
+use crate::SymbolAccess;
 use crate::machine::{Effects, MachineOpcode, Modifier, Operand, Register, RegisterSet};
-use crate::target::CallingConvention;
+use crate::target::{BranchGuards, CallingConvention};
 
 /// A call with more arguments does not read its callee from memory, since too few registers might
 /// be left for the address.
@@ -97,15 +99,19 @@ impl<'a> Selector<'a> {
     fn direct_callee(&self, callee: Value) -> Option<Operand> {
         let node = self.node(callee);
         let module = self.context.module;
+        let access = match node.opcode {
+            Opcode::RuntimeAddress | Opcode::SymbolAddress => self.access(callee),
+            _ => return None,
+        };
         let binds_eagerly = match node.opcode {
+            _ if access.is_far() && !self.context.target.object_format().has_veneers => {
+                return None;
+            }
             Opcode::RuntimeAddress => module.runtime_binds_eagerly,
-            Opcode::SymbolAddress if self.is_near_symbol(callee) => {
+            _ if matches!(access, SymbolAccess::Near | SymbolAccess::FarLocal) => {
                 return Some(self.symbol(callee, Modifier::Direct));
             }
-            Opcode::SymbolAddress => {
-                module.attributes[module.symbols[node.symbol()].attributes].binds_eagerly
-            }
-            _ => return None,
+            _ => module.attributes[module.symbols[node.symbol()].attributes].binds_eagerly,
         };
         (!binds_eagerly).then(|| self.symbol(callee, Modifier::Plt))
     }
@@ -117,7 +123,11 @@ impl<'a> Selector<'a> {
     ) -> Option<(MachineOpcode, [Operand; 4])> {
         let node = self.node(callee);
         let place = match node.opcode {
-            Opcode::SymbolAddress | Opcode::RuntimeAddress => Callee::InGot(callee),
+            Opcode::SymbolAddress | Opcode::RuntimeAddress
+                if self.access(callee) == SymbolAccess::Got =>
+            {
+                Callee::InGot(callee)
+            }
             Opcode::Load
                 if self.can_absorb_load(callee)
                     && node.access().narrow_bytes == 0
@@ -147,12 +157,51 @@ impl<'a> Selector<'a> {
             Some(address) => return (convention.call, smallvec![address]),
             None if is_tail => convention.indirect_tail_call,
             None if site.is_untracked => convention.untracked_call,
+            None if self.is_guarded(site) => convention.indirect_call,
             None => match self.call_through_memory(callee, arguments.len()) {
                 Some((opcode, parts)) => return (opcode, parts.into()),
                 None => convention.indirect_call,
             },
         };
         (opcode, smallvec![self.operand(callee)])
+    }
+
+    /// Whether an indirect call is checked, or routed through a thunk.
+    fn is_guarded(&self, site: &CallSite) -> bool {
+        site.callee_type.is_some() || self.guards.contains(BranchGuards::ROUTED_CALLS)
+    }
+
+    /// Moves the callee of an indirect call to the register in which the epilogue or a guard needs
+    /// it, and adds the type to check. Returns the registers that the guard destroys.
+    fn prepare_callee(
+        &mut self,
+        target: &mut CallTarget,
+        site: &CallSite,
+        convention: &CallingConvention,
+        is_tail: bool,
+    ) -> RegisterSet {
+        let is_guarded = self.is_guarded(site);
+        // The epilogue comes before a tail call, and leaves the scratch register alone.
+        let holder = match is_tail {
+            true => convention.scratch,
+            false if is_guarded => convention.guard_registers[0],
+            false => return RegisterSet::EMPTY,
+        };
+        self.copy(holder, target[0]);
+        target[0] = Operand::used(holder);
+        let mut taken = RegisterSet::single(holder);
+        if let Some(type_id) = site.callee_type {
+            target.push(Operand::Immediate(type_id.into()));
+            taken |= RegisterSet::of(&convention.guard_registers);
+        }
+        let mut arguments = self.registers(site.signature.parameters);
+        if is_guarded && let Some(register) = arguments.find(|&it| taken.contains(it)) {
+            let name = self.file.name(register);
+            self.fail(format!(
+                "the guard of an indirect call needs {name}, which holds an argument"
+            ));
+        }
+        taken
     }
 
     #[inline]
@@ -173,34 +222,34 @@ impl<'a> Selector<'a> {
         let (callee, arguments) = self.callee_and_arguments(call);
         let (opcode, mut target) = self.call_target(call, site, convention);
         self.pass_in_registers(arguments, signature.parameters);
-        // The epilogue comes before a tail call, and leaves the scratch register alone.
-        if opcode == convention.indirect_tail_call {
-            self.copy(convention.scratch, target[0]);
-            target[0] = Operand::used(convention.scratch);
+        let is_tail = node.opcode == Opcode::TailCall;
+        let is_direct = opcode == convention.call || opcode == convention.tail_call;
+        let mut effects = listing_of(node);
+        let mut lost = RegisterSet::EMPTY;
+        if !is_direct {
+            lost = self.prepare_callee(&mut target, site, convention, is_tail);
+            effects.set(Effects::CHECKED, site.callee_type.is_some());
         }
         let outer_location = self.location;
         if self.describes_calls() {
-            let is_direct = opcode == convention.call || opcode == convention.tail_call;
             let pointer = (!is_direct).then_some(callee);
             self.location = self.describe_call(pointer, arguments, signature.parameters);
         }
 
-        let is_tail = node.opcode == Opcode::TailCall;
         let start = self.machine.operands.len();
         self.machine.operands.extend(target);
         self.list_registers(signature.parameters, Operand::used);
         if is_tail {
             self.release_arguments(signature.popped_bytes);
         } else {
-            self.list_clobbers(site, convention);
+            self.list_clobbers(site, convention, lost);
+            effects.set(Effects::UNMERGEABLE, site.is_unmergeable);
             self.list_registers(signature.results, Operand::defined);
         }
         self.finish_instruction(opcode, start);
         self.location = outer_location;
+        self.add_effects(effects);
         if !is_tail {
-            if site.is_unmergeable {
-                self.add_effects(Effects::UNMERGEABLE);
-            }
             self.take_results(call, signature.results);
         }
     }
@@ -211,13 +260,16 @@ impl<'a> Selector<'a> {
         own_scope.is_some_and(|scope| scope.subprogram.describes_calls)
     }
 
-    fn list_clobbers(&mut self, site: &CallSite, convention: &CallingConvention) {
+    fn list_clobbers(
+        &mut self,
+        site: &CallSite,
+        convention: &CallingConvention,
+        mut lost: RegisterSet,
+    ) {
         // The unwinder restores no more than the C convention preserves.
-        let lost = if site.is_invoke {
-            self.context.target.convention().clobbers
-        } else {
-            RegisterSet::EMPTY
-        };
+        if site.is_invoke {
+            lost |= self.context.target.convention().clobbers;
+        }
         let clobbers = self.machine.clobbers(convention.clobbers | lost);
         self.machine.operands.push(clobbers);
         self.clobbered_by_calls |= convention.clobbers;

@@ -156,5 +156,8 @@ fn is_read_only(operand: &Operand) -> bool {
         return false;
     };
     matches!(reference, Reference::Constant(_))
-        || matches!(modifier, Modifier::Got | Modifier::GotThreadOffset)
+        || matches!(
+            modifier,
+            Modifier::Got | Modifier::GotThreadOffset | Modifier::TinyGot
+        )
 }

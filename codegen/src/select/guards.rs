@@ -6,7 +6,9 @@
 use rcc_ir::{Condition, Extension, Opcode, Ordering, TlsModel, Value};
 
 use super::Selector;
+use crate::SymbolAccess;
 use crate::machine::{JumpTable, MachineOpcode, Modifier, Operand, PoolConstant, Reference};
+use crate::target::BranchGuards;
 
 /// The bits of a constant, without the sign extension.
 pub fn unsigned(selector: &Selector, constant: Value) -> u64 {
@@ -126,17 +128,27 @@ pub fn not_signed(selector: &Selector, compare: Value) -> bool {
     !selector.node(compare).condition().is_signed()
 }
 
-/// Whether code can reach a symbol without the GOT.
-pub fn near(selector: &Selector, address: Value) -> bool {
-    selector.is_near_symbol(address)
+pub fn accessed(selector: &Selector, address: Value, access: SymbolAccess) -> bool {
+    selector.access(address) == access
 }
 
-/// Whether a thread-local symbol may be reached by this model.
+/// Whether a thread-local symbol may be reached by this model. Those of the runtime library are
+/// part of the program.
 pub fn thread_model(selector: &Selector, address: Value, model: TlsModel) -> bool {
-    selector
-        .context
-        .thread_model(selector.node(address).symbol())
-        == model
+    let node = selector.node(address);
+    match node.opcode {
+        Opcode::RuntimeAddress => model == TlsModel::InitialExec,
+        _ => model == selector.context.thread_model(node.symbol()),
+    }
+}
+
+/// Whether an indirect jump must go through a thunk.
+pub fn routed(selector: &Selector, _jump: Value) -> bool {
+    selector.guards.contains(BranchGuards::ROUTED_JUMPS)
+}
+
+pub fn not_routed(selector: &Selector, jump: Value) -> bool {
+    !routed(selector, jump)
 }
 
 /// Whether the target can make a float constant without loading it.

@@ -14,6 +14,7 @@ mod blocks;
 mod calls;
 mod debug;
 mod emit;
+mod frame;
 pub mod guards;
 mod matcher;
 mod nodes;
@@ -82,7 +83,7 @@ impl Selection {
         machine.clear();
         std::mem::swap(&mut machine.debug, &mut function.debug);
         std::mem::swap(&mut machine.exceptions, &mut function.exceptions);
-        machine.prefix = function.prefix.take();
+        machine.annotations = function.annotations.take();
         let function = &*function;
         self.flow.compute_order(function.blocks.len(), |block| {
             function.successors(block).iter().map(|edge| edge.target)
@@ -96,6 +97,7 @@ impl Selection {
             file: context.target.registers(),
             convention: context.convention(&function.signature)?,
             features: context.target.features(),
+            guards: context.target.branch_guards(),
             buffers: &mut self.buffers,
             block: BlockId::ENTRY,
             span: Span::default(),
@@ -124,6 +126,7 @@ pub struct Selector<'a> {
     pub machine: &'a mut MachineFunction,
     pub context: Context<'a>,
     pub features: rcc_ir::Features,
+    guards: crate::target::BranchGuards,
     patterns: &'static Patterns,
     descriptions: &'static [Description],
     file: &'static RegisterFile,

@@ -1,7 +1,7 @@
 //! Sends each node to the code that selects it: the matcher for most, and special code for the
 //! rest.
 
-use rcc_ir::{Flags, Opcode, Type, Value};
+use rcc_ir::{Flags, Node, Opcode, Type, Value};
 
 use super::Selector;
 use super::table::Destination;
@@ -20,10 +20,9 @@ impl Selector<'_> {
         self.epoch = self.usage(value).epoch;
         let is_ordered =
             node.is_ordered() && node.has_effect() && node.opcode != Opcode::VendorEffect;
-        self.access_effects = if is_ordered {
-            Effects::ORDERED
-        } else {
-            Effects::empty()
+        self.access_effects = match is_ordered {
+            false => Effects::empty(),
+            true => Effects::ORDERED | listing_of(node),
         };
         let frame = &mut self.machine.frame;
         frame.is_dynamic |= node.opcode == Opcode::StackRestore;
@@ -40,8 +39,10 @@ impl Selector<'_> {
             Opcode::Return => self.select_return(value),
             Opcode::Vendor | Opcode::VendorEffect => {
                 let result = (node.ty != Type::VOID).then(|| self.register(value).into());
+                self.access_effects |= listing_of(node);
                 self.select_vendor(value, result)
             }
+            Opcode::ReadRegister | Opcode::WriteRegister => self.select_named_register(value),
             Opcode::Native => {
                 let result = self.register(value).into();
                 self.select_native(value, result)
@@ -95,6 +96,18 @@ impl Selector<'_> {
         self.add_effects(Effects::ORDERED);
     }
 
+    /// The legalizer leaves only reserved registers, each with its number as the detail.
+    fn select_named_register(&mut self, value: Value) {
+        let node = self.node(value);
+        let named = Register(node.detail.into());
+        let (to, from) = match node.opcode {
+            Opcode::ReadRegister => (self.register(value).into(), Operand::used(named)),
+            _ => (named, self.operand(node.operand(0))),
+        };
+        self.copy(to, from);
+        self.add_effects(Effects::ORDERED);
+    }
+
     /// Emits the row that a custom lowering has chosen. Its immediate, if it takes one, comes last.
     fn select_native(&mut self, value: Value, result: Register) {
         let node = self.node(value);
@@ -114,5 +127,15 @@ impl Selector<'_> {
             class_of(node.ty),
             Destination::Root,
         );
+    }
+}
+
+/// The effect that lists the instructions of an access, a fence or a call, if it asks for that.
+#[inline]
+pub(super) fn listing_of(node: &Node) -> Effects {
+    if node.flags.contains(Flags::LISTED) {
+        Effects::LISTED
+    } else {
+        Effects::empty()
     }
 }

@@ -2,9 +2,7 @@
 
 use rcc_ir::{Condition, Extension, Opcode, Type};
 
-use super::{
-    FIRST_PREDICATE_COLUMN, FIRST_WIDE_COLUMN, Features, REGISTER_TYPES, VECTOR_BITS, type_column,
-};
+use super::{FIRST_WIDE_COLUMN, Features, REGISTER_TYPES, VECTOR_BITS, type_column};
 
 /// What to do with an operation on a legal type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +31,16 @@ pub type ActionRow<'a> = (Features, Action, &'a [Opcode], &'a [Type]);
 pub const ALWAYS: Features = 0;
 
 const COLUMNS: usize = REGISTER_TYPES.len();
+const NARROW_COLUMNS: u32 = (1 << FIRST_WIDE_COLUMN) - 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SoftPassing {
+    AsIntegers,
+    /// Arguments of type `f32` and `f64` go on the stack. Nothing else can be passed or returned.
+    OnStack,
+    /// The ABI has them in registers which the function cannot use.
+    Refused,
+}
 
 /// An operation is looked up by its result type, with these exceptions: compares, overflow tests,
 /// stores, `Reduce`, `LaneMask` and `ExtractLane` go by their first operand, and conversions
@@ -46,7 +54,14 @@ pub struct Actions {
     /// from.
     extending_loads: [[u8; 2]; COLUMNS],
     truncating_stores: [u8; COLUMNS],
-    pub has_extended_float: bool,
+    /// A bit for the column of each legal type.
+    legal: u32,
+    /// How floats are passed if they are not legal.
+    pub soft_passing: SoftPassing,
+    /// Whether vector registers may serve for work that the program has not asked them for.
+    pub may_add_vectors: bool,
+    /// Whether a load or a store must be aligned to its size.
+    pub needs_alignment: bool,
     /// The width of the widest vector register.
     vector_bits: u32,
     /// A bit for the column of each vector that can be compared into a predicate and selected by
@@ -137,7 +152,10 @@ impl Default for Actions {
             conditions: [u64::MAX; COLUMNS],
             extending_loads: [[0; 2]; COLUMNS],
             truncating_stores: [0; COLUMNS],
-            has_extended_float: false,
+            legal: NARROW_COLUMNS & !Self::mask_of(&[Type::F80]),
+            soft_passing: SoftPassing::AsIntegers,
+            may_add_vectors: true,
+            needs_alignment: false,
             vector_bits: VECTOR_BITS,
             predicated: 0,
             is_float_immediate: |_, bits| bits == 0,
@@ -177,6 +195,39 @@ impl Actions {
             .map(|&ty| type_column(ty).expect("actions are set for register types"))
     }
 
+    fn mask_of(types: &[Type]) -> u32 {
+        Self::columns(types).fold(0, |mask, column| mask | 1 << column)
+    }
+
+    /// Makes `f80` legal.
+    pub fn add_extended_float(&mut self) {
+        self.legal |= Self::mask_of(&[Type::F80]);
+    }
+
+    /// Takes away the vector registers, and with them every type that lives there.
+    pub fn remove_vectors(&mut self, soft_passing: SoftPassing) {
+        self.legal &= Self::mask_of(&[Type::VOID, Type::I32, Type::I64, Type::F80]);
+        for column in (0..COLUMNS).filter(|column| self.legal >> column & 1 == 0) {
+            self.operations
+                .iter_mut()
+                .for_each(|actions| actions[column] = Action::Expand);
+        }
+        self.soft_passing = soft_passing;
+        self.strided_accesses = &[];
+        self.forbid_added_vectors();
+    }
+
+    pub fn forbid_added_vectors(&mut self) {
+        self.may_add_vectors = false;
+        self.widest_merged_store = self.widest_merged_store.min(Type::I64.bytes());
+    }
+
+    /// Whether there are registers for floats and vectors.
+    #[inline]
+    pub fn has_vectors(&self) -> bool {
+        self.is_legal(Type::F64)
+    }
+
     /// Applies the rows whose features are enabled. A later row overrides an earlier one.
     pub fn set_rows(&mut self, enabled: Features, rows: &[ActionRow]) {
         for &(needed, action, opcodes, types) in rows {
@@ -206,6 +257,7 @@ impl Actions {
         {
             let narrow = type_column(ty.vector(ty.lanes() / 2))
                 .expect("half of a wide vector fills a register");
+            self.legal |= 1 << wide;
             self.conditions[wide] = self.conditions[narrow];
             for actions in &mut self.operations {
                 if actions[wide] == Action::Expand && actions[narrow] != Action::Expand {
@@ -313,16 +365,12 @@ impl Actions {
 
     #[inline]
     pub fn is_legal(&self, ty: Type) -> bool {
-        type_column(ty).is_some_and(|column| {
-            column < FIRST_WIDE_COLUMN
-                || column < FIRST_PREDICATE_COLUMN && ty.bits() <= self.vector_bits
-        }) && (ty != Type::F80 || self.has_extended_float)
+        type_column(ty).is_some_and(|column| self.legal >> column & 1 != 0)
     }
 
     /// Whether `ty` is legal and no wide vector.
     #[inline]
     pub fn is_narrow_and_legal(&self, ty: Type) -> bool {
-        type_column(ty).is_some_and(|column| column < FIRST_WIDE_COLUMN)
-            && (ty != Type::F80 || self.has_extended_float)
+        type_column(ty).is_some_and(|column| (self.legal & NARROW_COLUMNS) >> column & 1 != 0)
     }
 }

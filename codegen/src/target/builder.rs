@@ -3,7 +3,7 @@
 use rcc_ir::Location;
 use rcc_objwriter::UnwindStep;
 
-use super::Description;
+use super::{Description, Target};
 use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Operand};
 
 pub struct CodeBuilder<'a> {
@@ -15,7 +15,25 @@ pub struct CodeBuilder<'a> {
     pub extra_effects: Effects,
 }
 
-impl CodeBuilder<'_> {
+impl<'a> CodeBuilder<'a> {
+    pub fn new(
+        function: &'a mut MachineFunction,
+        target: &dyn Target,
+        code: &'a mut Vec<Instruction>,
+    ) -> Self {
+        Self {
+            function,
+            descriptions: target.descriptions(),
+            code,
+            location: Location::NONE,
+            extra_effects: Effects::empty(),
+        }
+    }
+
+    /// Adds effects to the instruction that has just been emitted.
+    pub fn add_effects(&mut self, effects: Effects) {
+        self.code.last_mut().expect("it was just made").effects |= effects;
+    }
     /// Registers take the roles that the row gives their positions.
     pub fn emit(&mut self, opcode: MachineOpcode, operands: &[Operand]) {
         let description = &self.descriptions[usize::from(opcode.0)];

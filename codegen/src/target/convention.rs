@@ -90,14 +90,16 @@ pub struct CallingConvention {
     pub saved: RegisterSet,
     /// How many bytes it restores of a vector register.
     pub saved_vector_bytes: u8,
-    /// Where the value of stack guards lies from the thread pointer, unless it is a variable.
-    pub guard_offset: Option<i64>,
-    /// What a module may call the thread pointer.
-    pub thread_register: &'static str,
+
     /// Where a landing pad finds the exception and its selector.
     pub exception: [Register; 2],
     pub stack_pointer: Register,
     pub frame_pointer: Register,
+    /// Points at the slots of a frame that is both realigned and dynamic, if the target has those.
+    pub base_pointer: Option<Register>,
+    /// The first holds the callee of a call that is checked or routed through a thunk, and the
+    /// second is free for the check. In a tail call, one of them is `scratch`.
+    pub guard_registers: [Register; 2],
     /// Never allocated.
     pub reserved: RegisterSet,
     /// Neither an argument nor saved, so prologues may use it, and it holds the address for an

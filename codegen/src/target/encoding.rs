@@ -57,6 +57,12 @@ pub struct ObjectFormat {
     pub unwind: UnwindRules,
     /// Whether the processor lets code run with a misaligned stack.
     pub may_misalign_stack: bool,
+    /// Whether the code models put what may lie far from the code in sections of its own.
+    pub has_large_sections: bool,
+    /// Whether the linker extends the reach of calls as far as it must.
+    pub has_veneers: bool,
+    /// Whether the header with a function's type is code, which keeps the function aligned.
+    pub runs_type_headers: bool,
     /// How many bits an instruction sequence has for the offset of a thread-local variable.
     pub thread_offset_bits: u8,
     /// Starts a comment in assembly text.

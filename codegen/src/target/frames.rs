@@ -3,7 +3,7 @@
 use rcc_ir::Hardening;
 
 use super::{CallingConvention, CodeBuilder};
-use crate::machine::{Instruction, MachineFunction, Register, RegisterSet};
+use crate::machine::{Instruction, MachineFunction, Operand, Register, RegisterSet};
 
 /// The alignment of the stack pointer at a call, in the ABIs of all targets.
 pub const STACK_ALIGNMENT: u32 = 16;
@@ -20,9 +20,13 @@ pub struct FrameShape {
     /// Whether the body must lie below the saved registers: it starts with outgoing arguments, or
     /// ends with a guard.
     pub is_body_lowest: bool,
-    /// The stack pointer may be misaligned on entry. There is a frame pointer then, and the frame
-    /// is not dynamic.
-    pub is_realigned: bool,
+    /// The alignment of the stack pointer at calls.
+    pub alignment: u32,
+    /// The alignment to which the prologue rounds the stack pointer down, if it must. There is a
+    /// frame pointer then, and a base pointer too if the frame is dynamic.
+    pub realignment: Option<u32>,
+    /// Only the processor calls the function, and the flags may be in any state then.
+    pub handles_interrupts: bool,
     pub has_calls: bool,
     pub has_frame_pointer: bool,
     pub is_dynamic: bool,
@@ -55,6 +59,9 @@ pub trait Frames {
         None
     }
 
+    /// Why the target cannot make such a frame, if it cannot.
+    fn refusal(&self, shape: &FrameShape) -> Option<&'static str>;
+
     fn plan_frame(&self, shape: &FrameShape) -> FramePlan;
 
     fn prologue(&self, code: &mut CodeBuilder, shape: &FrameShape, plan: &FramePlan);
@@ -82,6 +89,12 @@ pub trait Frames {
 
     /// Keeps finished code clear of the processor faults that the features name.
     fn work_around_errata(&self, _function: &mut MachineFunction) {}
+
+    /// Emits a call that disturbs no register, or an instruction of the same size that does nothing
+    /// if there is no `tracer`. Returns false if the target has no such calls.
+    fn call_tracer(&self, _code: &mut CodeBuilder, _tracer: Option<Operand>) -> bool {
+        false
+    }
 
     /// Emits the shortest instruction that does nothing.
     fn pad(&self, code: &mut CodeBuilder);

@@ -27,6 +27,11 @@ pub trait Lowering {
         crate::machine::RegisterSet::EMPTY
     }
 
+    /// Whether the features put a tag in the top byte of the addresses of variables.
+    fn tags_variables(&self) -> bool {
+        false
+    }
+
     /// Replaces selected instructions by forms that the enabled features offer.
     fn upgrade(&self, _function: &mut MachineFunction) {}
 }

@@ -7,10 +7,12 @@ mod convention;
 mod encoding;
 mod features;
 mod frames;
+mod guards;
 mod legal;
 mod legal_builder;
 mod lowering;
 mod machine;
+mod system;
 mod type_actions;
 mod vendor;
 
@@ -21,15 +23,17 @@ pub use convention::*;
 pub use encoding::*;
 pub use features::*;
 pub use frames::*;
+pub use guards::*;
 pub use legal::*;
 pub use legal_builder::*;
 pub use lowering::*;
 pub use machine::*;
+pub use system::*;
 pub use type_actions::*;
 pub use vendor::*;
 
 /// A target, set up for one CPU and feature set.
-pub trait Target: Lowering + Machine + Frames + Encoder + Send + Sync {
+pub trait Target: Lowering + Machine + Frames + Guards + Encoder + Send + Sync {
     /// What the target knows about inline assembly.
     fn assembly_rules(&self) -> &'static AssemblyRules;
 

@@ -13,7 +13,8 @@ pub enum TypeAction {
     Promote,
     /// An integer lives in 64-bit limbs.
     Expand,
-    /// A 16-bit float lives as its bits.
+    /// A float lives as its bits: one of 16 bits always, and others if there are no vector
+    /// registers.
     Soften,
     /// A vector lives in the low lanes of one register.
     Widen,
@@ -77,8 +78,8 @@ impl Actions {
             match (ty.is_integer(), bits) {
                 (true, ..64) => TypeAction::Promote,
                 (true, _) => TypeAction::Expand,
-                (false, 16) => TypeAction::Soften,
-                (false, _) => TypeAction::Unsupported,
+                (false, _) if ty == Type::F80 => TypeAction::Unsupported,
+                (false, _) => TypeAction::Soften,
             }
         } else if ty.element() == Type::I1 {
             TypeAction::Promote
@@ -125,7 +126,8 @@ impl Actions {
                 self.register_types(default_mask_type(ty), types)
             }
             TypeAction::Promote => types.push(promoted_type(ty)),
-            TypeAction::Soften => types.push(Type::F32),
+            TypeAction::Soften if self.has_vectors() => types.push(Type::F32),
+            TypeAction::Soften => self.register_types(ty.as_integer(), types),
             TypeAction::Expand => {
                 types.extend(repeat_n(Type::I64, ty.bits().div_ceil(64) as usize))
             }

@@ -69,6 +69,12 @@ pub(super) fn check(
             ));
         }
     }
+    require(
+        !instruction.has(Effects::CHECKED)
+            || !instruction.has(Effects::CALL | Effects::RETURN)
+            || matches!(operands, [Operand::Register(..), Operand::Immediate(_), ..]),
+        "a checked call has its callee in a register, and then its type",
+    )?;
     for constraint in description.constraints {
         let is_virtual = |operand: &Operand| operand.as_virtual().is_some();
         let is_left_to_allocator = operands[constraint.positions()].iter().all(is_virtual);

@@ -81,6 +81,14 @@ impl<'a> Reader<'a> {
         &self.declarations().module
     }
 
+    /// Lets options change the declarations, before any body is read.
+    pub fn module_mut(&mut self) -> &mut Module {
+        match &mut self.0 {
+            Format::Text(source) => &mut source.declarations.module,
+            Format::Bitcode(source) => &mut source.declarations.module,
+        }
+    }
+
     pub fn metadata(&self) -> &dyn MetadataSource {
         match &self.0 {
             Format::Text(source) => &**source,

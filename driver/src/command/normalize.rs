@@ -11,8 +11,7 @@ const IGNORED_SWITCHES: &str = "addrsig asm-verbose disable-verify dwarf-directo
     enable-no-nans-fp-math enable-no-signed-zeros-fp-math enable-no-trapping-fp-math enable-tbaa enable-unsafe-fp-math \
     fast-isel global-isel no-integrated-as opaque-pointers preserve-as-comments unique-section-names";
 /// The options that are ignored for the same reasons, but only with these values.
-const IGNORED_OPTIONS: [(&str, &str); 8] = [
-    ("code-model", "small"),
+const IGNORED_OPTIONS: [(&str, &str); 7] = [
     ("debugger-tune", "gdb lldb"),
     ("denormal-fp-math", "ieee"),
     ("exception-model", "default dwarf"),
@@ -22,9 +21,8 @@ const IGNORED_OPTIONS: [(&str, &str); 8] = [
     ("thread-model", "posix single"),
 ];
 /// The switches of llc that would change the code. rcc accepts them only if they are turned off.
-const UNSUPPORTED_SWITCHES: &str = "basic-block-address-map disable-tail-calls emulated-tls enable-tlsdesc \
-    nozero-initialized-in-bss split-machine-functions stack-size-section stackrealign tailcallopt trap-unreachable \
-    use-ctors";
+const UNSUPPORTED_SWITCHES: &str = "basic-block-address-map disable-tail-calls split-machine-functions tailcallopt \
+    trap-unreachable use-ctors";
 const UNSUPPORTED_OPTIONS: &str = "basic-block-sections load stack-alignment target-abi";
 
 pub fn is_listed(list: &str, word: impl AsRef<OsStr>) -> bool {
@@ -65,7 +63,12 @@ pub fn normalize(
                 options.push(option);
             }
             Some(false) if is_on(&name, value)? => options.push(option),
-            Some(false) => options.retain(|earlier| *earlier != option),
+            Some(false) => {
+                options.retain(|earlier| *earlier != option);
+                // A switch that may be on by default has an opposite.
+                let opposite = format!("no-{name}");
+                options.extend(takes_value(&opposite).map(|_| format!("--{opposite}").into()));
+            }
             // `-lm` and `-Ldir` stay as they are, in a tool that knows them.
             None if name.starts_with(['l', 'L']) && takes_value(&name[..1]).is_some() => {
                 options.push(word)

@@ -147,15 +147,22 @@ fn compile(job: Job, source: &[u8], file: Option<&SavedFile>, log: &mut Log) -> 
     let Log {
         timings, warnings, ..
     } = &mut *log;
-    let (reader, target) = timings
+    let (mut reader, target) = timings
         .measure("read module", || open(settings, source))
         .map_err(|error| vec![error])?;
-    let module = reader.module();
+    if settings.emulates_thread_locals(reader.module()) {
+        reader.module_mut().emulate_thread_locals();
+    }
     let configurations = timings.measure("configure", || {
-        Configurations::new(target, settings, module, warnings)
+        Configurations::new(target, settings, reader.module(), warnings)
     });
     let configurations = configurations.map_err(general)?;
-    let options = settings.options(module);
+    let mut options = settings.options(reader.module(), target).map_err(general)?;
+    if configurations.tags_variables() {
+        options.tags_variables = true;
+        reader.module_mut().name_tagged_symbols();
+    }
+    let module = reader.module();
     check_shown_functions(&settings.plan, module, warnings).map_err(general)?;
     let saved = file
         .map(|file| SavedCode::index(file, module, &options, &configurations, target))

@@ -64,7 +64,14 @@ impl Translation<'_> {
             .expect("text can hold any assembly");
         match settings.wants_text() || settings.plan.saves() {
             true => Ok(text),
-            false => assemble(settings, self.target, ("<generated assembly>", &text), log),
+            false => {
+                let triple = settings.triple(module.triple.as_deref());
+                let settings = Settings {
+                    mtriple: Some(triple.into()),
+                    ..settings.clone()
+                };
+                assemble(&settings, self.target, ("<generated assembly>", &text), log)
+            }
         }
     }
 

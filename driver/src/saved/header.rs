@@ -3,6 +3,8 @@
 use clap::ValueEnum;
 use rcc_codegen::{Definition, Options, PassId, RelocationModel};
 
+use rcc_ir::CodeModel;
+
 use crate::settings::Settings;
 use crate::targets;
 
@@ -19,6 +21,7 @@ pub fn header(settings: &Settings, options: &Options, target: &Definition) -> St
     let features = settings.mattr.join(",");
     let policy = settings.frame_pointer.and_then(|it| it.to_possible_value());
     let tls_size = settings.tls_size.map(|bits| bits.to_string());
+    let threshold = settings.large_data_threshold.map(|bytes| bytes.to_string());
     let entries = [
         ("march", Some(target.march_names[0])),
         ("mtriple", settings.mtriple.as_deref()),
@@ -36,6 +39,17 @@ pub fn header(settings: &Settings, options: &Options, target: &Definition) -> St
         ("function-sections", switch(options.function_sections)),
         ("data-sections", switch(options.data_sections)),
         ("tls-size", tls_size.as_deref()),
+        ("code-model", settings.code_model.map(CodeModel::name)),
+        ("large-data-threshold", threshold.as_deref()),
+        ("emulated-tls", switch(settings.emulated_tls)),
+        ("no-emulated-tls", switch(settings.no_emulated_tls)),
+        ("enable-tlsdesc", switch(settings.enable_tlsdesc)),
+        (
+            "nozero-initialized-in-bss",
+            switch(settings.nozero_initialized_in_bss),
+        ),
+        ("stack-size-section", switch(settings.stack_size_section)),
+        ("stackrealign", switch(settings.stackrealign)),
         (
             "next",
             settings.plan.resumption().map(|id| {
@@ -81,12 +95,17 @@ pub(super) fn apply(line: &str, settings: &mut Settings) -> Result<(), String> {
             &mut settings.frame_pointer,
             choice(value).ok_or_else(refusal)?,
         ),
-        "function-sections" => {
-            settings.function_sections |= value.parse::<bool>().map_err(|_| refusal())?
+        _ if let Some(switch) = switch_named(key, settings) => {
+            *switch |= value.parse::<bool>().map_err(|_| refusal())?
         }
-        "data-sections" => {
-            settings.data_sections |= value.parse::<bool>().map_err(|_| refusal())?
-        }
+        "code-model" => fill(
+            &mut settings.code_model,
+            CodeModel::named(value.as_bytes()).ok_or_else(refusal)?,
+        ),
+        "large-data-threshold" => fill(
+            &mut settings.large_data_threshold,
+            value.parse().map_err(|_| refusal())?,
+        ),
         "tls-size" => fill(
             &mut settings.tls_size,
             value.parse().map_err(|_| refusal())?,
@@ -100,6 +119,20 @@ pub(super) fn apply(line: &str, settings: &mut Settings) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+fn switch_named<'a>(key: &str, settings: &'a mut Settings) -> Option<&'a mut bool> {
+    Some(match key {
+        "function-sections" => &mut settings.function_sections,
+        "data-sections" => &mut settings.data_sections,
+        "emulated-tls" => &mut settings.emulated_tls,
+        "no-emulated-tls" => &mut settings.no_emulated_tls,
+        "enable-tlsdesc" => &mut settings.enable_tlsdesc,
+        "nozero-initialized-in-bss" => &mut settings.nozero_initialized_in_bss,
+        "stack-size-section" => &mut settings.stack_size_section,
+        "stackrealign" => &mut settings.stackrealign,
+        _ => return None,
+    })
 }
 
 fn fill<T>(setting: &mut Option<T>, value: T) {

@@ -59,6 +59,7 @@ pub type Result<T> = std::result::Result<T, String>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    pub system: rcc_objwriter::System,
     pub include_folders: Vec<PathBuf>,
     /// Symbols to define before the first line.
     pub definitions: Vec<(String, i64)>,

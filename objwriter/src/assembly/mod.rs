@@ -12,7 +12,7 @@ use crate::{
     SymbolId, SymbolKind, Visibility,
 };
 
-const FLAG_LETTERS: [(SectionFlags, char); 9] = [
+const FLAG_LETTERS: [(SectionFlags, char); 10] = [
     (SectionFlags::ALLOCATED, 'a'),
     (SectionFlags::WRITABLE, 'w'),
     (SectionFlags::EXECUTABLE, 'x'),
@@ -22,6 +22,7 @@ const FLAG_LETTERS: [(SectionFlags, char); 9] = [
     (SectionFlags::RETAINED, 'R'),
     (SectionFlags::LINK_ORDER, 'o'),
     (SectionFlags::EXCLUDED, 'e'),
+    (SectionFlags::LARGE, 'l'),
 ];
 
 /// The relocations in data that only `.reloc` can ask for.

@@ -309,7 +309,9 @@ impl<'a> Writer<'a> {
     fn file_header(&self, start: u64, [count, names]: [u16; 2]) -> Vec<u8> {
         const IDENTITY_BYTES: usize = 16;
         let (class, own_bytes, section_bytes) = self.class.headers();
-        let os_abi = if self.object.uses_gnu_extensions() {
+        let os_abi = if self.object.system == crate::System::FreeBsd {
+            elf::ELFOSABI_FREEBSD
+        } else if self.object.uses_gnu_extensions() {
             elf::ELFOSABI_GNU
         } else {
             elf::ELFOSABI_NONE

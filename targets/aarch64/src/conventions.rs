@@ -6,7 +6,7 @@ use rcc_ir::Convention;
 
 use crate::instructions::{BL, BLR, RET, TAILB, TAILBR};
 use crate::registers::{
-    COUNT, FIRST_VECTOR, KEPT_BY_CALLS, SCRATCH, SP, X0, X1, X29, X30, registers,
+    COUNT, FIRST_VECTOR, KEPT_BY_CALLS, SCRATCH, SP, X0, X1, X9, X16, X29, X30, registers,
 };
 
 const ARGUMENTS: [&[Register]; 2] = [registers!(x 0 1 2 3 4 5 6 7), registers!(v 0 1 2 3 4 5 6 7)];
@@ -49,13 +49,15 @@ pub const CONVENTION: CallingConvention = CallingConvention {
     clobbers: all_but(KEPT_BY_CALLS),
     saved: KEPT_BY_CALLS.union(RegisterSet::single(X30)),
     saved_vector_bytes: 8,
-    guard_offset: None,
-    thread_register: "tpidr_el0",
+
     exception: [X0, X1],
     stack_pointer: SP,
     frame_pointer: X29,
+    base_pointer: None,
+    // A veneer on the way to a thunk may destroy x16.
+    guard_registers: [X9, X16],
     reserved: RegisterSet::of(&[SCRATCH, SP]),
-    scratch: Register(16),
+    scratch: X16,
     call: BL,
     indirect_call: BLR,
     untracked_call: BLR,

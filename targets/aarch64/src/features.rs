@@ -1,9 +1,12 @@
 //! Features. Some change the code; the others permit intrinsics or assembly.
 
-use rcc_codegen::features;
+use rcc_codegen::machine::{Register, RegisterSet};
 use rcc_codegen::target::{FeatureTable, Features};
+use rcc_codegen::{Processor, features};
+use rcc_ir::FloatUse;
 
 use crate::cpus;
+use crate::registers::FIRST_VECTOR;
 
 features! {
     FLOAT "fp-armv8";
@@ -44,6 +47,40 @@ features! {
     /// zero.
     SVE "sve" FLOAT FULLFP16;
     FIX_835769 "fix-cortex-a53-835769";
+    STRICT_ALIGN "strict-align";
+    TAGGED_VARIABLES "tagged-globals";
+    ROUTES_CALLS "harden-sls-blr";
+    STOPS_BRANCHES "harden-sls-retbr";
+    PRIVATE_THUNKS "harden-sls-nocomdat";
+    TPIDR_EL1 "tpidr-el1";
+    TPIDR_EL2 "tpidr-el2";
+    TPIDR_EL3 "tpidr-el3";
+    TPIDRRO_EL0 "tpidrro-el0";
+    RESERVE_LINK "reserve-lr-for-ra" RESERVE_X30;
+    RESERVE_X1 "reserve-x1";
+    RESERVE_X2 "reserve-x2";
+    RESERVE_X3 "reserve-x3";
+    RESERVE_X4 "reserve-x4";
+    RESERVE_X5 "reserve-x5";
+    RESERVE_X6 "reserve-x6";
+    RESERVE_X7 "reserve-x7";
+    RESERVE_X9 "reserve-x9";
+    RESERVE_X10 "reserve-x10";
+    RESERVE_X11 "reserve-x11";
+    RESERVE_X12 "reserve-x12";
+    RESERVE_X13 "reserve-x13";
+    RESERVE_X14 "reserve-x14";
+    RESERVE_X15 "reserve-x15";
+    RESERVE_X20 "reserve-x20";
+    RESERVE_X21 "reserve-x21";
+    RESERVE_X22 "reserve-x22";
+    RESERVE_X23 "reserve-x23";
+    RESERVE_X24 "reserve-x24";
+    RESERVE_X25 "reserve-x25";
+    RESERVE_X26 "reserve-x26";
+    RESERVE_X27 "reserve-x27";
+    RESERVE_X28 "reserve-x28";
+    RESERVE_X30 "reserve-x30";
 }
 
 /// The features that permit more instructions, each with the name that assemblers give it.
@@ -61,6 +98,14 @@ pub const BASES: &[(Features, &str)] = &[
     (RCPC_IMMO, "armv8.4-a"),
     (FPTOINT | MTE, "armv8.5-a"),
     (LS64, "armv8.6-a"),
+];
+
+/// The registers that may hold the thread pointer in place of `tpidr_el0`.
+pub const THREAD_REGISTERS: [(Features, &str); 4] = [
+    (TPIDR_EL3, "tpidr_el3"),
+    (TPIDR_EL2, "tpidr_el2"),
+    (TPIDR_EL1, "tpidr_el1"),
+    (TPIDRRO_EL0, "tpidrro_el0"),
 ];
 
 const BASELINE: Features = FLOAT | SIMD;
@@ -130,11 +175,7 @@ static VERDICTS: FeatureTable = FeatureTable {
             zcz-fpr128 zcz-gp zcz-gpr32 zcz-gpr64"),
     ],
     refused: "call-saved-x8 call-saved-x9 call-saved-x10 call-saved-x11 call-saved-x12 call-saved-x13 call-saved-x14 \
-        call-saved-x15 call-saved-x18 execute-only harden-sls-blr harden-sls-nocomdat harden-sls-retbr \
-        reserve-lr-for-ra reserve-x1 reserve-x2 reserve-x3 reserve-x4 reserve-x5 reserve-x6 reserve-x7 reserve-x9 \
-        reserve-x10 reserve-x11 reserve-x12 reserve-x13 reserve-x14 reserve-x15 reserve-x20 reserve-x21 reserve-x22 \
-        reserve-x23 reserve-x24 reserve-x25 reserve-x26 reserve-x27 reserve-x28 reserve-x30 strict-align tagged-globals \
-        tpidr-el1 tpidr-el2 tpidr-el3 tpidrro-el0",
+        call-saved-x15 call-saved-x18 execute-only",
 };
 
 #[cfg(target_arch = "aarch64")]
@@ -162,13 +203,20 @@ pub fn is_known(name: &str) -> bool {
     VERDICTS.apply(0, name, &mut warnings).is_ok() && warnings.is_empty()
 }
 
-/// The features of `cpu`, changed by a list such as `+lse,-crc`.
-pub fn resolve(
-    cpu: Option<&str>,
-    list: &str,
-    warnings: &mut Vec<String>,
-) -> Result<Features, String> {
-    let cpu = cpu.unwrap_or("generic");
+/// The registers that no code may use unasked.
+pub fn reserved_registers(enabled: Features) -> RegisterSet {
+    let names = FEATURES
+        .iter()
+        .filter(|it| enabled & it.bit != 0)
+        .map(|it| it.name);
+    let numbers = names.filter_map(|name| name.strip_prefix("reserve-x")?.parse().ok());
+    let vectors = (FIRST_VECTOR..FIRST_VECTOR + 32).filter(|_| enabled & SIMD == 0);
+    numbers.chain(vectors).map(Register).collect()
+}
+
+/// The features of a processor's name, changed by its list, such as `+lse,-crc`.
+pub fn resolve(processor: &Processor, warnings: &mut Vec<String>) -> Result<Features, String> {
+    let cpu = processor.name.unwrap_or("generic");
     let known = || {
         VERDICTS
             .apply(0, &cpus::features_of(cpu)?, &mut Vec::new())
@@ -180,15 +228,14 @@ pub fn resolve(
         ));
         BASELINE
     });
-    let mut enabled = VERDICTS.apply(of_cpu, list, warnings)?;
+    let mut enabled = VERDICTS.apply(of_cpu, &processor.features, warnings)?;
     // Generic code from Armv8.4 to Armv8.7 may well meet a processor that avoids it.
     let may_meet_one = cpu == "generic" && enabled & (V8_4 | MOPS) == V8_4;
     if may_meet_one || cpus::AVOIDING_LDAPUR.contains(&cpu) {
         enabled |= AVOID_LDAPUR;
     }
-    if enabled & BASELINE == BASELINE {
-        Ok(enabled)
-    } else {
-        Err("AArch64 without the features 'fp-armv8' and 'neon' is not supported".into())
+    if processor.float_use == FloatUse::None {
+        enabled = VERDICTS.apply(enabled, "-fp-armv8", warnings)?;
     }
+    Ok(enabled)
 }

@@ -17,7 +17,7 @@ use smallvec::SmallVec;
 use crate::features::{FIX_835769, SVE};
 use crate::instructions::immediates::{is_offset, is_pair_offset, is_unscaled_offset};
 use crate::instructions::*;
-use crate::registers::{SCRATCH, SP, X29, X30, ZR, dwarf_number, is_vector};
+use crate::registers::{SCRATCH, SP, X18, X29, X30, ZR, dwarf_number, is_vector};
 use crate::{AArch64, peephole};
 
 /// A function may leave this much of the stack untouched when it calls.
@@ -161,6 +161,8 @@ struct Layout {
     body_depth: i64,
     /// Whether the return address is signed.
     is_signed: bool,
+    /// Whether it is also kept on the shadow call stack.
+    is_shadowed: bool,
 }
 
 fn aligned(bytes: i64) -> i64 {
@@ -190,6 +192,7 @@ impl Layout {
             below: 0,
             body_depth: body,
             is_signed,
+            is_shadowed: shape.hardening.has_shadow_call_stack && saved.contains(X30),
         };
         let can_push_all = |first: &Save| first.can_move_stack(body + layout.pushed);
         if shape.is_body_lowest || is_probed {
@@ -255,6 +258,36 @@ fn toggle_signature(code: &mut CodeBuilder, shape: &FrameShape, operation: i64) 
     code.unwind(UnwindStep::TOGGLE_SIGNING);
 }
 
+fn push_on_shadow_stack(code: &mut CodeBuilder) {
+    /// The unwind step "the caller's x18 has the value of the expression x18 - 8".
+    const WAS_LOWER: [u8; 5] = [0x16, 18, 2, 0x82, 0x78];
+    code.emit(
+        STRXpost,
+        &[
+            fixed(X30),
+            fixed(X18),
+            fixed(X18),
+            Operand::Immediate(INTEGER_BYTES),
+        ],
+    );
+    for byte in WAS_LOWER {
+        code.unwind(UnwindStep::Raw(byte));
+    }
+}
+
+fn pop_from_shadow_stack(code: &mut CodeBuilder) {
+    code.emit(
+        LDRXpre,
+        &[
+            fixed(X30),
+            fixed(X18),
+            fixed(X18),
+            Operand::Immediate(-INTEGER_BYTES),
+        ],
+    );
+    code.unwind(UnwindStep::Restored(dwarf_number(X18)));
+}
+
 /// Lowers the stack pointer between two depths, probing if the function asks for it.
 fn allocate(code: &mut CodeBuilder, shape: &FrameShape, mut depth: i64, to: i64) {
     let is_described = !shape.has_frame_pointer;
@@ -308,6 +341,14 @@ const PREDICATE_CLEARS: [MachineOpcode; 16] = [
 ];
 
 impl Frames for AArch64 {
+    fn refusal(&self, shape: &FrameShape) -> Option<&'static str> {
+        if shape.realignment.is_some() || shape.alignment > STACK_ALIGNMENT {
+            return Some("a stack alignment above 16 is not supported on this target");
+        }
+        let lacks_register = shape.hardening.has_shadow_call_stack && !self.reserved.contains(X18);
+        lacks_register.then_some("shadowcallstack needs the feature 'reserve-x18'")
+    }
+
     fn plan_frame(&self, shape: &FrameShape) -> FramePlan {
         let layout = Layout::of(shape);
         let frame_pointer_depth = layout.saves_depth();
@@ -320,6 +361,9 @@ impl Frames for AArch64 {
 
     fn prologue(&self, code: &mut CodeBuilder, shape: &FrameShape, plan: &FramePlan) {
         let layout = Layout::of(shape);
+        if layout.is_shadowed {
+            push_on_shadow_stack(code);
+        }
         if layout.is_signed {
             toggle_signature(code, shape, SIGN);
         }
@@ -364,6 +408,9 @@ impl Frames for AArch64 {
         move_stack(code, layout.above, Some(0));
         if layout.is_signed {
             toggle_signature(code, shape, AUTHENTICATE);
+        }
+        if layout.is_shadowed {
+            pop_from_shadow_stack(code);
         }
     }
 
@@ -436,6 +483,6 @@ impl Frames for AArch64 {
     }
 
     fn peephole(&self, function: &mut MachineFunction, _: &rcc_ir::Attributes) {
-        peephole::run(function);
+        peephole::run(function, self.actions.needs_alignment);
     }
 }

@@ -18,7 +18,12 @@ pub const X4: Register = Register(4);
 pub const X5: Register = Register(5);
 pub const X6: Register = Register(6);
 pub const X7: Register = Register(7);
+pub const X9: Register = Register(9);
+pub const X14: Register = Register(14);
+pub const X15: Register = Register(15);
 pub const X16: Register = Register(16);
+/// It points at the shadow call stack, if there is one.
+pub const X18: Register = Register(18);
 /// Never allocated. It holds a value only within the expansion of one instruction.
 pub const SCRATCH: Register = Register(17);
 pub const X29: Register = Register(29);

@@ -56,7 +56,7 @@ fn can_expand(opcode: MachineOpcode, operands: &[Operand]) -> bool {
         (ADDRESS | POOLS | POOLD | POOLQ, _) => {
             matches!(operands, [_, Address { .. } | Block(_), ..])
         }
-        (TLSDESC, _) => matches!(operands, [Address { .. }, ..]),
+        (TLSDESC | CHECKTAG, _) => matches!(operands, [Address { .. }, ..]),
         _ => {
             let mut untyped = row(opcode)
                 .fields
@@ -94,9 +94,10 @@ fn fits(field: &Field, parts: &[Operand]) -> bool {
         ) => {
             matches!(operand, Register(..))
         }
-        (Kind::Target(_) | Page | Low | High, target @ (Block(_) | Address { .. })) => {
-            find_relocation(field.kind, target).is_some()
-        }
+        (
+            Kind::Target(_) | Kind::Unsigned(16) | Page | Low | High,
+            target @ (Block(_) | Address { .. }),
+        ) => find_relocation(field.kind, target).is_some(),
         (Page | Low | High, _) => false,
         (Extracted(_) | Deposited(_), _) if !matches!(parts[1], Immediate(1..=64)) => false,
         (kind, Immediate(value)) => {

@@ -1,14 +1,14 @@
 //! The calling conventions: System V, and the others as changes to it.
 
-use rcc_codegen::machine::{Register, RegisterSet};
-use rcc_codegen::target::{CallingConvention, SwiftRegisters, VaField};
+use rcc_codegen::machine::{MachineOpcode, Register, RegisterSet};
+use rcc_codegen::target::{CallingConvention, Features, SwiftRegisters, VaField};
 use rcc_ir::Convention;
 
+use crate::features::{AVX, AVX512F};
 use crate::instructions::*;
 use crate::registers::*;
 
 const INTEGERS: RegisterSet = RegisterSet::consecutive(RAX, 16).without(RegisterSet::single(RSP));
-const VECTORS: RegisterSet = RegisterSet::of(&XMM);
 
 /// The registers that are not among `kept`. Callers count on no vector, since none is kept at every
 /// width.
@@ -49,11 +49,13 @@ pub const SYSTEM_V: CallingConvention = CallingConvention {
     clobbers: all_but(CALLEE_SAVED),
     saved: CALLEE_SAVED,
     saved_vector_bytes: 16,
-    guard_offset: Some(0x28),
-    thread_register: "fs",
+
     exception: [RAX, RDX],
     stack_pointer: RSP,
     frame_pointer: RBP,
+    // Some instructions need rbx.
+    base_pointer: Some(R15),
+    guard_registers: [R11, R10],
     reserved: RegisterSet::of(&[RSP]),
     scratch: R11,
     call: CALL,
@@ -133,8 +135,35 @@ const SWIFT_TAIL: CallingConvention = CallingConvention {
     ..SWIFT
 };
 
-pub static OTHER_CONVENTIONS: &[(Convention, &CallingConvention)] = &[
-    // Only with AVX.
+/// The callee saves all that it changes. Callers count on that only for the integer registers that
+/// hold no arguments or results.
+const fn saving_all(saved_vector_bytes: u8, return_: MachineOpcode) -> CallingConvention {
+    CallingConvention {
+        clobbers: all_but(CALLEE_SAVED.union(RegisterSet::of(&[R10, R11]))),
+        saved: INTEGERS.union(VECTORS),
+        saved_vector_bytes,
+        return_,
+        ..SYSTEM_V
+    }
+}
+
+/// How many rows at each end of the table are those of `saving_all`.
+const SAVING_ALL: usize = 3;
+
+/// The first row for a convention counts. None saves all the registers of AVX-512.
+pub fn others(features: Features) -> &'static [(Convention, &'static CallingConvention)] {
+    match features & (AVX | AVX512F) {
+        0 => &OTHER_CONVENTIONS[SAVING_ALL + 1..],
+        AVX => OTHER_CONVENTIONS,
+        _ => &OTHER_CONVENTIONS[SAVING_ALL..OTHER_CONVENTIONS.len() - SAVING_ALL],
+    }
+}
+
+static OTHER_CONVENTIONS: &[(Convention, &CallingConvention)] = &[
+    // These four are only for AVX.
+    (Convention::NoCallerSaved, &saving_all(32, RET)),
+    (Convention::Interrupt, &saving_all(32, IRET)),
+    (Convention::InterruptWithCode, &saving_all(32, IRETPOP)),
     (
         Convention::PreserveAll,
         &CallingConvention {
@@ -171,4 +200,7 @@ pub static OTHER_CONVENTIONS: &[(Convention, &CallingConvention)] = &[
     (Convention::Swift, &SWIFT),
     (Convention::SwiftTail, &SWIFT_TAIL),
     (Convention::Haskell, &HASKELL),
+    (Convention::NoCallerSaved, &saving_all(16, RET)),
+    (Convention::Interrupt, &saving_all(16, IRET)),
+    (Convention::InterruptWithCode, &saving_all(16, IRETPOP)),
 ];

@@ -3,7 +3,7 @@
 
 use rcc_codegen::target::{FeatureTable, Features};
 use rcc_codegen::{Processor, features};
-use rcc_ir::Tuning;
+use rcc_ir::{FloatUse, Tuning};
 
 features! {
     X87 "x87";
@@ -88,6 +88,14 @@ features! {
     USERMSR "usermsr";
     WAITPKG "waitpkg";
     WBNOINVD "wbnoinvd";
+    SOFT_FLOAT "soft-float";
+    TAGGED_VARIABLES "tagged-globals";
+    RETPOLINE_CALLS "retpoline-indirect-calls";
+    RETPOLINE_JUMPS "retpoline-indirect-branches";
+    RETPOLINE "retpoline" RETPOLINE_CALLS RETPOLINE_JUMPS;
+    EXTERNAL_THUNKS "retpoline-external-thunk" RETPOLINE_CALLS;
+    STOPS_RETURNS "harden-sls-ret";
+    STOPS_JUMPS "harden-sls-ijmp";
 }
 
 // Each of these has a level of SSE or AVX, and all the levels below it.
@@ -125,12 +133,11 @@ static VERDICTS: FeatureTable = FeatureTable {
             slow-two-mem-ops slow-unaligned-mem-16 slow-unaligned-mem-32 sse-unaligned-mem \
             tuning-fast-imm-vector-shift use-glm-div-sqrt-costs use-slm-arith-costs"),
     ],
-    refused: "16bit-mode 32bit-mode harden-sls-ijmp harden-sls-ret lvi-cfi lvi-load-hardening retpoline \
-        retpoline-external-thunk retpoline-indirect-branches retpoline-indirect-calls seses soft-float tagged-globals x32",
+    refused: "16bit-mode 32bit-mode lvi-cfi lvi-load-hardening seses x32",
 };
 
 const PREFERENCES: Features = PREFERS_256_BITS | PREFERS_128_BITS;
-const REQUIRED: Features = SSE | SSE2 | X87;
+const BASELINE: Features = SSE | SSE2 | X87;
 const V2: Features = X87 | TO_SSE42 | POPCNT | CRC32 | CX16;
 const V3: Features = V2 | AVX | AVX2 | FMA | F16C | BMI | BMI2 | LZCNT | MOVBE | XSAVE;
 const SAVES: Features = XSAVE | XSAVEOPT | XSAVEC | XSAVES;
@@ -174,13 +181,13 @@ const PILEDRIVER: Features = BULLDOZER | F16C | FMA | BMI;
 /// The features of each family of processors, and its names. A name may also be written with `_`
 /// for `-`.
 const CPUS: &[(Features, &str)] = &[
-    (REQUIRED, "generic x86-64 k8 opteron athlon64 athlon-fx"),
+    (BASELINE, "generic x86-64 k8 opteron athlon64 athlon-fx"),
     (
-        REQUIRED | CX16 | SSE3,
+        BASELINE | CX16 | SSE3,
         "k8-sse3 opteron-sse3 athlon64-sse3 nocona",
     ),
     (
-        REQUIRED | CX16 | SSE3 | POPCNT | LZCNT | SSE4A,
+        BASELINE | CX16 | SSE3 | POPCNT | LZCNT | SSE4A,
         "amdfam10 barcelona",
     ),
     (X87 | CX16 | TO_SSSE3 | POPCNT | LZCNT | SSE4A, "btver1"),
@@ -278,7 +285,7 @@ fn native() -> Option<Features> {
         (has!("sha512"), SHA512), (has!("sm3"), SM3), (has!("sm4"), SM4), (has!("sse4a"), SSE4A), (has!("kl"), KL),
         (has!("widekl"), WIDEKL), (has!("rtm"), RTM),
     ];
-    Some(found.iter().filter(|(is_present, _)| *is_present).fold(REQUIRED, |bits, (_, bit)| bits | bit))
+    Some(found.iter().filter(|(is_present, _)| *is_present).fold(BASELINE, |bits, (_, bit)| bits | bit))
 }
 
 #[cfg(not(target_arch = "x86_64"))]
@@ -328,9 +335,8 @@ pub fn resolve(processor: &Processor, warnings: &mut Vec<String>) -> Result<Feat
     if features & SSE42 != 0 && !list.contains("-crc32") {
         features |= CRC32;
     }
-    if features & REQUIRED == REQUIRED {
-        Ok(features)
-    } else {
-        Err("code without SSE2 or x87 is not supported".into())
+    if features & SOFT_FLOAT != 0 || processor.float_use == FloatUse::None {
+        features = VERDICTS.apply(features, "-sse,-x87", warnings)?;
     }
+    Ok(features)
 }

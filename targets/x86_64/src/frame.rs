@@ -7,16 +7,14 @@
 use rcc_codegen::machine::{
     Bank, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Register, RegisterSet,
 };
-use rcc_codegen::target::{
-    CallingConvention, CodeBuilder, FramePlan, FrameShape, Frames, STACK_ALIGNMENT,
-};
+use rcc_codegen::target::{CallingConvention, CodeBuilder, FramePlan, FrameShape, Frames};
 use rcc_ir::StackProbe;
 use rcc_objwriter::UnwindStep;
 use smallvec::SmallVec;
 
-use crate::features::{AVX, AVX512F, CLEARS_UPPER_HALVES};
+use crate::features::{AVX, AVX512F, CLEARS_UPPER_HALVES, X87};
 use crate::instructions::*;
-use crate::registers::{AVX512_REGISTERS, FILE, RAX, RBP, RSP, XMM, dwarf_number};
+use crate::registers::{AVX512_REGISTERS, FILE, RAX, RBP, RSP, VECTORS, dwarf_number};
 use crate::{X86, peephole};
 
 /// The bytes below the stack pointer that signal handlers leave alone.
@@ -31,7 +29,6 @@ const SHORT_REACH: i64 = 128;
 const UNROLLED_PROBES: i64 = 4;
 const XMM_BYTES: u8 = 16;
 const X87_REGISTERS: i64 = 8;
-const VECTORS: RegisterSet = RegisterSet::of(&XMM);
 
 /// The registers to push, each with the depth at which it lands.
 fn pushes(shape: &FrameShape) -> SmallVec<[(Register, i64); 6]> {
@@ -52,10 +49,6 @@ fn pushed_depth(shape: &FrameShape) -> i64 {
 fn saved_depth(shape: &FrameShape) -> i64 {
     let count = (shape.saved & VECTORS).len() as i64;
     pushed_depth(shape) + count * i64::from(shape.convention.saved_vector_bytes)
-}
-
-fn aligned(depth: i64) -> i64 {
-    (depth as u64).next_multiple_of(STACK_ALIGNMENT.into()) as i64
 }
 
 fn on_stack(offset: i64) -> Memory {
@@ -153,11 +146,7 @@ fn allocate_by_routine(
     depth: i64,
     to: i64,
 ) {
-    let routine = Operand::Address {
-        reference: code.function.runtime(name),
-        modifier: Modifier::Plt,
-        addend: 0,
-    };
+    let routine = code.function.runtime_operand(name, Modifier::Plt);
     let rest = to - depth - WORD;
     code.emit(PUSH, &[Operand::used(RAX)]);
     note_depth(code, shape, depth + WORD);
@@ -183,10 +172,15 @@ impl Frames for X86 {
         Some(SHORT_REACH)
     }
 
+    fn refusal(&self, shape: &FrameShape) -> Option<&'static str> {
+        (shape.hardening.has_shadow_call_stack)
+            .then_some("shadowcallstack is not supported on this target")
+    }
+
     fn plan_frame(&self, shape: &FrameShape) -> FramePlan {
         let pushed = pushed_depth(shape);
         let body_end = saved_depth(shape) + shape.body_bytes;
-        let body_depth = aligned(body_end);
+        let body_depth = (body_end as u64).next_multiple_of(shape.alignment.into()) as i64;
         let needs_no_room = body_end == pushed && !shape.has_calls && !shape.is_dynamic;
         let fits_red_zone = shape.may_use_red_zone && body_depth - pushed <= RED_ZONE;
         FramePlan {
@@ -217,8 +211,14 @@ impl Frames for X86 {
             }
         }
         allocate(code, shape, pushed_depth(shape), plan.stack_depth);
-        if shape.is_realigned {
-            update_stack_pointer(code, AND64ri, -i64::from(STACK_ALIGNMENT));
+        if let Some(alignment) = shape.realignment {
+            update_stack_pointer(code, AND64ri, -i64::from(alignment));
+            if let Some(base) = shape.convention.base_pointer.filter(|_| shape.is_dynamic) {
+                code.emit(MOVSP, &[Operand::defined(base), Operand::used(RSP)]);
+            }
+        }
+        if shape.handles_interrupts {
+            code.emit(CLD, &[]);
         }
         for (register, address) in vector_saves(shape, plan) {
             let [store, _] = self.vector_moves(shape.convention);
@@ -231,7 +231,7 @@ impl Frames for X86 {
             let [_, load] = self.vector_moves(shape.convention);
             code.emit(load, &from_memory(Operand::defined(register), address));
         }
-        if shape.is_dynamic || shape.is_realigned {
+        if shape.is_dynamic || shape.realignment.is_some() {
             let offset = FRAME_POINTER_DEPTH - pushed_depth(shape);
             let last_push = memory_at(Operand::used(RBP), offset);
             code.emit(LEA64, &from_memory(Operand::defined(RSP), last_push));
@@ -284,10 +284,20 @@ impl Frames for X86 {
 
     fn clear_unallocated_registers(&self, code: &mut CodeBuilder, shape: &FrameShape) {
         let count = X87_REGISTERS - i64::from(shape.extended_results);
-        code.emit(CLEARX87, &[Operand::Immediate(count)]);
+        if self.features & X87 != 0 {
+            code.emit(CLEARX87, &[Operand::Immediate(count)]);
+        }
         if self.features & AVX512F != 0 {
             code.emit(CLEARAVX512, &[]);
         }
+    }
+
+    fn call_tracer(&self, code: &mut CodeBuilder, tracer: Option<Operand>) -> bool {
+        code.emit(
+            if tracer.is_some() { TRACE } else { NOTRACE },
+            tracer.as_slice(),
+        );
+        true
     }
 
     fn pad(&self, code: &mut CodeBuilder) {

@@ -34,6 +34,8 @@ pub const GS: Register = Register::untracked(2);
 /// Used by a call or a return that passes a vector of 256 bits or more.
 pub const UPPER_HALVES: Register = Register::untracked(1);
 
+/// As the base of an address: the next instruction.
+pub const RIP: Register = Register::untracked(3);
 /// `ah`, `ch`, `dh` and `bh` follow from here. Only the assembler uses them.
 pub const FIRST_HIGH_BYTE: u32 = Register::untracked(4).0;
 
@@ -66,6 +68,7 @@ pub const SEGMENT_NAMES: [&str; 6] = ["es", "cs", "ss", "ds", "fs", "gs"];
 
 /// The vector registers that every instruction can name.
 pub const XMM: [Register; 16] = consecutive(vector(0));
+pub const VECTORS: RegisterSet = RegisterSet::of(&XMM);
 const ALL_VECTORS: [Register; 32] = consecutive(vector(0));
 
 /// The vector registers that only EVEX can name.
@@ -124,7 +127,7 @@ pub static FILE: RegisterFile = RegisterFile {
         "k0", "k1", "k2", "k3", "k4", "k5", "k6", "k7",
         "st0", "st1", "st2", "st3", "st4", "st5", "st6", "st7",
     ],
-    untracked_names: &["fs", "upper-halves", "gs"],
+    untracked_names: &["fs", "upper-halves", "gs", "rip"],
     dwarf_number,
     banks: &[
         RegisterBank::new("gpr", &[4, 8], 0..16, INTEGER_ORDER),

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use rcc_assembler::ExtensionSet;
-use rcc_codegen::machine::{MachineOpcode, Operand};
+use rcc_codegen::machine::{MachineOpcode, Modifier, Operand};
 
 use crate::instructions::{
     Bank, CONDITION_NAMES, Kind, Row, SELECT80, evex, immediate, row, x87_conditional_move,
@@ -89,6 +89,11 @@ fn fits(kind: Kind, parts: &[Operand]) -> bool {
             (code as usize) < CONDITION_NAMES.len()
         }
         (Kind::Immediate(_), [Operand::Immediate(_), ..]) => true,
+        (Kind::Immediate(bytes), [Operand::Address { modifier, .. }, ..]) => match modifier {
+            Modifier::Absolute => bytes >= 4,
+            Modifier::GotOffset | Modifier::GotEntryOffset | Modifier::GotDistance => bytes == 8,
+            _ => false,
+        },
         (Kind::Label, [Operand::Block(_) | Operand::Address { .. }, ..]) => true,
         _ => false,
     }
@@ -119,6 +124,13 @@ fn is_address(parts: &[Operand], indices: Range<u32>) -> bool {
             Operand::Slot(_) | Operand::None | Operand::Register(FS | GS, _),
             Operand::Immediate(_),
         ) => true,
+        (
+            Operand::None,
+            Operand::Address {
+                modifier: Modifier::Absolute,
+                ..
+            },
+        ) => has_index,
         (Operand::None, _) => !has_index,
         _ => is_among(base, INTEGERS),
     };

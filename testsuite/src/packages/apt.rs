@@ -5,7 +5,6 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use super::Package;
 use crate::{Tool, cache, files_in};
 
 /// The release of Debian that has the pinned versions.
@@ -41,9 +40,37 @@ fn update() {
 }
 
 /// The folder with the package's sources.
-pub fn fetch(package: &Package) -> PathBuf {
+pub fn fetch_source(name: &str, version: &str) -> PathBuf {
+    fetch(name, version, true)
+}
+
+/// The folder with the kernel that a binary package holds as an archive. Debian keeps only the latest
+/// version of each series, so that is not pinned.
+pub fn fetch_kernel(package: &str) -> PathBuf {
+    let root = cache().join("packages").join(package);
+    if root.exists() {
+        return root;
+    }
+    fs::create_dir_all(cache().join("packages")).unwrap();
+    let download = tempfile::tempdir_in(cache()).unwrap();
+    let tool = |name| Tool::new(name).directory(download.path());
+    tool("apt-get").args(["-qq", "download", package]).run();
+    tool("dpkg-deb")
+        .arg("-x")
+        .args(files_in(download.path()))
+        .arg(".")
+        .run();
+    tool("tar")
+        .args(["-xf", &format!("usr/src/{package}.tar.xz")])
+        .run();
+    fs::rename(download.path().join(package), &root).unwrap();
+    root
+}
+
+/// Without `is_patched`, the folder has only the upstream archive.
+pub fn fetch(name: &str, version: &str, is_patched: bool) -> PathBuf {
     static UPDATE: LazyLock<()> = LazyLock::new(update);
-    let Package { name, version, .. } = package;
+
     // A colon would split the lists of folders that some tools take.
     let root = cache().join(format!("packages/{name}-{}", version.replace(':', "-")));
     if root.exists() {
@@ -54,7 +81,7 @@ pub fn fetch(package: &Package) -> PathBuf {
     let source = apt_get()
         .args(["source", &format!("{name}={version}")])
         .directory(download.path());
-    if package.is_patched {
+    if is_patched {
         source.run();
     } else {
         source.arg("--tar-only").run();

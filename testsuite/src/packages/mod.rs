@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use self::Machine::{AArch64, I386, X86_64};
+pub use self::apt::{fetch_kernel, fetch_source};
 use crate::objects::{contents, unwind_table};
 use crate::{PLATFORMS, Platform, Scratch, Tool, cache, files_in, rcc};
 
@@ -61,6 +62,7 @@ const fn package(
     }
 }
 
+pub const GLIBC_VERSION: &str = "2.36-9+deb12u14";
 const ALL: &[Machine] = &[X86_64, I386, AArch64];
 
 pub const PACKAGES: &[Package] = &[
@@ -79,7 +81,7 @@ pub const PACKAGES: &[Package] = &[
     },
     package("gmp", "2:6.2.1+dfsg1-1.1", ALL, recipes::gmp),
     package("openssl", "3.0.20-1~deb12u2", ALL, recipes::openssl),
-    package("glibc", "2.36-9+deb12u14", ALL, glibc::sources),
+    package("glibc", GLIBC_VERSION, ALL, glibc::sources),
 ];
 
 /// A file of plain assembly, and the commands that make it. The last of them prints it.
@@ -154,7 +156,7 @@ impl Package {
     pub fn compare(&self, machine: Machine) -> Report {
         let build = Build {
             machine,
-            root: apt::fetch(self),
+            root: apt::fetch(self.name, self.version, self.is_patched),
             generated: Scratch::default(),
         };
         let kept = cache().join(format!(

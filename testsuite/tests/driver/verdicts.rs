@@ -101,8 +101,48 @@ fn what_would_change_the_code_is_refused() {
         ),
         (
             x86_64,
-            r#"define void @f() !pcsections !{!"s"} { ret void }"#,
-            "pcsections",
+            "define void @f() shadowcallstack { ret void }",
+            "shadowcallstack",
+        ),
+        (
+            aarch64,
+            "define void @f() shadowcallstack { ret void }",
+            "reserve-x18",
+        ),
+        (
+            aarch64,
+            "define void @f() fn_ret_thunk_extern { ret void }",
+            "fn_ret_thunk_extern",
+        ),
+        (
+            aarch64,
+            r#"define void @f() "fentry-call"="true" { ret void }"#,
+            "fentry-call",
+        ),
+        (
+            aarch64,
+            "define void @f() alignstack(32) { ret void }",
+            "stack alignment",
+        ),
+        (
+            aarch64,
+            &flag("Code Model", "i32 2"),
+            "no kernel code model",
+        ),
+        (
+            aarch64,
+            r#"define i64 @f(i64, i64 %b) "target-features"="+reserve-x1" { ret i64 %b }"#,
+            "x1, which is reserved",
+        ),
+        (
+            aarch64,
+            r#"define void @f(float) "target-features"="-neon" { ret void }"#,
+            "f32 is passed in a vector register",
+        ),
+        (
+            x86_64,
+            r#"define double @f() "target-features"="-sse" { ret double 0.0 }"#,
+            "f64 is passed in a vector register",
         ),
         (
             x86_64,
@@ -119,11 +159,7 @@ fn what_would_change_the_code_is_refused() {
             &flag("exception-model", "!\"sjlj\""),
             "exception-model",
         ),
-        (
-            aarch64,
-            &flag("target-abi", "!\"aapcs-soft\""),
-            "target-abi",
-        ),
+        (aarch64, &flag("target-abi", "!\"darwinpcs\""), "target-abi"),
         (
             aarch64,
             &flag("ptrauth-elf-got", "i32 1"),

@@ -39,7 +39,7 @@ impl Cursor {
         swap(&mut output.runtime_names, &mut input.runtime_names);
         swap(&mut output.exceptions, &mut input.exceptions);
         swap(&mut output.debug, &mut input.debug);
-        output.prefix = input.prefix.take();
+        output.annotations = input.annotations.take();
         output.slots.raw.extend_from_slice(&input.slots.raw);
         let emptied = input.blocks.raw.iter().map(|block| Block {
             label: block.label,

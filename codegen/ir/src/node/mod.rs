@@ -41,6 +41,8 @@ bitflags::bitflags! {
 
         /// On a trap: it must keep an address of its own.
         const UNMERGEABLE = 8;
+        /// On an access, a fence or a call: its address goes to `Annotations::instruction_lists`.
+        const LISTED = 16;
     }
 }
 

@@ -200,7 +200,9 @@ impl Typing<'_> {
                 ty == Type::VOID && self.all(Type::POINTER)
             }
             DynamicAlloca | StackSave | FrameAddress | ReturnAddress | ThreadPointer
-            | ThreadLocalAddress | SegmentAddress => ty == Type::POINTER && self.all(Type::POINTER),
+            | ThreadLocalAddress | ThreadBlock | ThreadBlockAddress | SegmentAddress => {
+                ty == Type::POINTER && self.all(Type::POINTER)
+            }
             ReadRegister => ty == Type::I64,
             VaArgument => ty != Type::VOID && self.all(Type::POINTER),
             _ => true,

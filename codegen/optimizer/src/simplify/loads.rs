@@ -27,7 +27,8 @@ pub fn merge(builder: &mut impl Simplify, word: &Node) -> Option<Value> {
     let [left, right] = word.operands();
     let ones = builder.known(left).ones | builder.known(right).ones;
     let is_whole = matches!(ones, 0xffff | 0xffff_ffff | u64::MAX);
-    if !is_whole || !builder.simplifier().is_optimizing {
+    let simplifier = builder.simplifier();
+    if !is_whole || !simplifier.is_optimizing || simplifier.costs.needs_alignment {
         return None;
     }
     load_word(builder, word, ones.count_ones() / 8)

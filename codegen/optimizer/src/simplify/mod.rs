@@ -55,6 +55,8 @@ pub struct Costs {
     pub sign_extensions: u64,
     /// The bytes of the widest store that smaller ones are merged into.
     pub widest_merged_store: u32,
+    /// Whether a load or a store must be aligned to its size.
+    pub needs_alignment: bool,
 }
 
 /// The function that is being made, and what is known about its values. It keeps its buffers

@@ -54,6 +54,10 @@ fn merge(builder: &mut impl Simplify, store: &Node) -> Option<Value> {
     } else {
         [*store, builder.node(earlier)]
     };
+    let is_aligned = 1 << lower.access().alignment_log2 >= 2 * own.bytes;
+    if builder.simplifier().costs.needs_alignment && !is_aligned {
+        return None;
+    }
     let halves = [lower.stored_value(), upper.stored_value()];
     let value = join_halves(builder, halves, own.bytes)?;
     builder.function_mut().nodes[earlier] = Node::VACANT;

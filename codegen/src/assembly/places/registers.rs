@@ -130,10 +130,13 @@ impl<'a> Binder<'a, '_> {
     }
 
     pub(super) fn fits(&self, ty: Type, is_vector: bool) -> bool {
-        ty.bits() <= WORD_BITS
-            || is_vector
-                && ty.bits().is_power_of_two()
-                && (VECTOR_BITS..=self.context.target.actions().vector_bits()).contains(&ty.bits())
+        let actions = self.context.target.actions();
+        let fills_vector = ty.bits().is_power_of_two()
+            && (VECTOR_BITS..=actions.vector_bits()).contains(&ty.bits());
+        match is_vector {
+            true => actions.has_vectors() && (ty.bits() <= WORD_BITS || fills_vector),
+            false => ty.bits() <= WORD_BITS,
+        }
     }
 }
 

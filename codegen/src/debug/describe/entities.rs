@@ -61,7 +61,11 @@ impl Catalog<'_> {
             Some((id, _)) if has_plain_address(self.module, id) => {
                 location.address(format, object_id(id))
             }
-            Some((id, symbol)) if symbol.is_defined && symbol.thread_local.is_some() => {
+            Some((id, symbol))
+                if symbol.is_defined
+                    && symbol.thread_local.is_some()
+                    && !self.module.emulates_thread_locals =>
+            {
                 location.thread_address(format, object_id(id))?;
             }
             None if matches!(steps[..], [rcc_ir::Operator::Constant { .. }, ..]) => {}

@@ -4,7 +4,7 @@ use rcc_ir::{Linkage, SymbolId, SymbolKind};
 use rcc_objwriter::{self as obj, Definition};
 
 use super::{Merged, Merger, fault};
-use crate::emit::symbols;
+
 use crate::encoded::object_id;
 
 impl Merger<'_> {
@@ -14,7 +14,7 @@ impl Merger<'_> {
         alias: SymbolId,
         target: SymbolId,
     ) -> Merged<(obj::SymbolId, i64)> {
-        let underlying = symbols::underlying(self.module, target);
+        let underlying = self.module.underlying(target);
         let (id, offset) = underlying.ok_or_else(|| fault(alias, "aliases form a cycle"))?;
         let symbol = &self.module.symbols[id];
         if !symbol.is_defined || symbol.linkage == Linkage::Common {

@@ -6,13 +6,11 @@ use rcc_objwriter::{
 };
 
 use super::{Merged, Merger};
+use crate::TableEntry;
 use crate::emit::Code;
 use crate::emit::symbols::Auxiliary;
 use crate::encoded::object_id;
 use crate::machine::PoolConstant;
-
-/// An entry of a jump table is the distance from the table to its target.
-const JUMP_ENTRY_SIZE: u64 = 4;
 
 impl<'a> Merger<'a> {
     /// The symbol for something that `code` refers to, which is defined on its first use.
@@ -21,13 +19,18 @@ impl<'a> Merger<'a> {
             return Ok(symbol);
         }
         let symbol = match auxiliary {
-            Auxiliary::Runtime(name) => self.symbol_named(name.as_bytes(), obj::Binding::Global),
+            Auxiliary::Runtime(name) | Auxiliary::ThreadLocal(name) => {
+                self.symbol_named(name.as_bytes(), obj::Binding::Global)
+            }
             _ => self
                 .object
                 .add_symbol(obj::Symbol::temporary(auxiliary.name())),
         };
         match auxiliary {
             Auxiliary::Runtime(_) => {}
+            Auxiliary::ThreadLocal(_) => {
+                self.object.symbol_mut(symbol).kind = obj::SymbolKind::ThreadLocal
+            }
             Auxiliary::Constant(constant) => self.add_constant(symbol, constant)?,
             Auxiliary::JumpTable { function, index } => {
                 self.add_jump_table(symbol, function, &code.jump_tables[index as usize])?;
@@ -51,7 +54,7 @@ impl<'a> Merger<'a> {
     }
 
     fn add_constant(&mut self, symbol: obj::SymbolId, constant: PoolConstant) -> Merged {
-        let section = self.section(SectionHeader::mergeable_constants(constant.bytes), None);
+        let section = self.section(self.placement.pool(constant.bytes), None);
         let quarters = constant.bits.map(u128::to_le_bytes);
         let bytes = &quarters.as_flattened()[..constant.bytes.into()];
         let atom = Atom::new(Some(symbol), constant.bytes.into(), bytes);
@@ -99,21 +102,24 @@ impl<'a> Merger<'a> {
         function: SymbolId,
         targets: &[u32],
     ) -> Merged {
-        let section = self.section(
-            self.placement.table(Contents::Constants, function),
-            Some(function),
-        );
+        let section = self.section(self.placement.jump_table(function), Some(function));
+        let (kind, minus) = match self.placement.options.table_entry() {
+            TableEntry::ShortDistance => (FixupKind::Absolute32, Some(Label::Symbol(table))),
+            TableEntry::LongDistance => (FixupKind::Absolute64, Some(Label::Symbol(table))),
+            TableEntry::Address => (FixupKind::Absolute64, None),
+        };
+        let entry_size = kind.size() as u64;
         let entries = targets.iter().zip(0..).map(|(&target, position)| Fixup {
-            minus: Some(Label::Symbol(table)),
+            minus,
             ..Fixup::new(
-                JUMP_ENTRY_SIZE * position,
-                FixupKind::Absolute32,
+                entry_size * position,
+                kind,
                 Label::Code(object_id(function), target),
             )
         });
         let atom = Atom {
-            size: JUMP_ENTRY_SIZE * targets.len() as u64,
-            ..Atom::new(Some(table), JUMP_ENTRY_SIZE, &[])
+            size: entry_size * targets.len() as u64,
+            ..Atom::new(Some(table), entry_size, &[])
         };
         self.object.append(section, atom, entries)
     }

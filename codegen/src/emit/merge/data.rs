@@ -2,17 +2,22 @@
 
 use rcc_ir::{DataAddress, Initializer, Linkage, Module, Structor, SymbolId, SymbolKind};
 use rcc_objwriter::{
-    Architecture, Atom, Contents, Definition, Fixup, FixupKind, Label, SectionHeader,
+    self as obj, Architecture, Atom, Contents, Definition, Fixup, FixupKind, Label, SectionHeader,
 };
 
 use super::{Merged, Merger, fault};
-use crate::emit::symbols;
+
+use crate::emit::placement::is_zero;
+use crate::emit::symbols::template_name;
 use crate::encoded::object_id;
 
 impl<'a> Merger<'a> {
     pub(super) fn add_variable(&mut self, id: SymbolId, initializer: Initializer) -> Merged {
         let symbol = &self.module.symbols[id];
         let alignment = symbol.alignment.max(1).into();
+        if symbol.thread_local.is_some() && self.module.emulates_thread_locals {
+            return self.add_emulation_record(id, initializer);
+        }
         if symbol.linkage == Linkage::Common
             && symbol.thread_local.is_none()
             && symbol.section.is_none()
@@ -32,6 +37,39 @@ impl<'a> Merger<'a> {
             ..Atom::new(Some(object_id(id)), alignment, &initializer.bytes)
         };
         self.object.append(section, atom, fixups)
+    }
+
+    /// The runtime allocates each instance by the size and the alignment in this record, and fills
+    /// it from the template unless it is all zeros. The third word is the runtime's own.
+    fn add_emulation_record(&mut self, id: SymbolId, initializer: Initializer) -> Merged {
+        const WORD: u64 = 8;
+        let symbol = &self.module.symbols[id];
+        let alignment = symbol.alignment.max(1).into();
+        let mut fixup = None;
+        if !is_zero(&initializer) {
+            let template = self
+                .object
+                .add_symbol(obj::Symbol::temporary(template_name(id)));
+            let section = self.section(self.placement.template(id, &initializer), Some(id));
+            let atom = Atom {
+                size: symbol.size,
+                ..Atom::new(Some(template), alignment, &initializer.bytes)
+            };
+            let fixups = self.data_fixups(id, initializer.addresses)?;
+            self.object.append(section, atom, fixups)?;
+            fixup = Some(Fixup::new(
+                3 * WORD,
+                FixupKind::Absolute64,
+                Label::Symbol(template),
+            ));
+        }
+        let words = [symbol.size, alignment, 0, 0].map(u64::to_le_bytes);
+        let section = self.section(self.placement.emulation_record(id), Some(id));
+        self.object.append(
+            section,
+            Atom::new(Some(object_id(id)), WORD, words.as_flattened()),
+            fixup,
+        )
     }
 
     pub(super) fn add_structors(&mut self, contents: Contents, structors: &[Structor]) -> Merged {
@@ -106,8 +144,7 @@ fn plt_fixup(
     variable: SymbolId,
     address: &DataAddress,
 ) -> Option<Fixup> {
-    let (base, base_offset) =
-        symbols::underlying(module, address.minus.filter(|_| address.allows_stub)?)?;
+    let (base, base_offset) = module.underlying(address.minus.filter(|_| address.allows_stub)?)?;
     let is_local = matches!(
         module.symbols[address.symbol].linkage,
         Linkage::Private | Linkage::Internal

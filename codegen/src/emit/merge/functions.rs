@@ -1,13 +1,14 @@
-//! Adds a function's code, what goes before it, and its unwind information.
+//! Adds a function's code, the thunks that it calls, and its unwind information.
 
-use rcc_ir::{Initializer, SymbolId};
+use rcc_ir::SymbolId;
 use rcc_objwriter::{
-    self as obj, Atom, Definition, Fixup, FrameOptions, Label, Pointer, SectionHeader, SectionId,
+    self as obj, Atom, Contents, Definition, Fixup, FrameOptions, Label, Pointer, SectionHeader,
 };
 
-use super::{Merged, Merger, fault};
+use super::{Merged, Merger};
 use crate::emit::Code;
 use crate::emit::symbols::Auxiliary;
+use crate::emit::thunks::Thunk;
 use crate::encoded::object_id;
 
 impl<'a> Merger<'a> {
@@ -29,12 +30,10 @@ impl<'a> Merger<'a> {
             }
         });
         let section = self.section(self.placement.function(id, code.section_prefix), Some(id));
-        let has_prefix = code.prefix.is_some() || code.patch_distance.is_some();
-        let alignment = if has_prefix {
-            self.add_prefix(section, id, code)?
-        } else {
-            1 << code.alignment_log2
-        };
+        let mut alignment = 1 << code.alignment_log2;
+        if let Some(records) = &code.records {
+            alignment = self.add_prefix(section, id, records, alignment)?;
+        }
         let atom = Atom::new(Some(function), alignment, &code.bytes);
         self.object.append(
             section,
@@ -48,7 +47,53 @@ impl<'a> Merger<'a> {
             self.object.symbol_mut(object_id(label)).definition =
                 Definition::Code { function, offset };
         }
+        if let Some(records) = &code.records {
+            self.add_to_lists(id, records, code.bytes.len() as u32)?;
+        }
+        for thunk in &code.thunks {
+            self.add_thunk(thunk, code)?;
+        }
         self.add_unwind(id, code)
+    }
+
+    /// Does nothing if the thunk is there already, or if the module defines it.
+    fn add_thunk(&mut self, thunk: &'a Thunk, caller: &Code) -> Merged {
+        let id = self.auxiliary(Auxiliary::Runtime(thunk.name), caller)?;
+        let is_of_module = self
+            .module
+            .symbols
+            .raw
+            .get(id.0 as usize)
+            .is_some_and(|it| it.is_defined);
+        let symbol = self.object.symbol_mut(id);
+        if is_of_module || symbol.kind == obj::SymbolKind::Function {
+            return Ok(());
+        }
+        symbol.kind = obj::SymbolKind::Function;
+        let is_shared = thunk.place.is_shared;
+        (symbol.binding, symbol.visibility) = match is_shared {
+            true => (obj::Binding::Weak, obj::Visibility::Hidden),
+            false => (obj::Binding::Local, obj::Visibility::Default),
+        };
+        let mut fixups = Vec::new();
+        for &(fixup, routine) in &thunk.fixups {
+            let target = Label::Symbol(self.auxiliary(Auxiliary::Runtime(routine), caller)?);
+            fixups.push(Fixup {
+                addend: fixup.bias.into(),
+                ..Fixup::new(fixup.offset.into(), fixup.kind, target)
+            });
+        }
+        let suffix = thunk.place.section_prefix.unwrap_or(thunk.name);
+        let header = SectionHeader {
+            group: is_shared.then(|| self.object.add_group(id, true)),
+            ..SectionHeader::standard(Contents::Code).subsection(suffix.as_bytes())
+        };
+        let section = self.object.section(header);
+        let atom = Atom {
+            listing: Some(&thunk.listing),
+            ..Atom::new(Some(id), 1 << thunk.place.alignment_log2, &thunk.bytes)
+        };
+        self.object.append(section, atom, fixups)
     }
 
     fn add_unwind(&mut self, id: SymbolId, code: &Code) -> Merged {
@@ -73,51 +118,5 @@ impl<'a> Merger<'a> {
                 .add_function(options, object_id(id), code.bytes.len() as u32, program);
         }
         Ok(())
-    }
-
-    /// Writes the data and the padding that lie before a function. Returns the alignment that its
-    /// code is left with.
-    fn add_prefix(&mut self, section: SectionId, id: SymbolId, code: &Code) -> Merged<u64> {
-        let unit = 1 << self.format.instruction_alignment_log2;
-        let Initializer {
-            mut bytes,
-            addresses,
-            ..
-        } = code.prefix.as_deref().cloned().unwrap_or_default();
-        let fixups = self.data_fixups(id, addresses)?;
-        if !bytes.len().is_multiple_of(unit) {
-            return Err(fault(
-                id,
-                "prefix data must keep the instructions after it aligned",
-            ));
-        }
-        if let Some(distance) = code.patch_distance {
-            for _ in (0..distance).step_by(unit) {
-                (self.format.write_padding)(&mut bytes, unit);
-            }
-            self.list_patch(id, distance)?;
-        }
-        self.object.append(
-            section,
-            Atom::new(None, 1 << code.alignment_log2, &bytes),
-            fixups,
-        )?;
-        Ok(unit as u64)
-    }
-
-    /// Lists where a function's padding starts, for tools that patch it.
-    fn list_patch(&mut self, id: SymbolId, distance: u32) -> Merged {
-        let attributes = &self.module.attributes[self.module.symbols[id].attributes];
-        let stated = attributes.instrumentation.patch_section;
-        let list = self.section(
-            SectionHeader::patchable_entry(object_id(id), stated),
-            Some(id),
-        );
-        self.add_address(
-            list,
-            None,
-            Label::Code(object_id(id), 0),
-            -i64::from(distance),
-        )
     }
 }

@@ -4,6 +4,7 @@ mod aliases;
 mod auxiliaries;
 mod data;
 mod functions;
+mod records;
 
 use rcc_ir::{ComdatId, Index, Linkage, Module, SymbolId};
 use rcc_objwriter::dwarf::Batch;
@@ -98,7 +99,12 @@ impl<'a> Merger<'a> {
         for id in module.symbols.indices() {
             object.add_symbol(symbols::declare(module, id));
         }
-        let placement = Placement { module, options };
+        object.set_system(options.abi.system);
+        let placement = Placement {
+            module,
+            options,
+            has_large_sections: format.has_large_sections,
+        };
         let frames = frame_tables(bodies, options, format, &mut object);
         Self {
             module,

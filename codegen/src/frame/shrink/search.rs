@@ -37,6 +37,7 @@ pub fn guarded_registers(function: &MachineFunction, context: &Context) -> Optio
         || frame.saves_all_registers
         || convention.popped_remainder.is_some()
         || attributes.is_naked
+        || frame.signature.convention.is_interrupt()
         || context.hardening().probe.is_some() && is_large();
     let guarded = convention.saved | RegisterSet::of(&[convention.frame_pointer]);
     (!must_stay && !needs_frame(function, BlockId::ENTRY, context, guarded)).then_some(guarded)

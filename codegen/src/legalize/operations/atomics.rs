@@ -199,6 +199,7 @@ impl Legalizer<'_> {
         if let Some(halves) = self.vendor(NAME, &[address], &[Type::I64; 2]) {
             return Some(self.join(Type::I128, &halves));
         }
+        self.actions.may_add_vectors.then_some(())?;
         let vector = self.vendor(NAME, &[address], &[Type::V2I64])?[0];
         Some(self.bitcast(Type::I128, vector))
     }

@@ -45,10 +45,16 @@ const LIBGCC: &[(Opcode, Type, Type, &str)] = libgcc! {
     SDiv: I128 I128 __divti3;
     URem: I128 I128 __umodti3;
     SRem: I128 I128 __modti3;
-    FAdd: F128 F128 __addtf3;
-    FSub: F128 F128 __subtf3;
-    FMul: F128 F128 __multf3;
-    FDiv: F128 F128 __divtf3;
+    FAdd: F32 F32 __addsf3, F64 F64 __adddf3, F128 F128 __addtf3;
+    FSub: F32 F32 __subsf3, F64 F64 __subdf3, F128 F128 __subtf3;
+    FMul: F32 F32 __mulsf3, F64 F64 __muldf3, F128 F128 __multf3;
+    FDiv: F32 F32 __divsf3, F64 F64 __divdf3, F128 F128 __divtf3;
+    FpExt: F32 F64 __extendsfdf2;
+    FpTrunc: F64 F32 __truncdfsf2;
+    FpToSi: F32 I32 __fixsfsi, F32 I64 __fixsfdi, F64 I32 __fixdfsi, F64 I64 __fixdfdi;
+    FpToUi: F32 I32 __fixunssfsi, F32 I64 __fixunssfdi, F64 I32 __fixunsdfsi, F64 I64 __fixunsdfdi;
+    SiToFp: I32 F32 __floatsisf, I64 F32 __floatdisf, I32 F64 __floatsidf, I64 F64 __floatdidf;
+    UiToFp: I32 F32 __floatunsisf, I64 F32 __floatundisf, I32 F64 __floatunsidf, I64 F64 __floatundidf;
     PowI: F32 F32 __powisf2, F64 F64 __powidf2, F80 F80 __powixf2, F128 F128 __powitf2;
     FpExt: F16 F32 __extendhfsf2, F32 F128 __extendsftf2, F64 F128 __extenddftf2, F80 F128 __extendxftf2;
     FpTrunc: F128 F32 __trunctfsf2, F128 F64 __trunctfdf2, F128 F80 __trunctfxf2;
@@ -63,22 +69,23 @@ const LIBGCC: &[(Opcode, Type, Type, &str)] = libgcc! {
     UiToFp: I128 F32 __floatuntisf, I128 F64 __floatuntidf, I128 F80 __floatuntixf, I128 F128 __floatuntitf;
 };
 
-/// For each of these predicates on `fp128`: a routine, and how its result compares with zero if the
-/// predicate holds.
-const QUAD_COMPARES: [(Condition, &str, Condition); 6] = [
-    (Condition::FOEQ, "__eqtf2", Condition::EQ),
-    (Condition::FOGT, "__gttf2", Condition::SGT),
-    (Condition::FOGE, "__getf2", Condition::SGE),
-    (Condition::FOLT, "__lttf2", Condition::SLT),
-    (Condition::FOLE, "__letf2", Condition::SLE),
-    (Condition::FUNO, "__unordtf2", Condition::NE),
+/// For each of these predicates: its routines for `f32`, `f64` and `fp128`, and how their result
+/// compares with zero if the predicate holds.
+#[rustfmt::skip]
+const COMPARES: [(Condition, [&str; 3], Condition); 6] = [
+    (Condition::FOEQ, ["__eqsf2", "__eqdf2", "__eqtf2"], Condition::EQ),
+    (Condition::FOGT, ["__gtsf2", "__gtdf2", "__gttf2"], Condition::SGT),
+    (Condition::FOGE, ["__gesf2", "__gedf2", "__getf2"], Condition::SGE),
+    (Condition::FOLT, ["__ltsf2", "__ltdf2", "__lttf2"], Condition::SLT),
+    (Condition::FOLE, ["__lesf2", "__ledf2", "__letf2"], Condition::SLE),
+    (Condition::FUNO, ["__unordsf2", "__unorddf2", "__unordtf2"], Condition::NE),
 ];
 
 impl Legalizer<'_> {
     pub fn call_library(&mut self, node: Node) -> Value {
         let operands = Values::from_slice(self.operands(&node));
         if node.opcode == Opcode::FCmp {
-            let holds = self.compare_quads(node.condition(), &operands);
+            let holds = self.compare_by_routine(node.condition(), &operands);
             return self.boolean_as(node.ty, holds);
         }
         if let Some(rounded) = self.round_in_line(node, &operands) {
@@ -105,7 +112,7 @@ impl Legalizer<'_> {
         let column = match ty {
             Type::F64 => 0,
             Type::F32 => 1,
-            Type::F128 if self.actions.has_extended_float => 3,
+            Type::F128 if !self.context.options.abi.has_quad_long_double => 3,
             _ => 2,
         };
         LIBM.iter()
@@ -113,11 +120,12 @@ impl Legalizer<'_> {
             .map(|names| names[column])
     }
 
-    fn compare_quads(&mut self, condition: Condition, operands: &[Value]) -> Value {
-        let row = QUAD_COMPARES
+    fn compare_by_routine(&mut self, condition: Condition, operands: &[Value]) -> Value {
+        let row = COMPARES
             .iter()
             .find(|row| row.0 == condition || row.0 == condition.inverse());
-        if let Some(&(predicate, name, test)) = row {
+        if let Some(&(predicate, names, test)) = row {
+            let name = names[(self.ty(operands[0]).bits() / Type::F64.bits()) as usize];
             let order = self.call_runtime(name, Type::I32, operands);
             return self.compare_with(
                 if predicate == condition {
@@ -130,7 +138,7 @@ impl Legalizer<'_> {
             );
         }
         let [unordered, equal] =
-            [Condition::FUNO, Condition::FOEQ].map(|part| self.compare_quads(part, operands));
+            [Condition::FUNO, Condition::FOEQ].map(|part| self.compare_by_routine(part, operands));
         let either = self.binary(Opcode::Or, unordered, equal);
         if condition == Condition::FUEQ {
             either

@@ -38,11 +38,12 @@ impl Legalizer<'_> {
         let [destination, mut source, length] = node.operands();
         let most_stores =
             self.actions.inline_stores >> u32::from(self.context.attributes.optimize_for_size);
-        let widest = self.actions.vector_bits() / 8;
+        let widest = self.widest_access(node);
         if let Some(length) = self.constant_of(length)
             && length as u64 <= (widest * most_stores).into()
         {
-            let may_overlap = !node.flags.contains(Flags::VOLATILE);
+            let may_overlap =
+                !node.flags.contains(Flags::VOLATILE) && !self.actions.needs_alignment;
             self.unroll_memory(node, &plan(length as u32, widest, may_overlap));
             return destination;
         }
@@ -58,6 +59,18 @@ impl Legalizer<'_> {
             source = self.promoted(source, Extension::Zero);
         }
         self.call_runtime(name, Type::VOID, &[destination, source, length])
+    }
+
+    /// The bytes of the widest load or store into which `node` may be unrolled.
+    fn widest_access(&self, node: Node) -> u32 {
+        let widest = match self.actions.may_add_vectors {
+            true => self.actions.vector_bits() / 8,
+            false => Type::I64.bytes(),
+        };
+        match self.actions.needs_alignment {
+            true => widest.min(1 << node.access().alignment_log2),
+            false => widest,
+        }
     }
 
     /// A move reads everything before it writes anything. A copy goes in pairs, to spare registers.

@@ -10,6 +10,7 @@ mod float;
 mod integer;
 mod library;
 mod memory;
+mod misaligned;
 mod rounding;
 mod vector;
 mod wide;

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use rcc_ir::{Builder, Extension, Node, Opcode, Type, Value, Values};
+use rcc_ir::{Access, Builder, Extension, Node, Opcode, Type, Value, Values};
 
 use super::masks::is_mask;
 use crate::legalize::Legalizer;
@@ -100,6 +100,7 @@ impl Legalizer<'_> {
                 self.join_limbs(ty, &limbs)
             }
             _ if !from.is_vector() && from.bits() <= 64 => self.bitcast(ty, value),
+            _ if !self.actions.has_vectors() => self.through_memory(ty, value),
             _ => {
                 let mut limbs = Values::new();
                 for register in if from.is_vector() {
@@ -113,6 +114,12 @@ impl Legalizer<'_> {
                 self.join_limbs(ty, &limbs)
             }
         }
+    }
+
+    fn through_memory(&mut self, to: Type, value: Value) -> Value {
+        let memory = self.stack_memory(to.bytes());
+        self.store(value, memory, Access::default());
+        self.load(to, memory, Access::default())
     }
 
     fn unpack_integer(&mut self, to: Type, integer: Value) -> Value {
@@ -133,6 +140,7 @@ impl Legalizer<'_> {
                 self.build_vector(to, &lanes)
             }
             _ if !to.is_vector() && to.bits() <= 64 => self.bitcast(to, integer),
+            _ if !self.actions.has_vectors() => self.through_memory(to, integer),
             _ => {
                 let limbs = self.limbs(integer, Extension::Any);
                 let vector = self.build_vector(Type::I64.vector(limbs.len() as u32), &limbs);

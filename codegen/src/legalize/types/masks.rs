@@ -124,6 +124,18 @@ impl Legalizer<'_> {
         }
     }
 
+    /// Takes one bit from each lane of a mask, without vector registers.
+    fn gather_bits(&mut self, mask: Value) -> Value {
+        let ty = Type::integer(self.ty(mask).lanes());
+        let mut result = self.constant(ty, 0);
+        for (position, lane) in (0_u32..).zip(self.lanes(mask)) {
+            let bit = self.resize(lane, ty, Extension::Zero);
+            let placed = self.with_constant(Opcode::Shl, bit, position);
+            result = self.binary(Opcode::Or, result, placed);
+        }
+        result
+    }
+
     pub(super) fn mask_to_integer(&mut self, mask: Value) -> Value {
         let ty = Type::integer(self.ty(mask).lanes());
         let node = self.node(mask);
@@ -135,6 +147,9 @@ impl Legalizer<'_> {
             let bit = |&lane| self.constant_of(lane).unwrap_or(0) & 1;
             let bits = lanes.iter().rfold(0, |bits, lane| bits << 1 | bit(lane));
             return self.constant(ty, bits);
+        }
+        if !self.actions.has_vectors() {
+            return self.gather_bits(mask);
         }
         let held = self.mask(mask, self.mask_width(&[mask]));
         let mut part = self.actions.part_type(self.ty(held));

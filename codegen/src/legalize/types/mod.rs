@@ -5,7 +5,7 @@
 //! |---|---|
 //! | Promote, of an integer | one `i32` or `i64`, whose upper bits are arbitrary |
 //! | Expand | `i64` limbs, least significant first; the top limb's spare bits are arbitrary |
-//! | Soften | its bits, as an `i16` |
+//! | Soften | its bits, as an integer of the same size |
 //! | Promote, of a vector of `i1` | a vector of wider lanes of 0 or -1, of whichever width its producer had; or a predicate |
 //! | Widen, Split | whole registers, wide ones if it needs more than one narrow one; the last one's spare lanes are arbitrary |
 //! | Scalarize | its lanes |
@@ -17,6 +17,7 @@ mod masks;
 mod memory;
 mod predicates;
 mod promote;
+mod soft_floats;
 mod soften;
 mod vector;
 mod wide;
@@ -96,6 +97,9 @@ impl Legalizer<'_> {
             TypeAction::Promote => registers.push(self.promoted(value, extension)),
             TypeAction::Soften => {
                 let bits = self.softened(value);
+                if !self.actions.has_vectors() {
+                    return self.flatten(bits, Extension::Any, registers);
+                }
                 let word = self.promoted(bits, Extension::Any);
                 registers.push(self.bitcast(Type::F32, word));
             }
@@ -195,6 +199,10 @@ impl Legalizer<'_> {
                 self.simplifier
                     .assume_extended(register, ty.bits(), extension);
                 self.wrap(ty, register)
+            }
+            TypeAction::Soften if !self.actions.has_vectors() => {
+                let bits = self.assemble(ty.as_integer(), Extension::Any, registers);
+                self.wrap(ty, bits)
             }
             TypeAction::Soften => {
                 let word = self.bitcast(Type::I32, take(1)[0]);

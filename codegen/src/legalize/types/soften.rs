@@ -10,13 +10,14 @@ use crate::target::is_soft;
 const LONGEST_CONVERTED: u32 = 64;
 
 impl Legalizer<'_> {
-    /// The bits of a 16-bit float.
+    /// The bits of a float that is held as those.
     pub(super) fn softened(&mut self, value: Value) -> Value {
         let node = self.node(value);
         match node.opcode {
             _ if let Some(bits) = node.holder() => bits,
-            Opcode::Constant => self.constant(Type::I16, node.immediate()),
-            _ => self.undefined(Type::I16),
+            Opcode::Constant => self.constant(node.ty.as_integer(), node.immediate()),
+            Opcode::WideConstant => self.append(node.with_type(node.ty.as_integer())),
+            _ => self.undefined(node.ty.as_integer()),
         }
     }
 
@@ -39,6 +40,9 @@ impl Legalizer<'_> {
                 let [if_true, if_false] = arms.map(|value| self.softened(value));
                 let bits = self.select(condition, if_true, if_false);
                 self.wrap(node.ty, bits)
+            }
+            _ if !is_soft(node.ty) && !is_soft(self.ty(self.operands(&node)[0])) => {
+                self.compute_softly(node)
             }
             Opcode::FpExt => {
                 let single = self.soft_to_single(node.operand(0));
@@ -142,8 +146,12 @@ impl Legalizer<'_> {
 
     /// A target may have instructions for these conversions; otherwise the runtime does them.
     fn convert_soft(&mut self, node: Node) -> Value {
-        self.lower_custom(node)
-            .unwrap_or_else(|| self.call_library(node))
+        let own = self
+            .actions
+            .has_vectors()
+            .then(|| self.lower_custom(node))
+            .flatten();
+        own.unwrap_or_else(|| self.call_library(node))
     }
 
     /// Rounding twice does no harm where the wider type has more than twice the precision, or holds

@@ -43,6 +43,7 @@ pub fn inline_routine(rewriter: &mut LegalRewriter, call: Value) -> Option<Value
         (b"sqrtf", Type::F32) if takes(&[Type::F32]) => {
             square_root(rewriter, "sqrtf", arguments[0])
         }
+        _ if rewriter.output.actions.needs_alignment => None,
         (b"bcmp", Type::I32) if takes(&[Type::I64; 3]) => test_memory(rewriter, arguments),
         (b"memcmp", Type::I32) if takes(&[Type::I64; 3]) => order_memory(rewriter, arguments),
         _ => None,
@@ -55,7 +56,9 @@ fn square_root(
     routine: &'static str,
     argument: Value,
 ) -> Option<Value> {
-    if rewriter.output.context.attributes.has_strict_floats {
+    if rewriter.output.context.attributes.has_strict_floats
+        || !rewriter.output.actions.has_vectors()
+    {
         return None;
     }
     let argument = rewriter.mapped(argument);

@@ -43,6 +43,14 @@ pub fn lower(rewriter: &mut LegalRewriter, node: &Node, edges: &[Edge]) {
     let runs = clusters::runs_of(&input.cases[node.cases().range()], mask as i64, edges);
     let sparsest = match legalizer.context.attributes {
         attributes if attributes.no_jump_tables => 0,
+        _ if legalizer
+            .context
+            .target
+            .branch_guards()
+            .contains(crate::target::BranchGuards::ROUTED_JUMPS) =>
+        {
+            0
+        }
         attributes if attributes.optimize_for_size => SPARSEST_SMALL_TABLE,
         _ => SPARSEST_TABLE,
     };

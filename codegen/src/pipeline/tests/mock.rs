@@ -288,8 +288,8 @@ static CONVENTION: CallingConvention = CallingConvention {
     clobbers: CLOBBERED,
     saved: CALLEE_SAVED,
     saved_vector_bytes: 8,
-    guard_offset: None,
-    thread_register: "",
+    base_pointer: None,
+    guard_registers: [Register(0); 2],
     exception: [Register(0), Register(1)],
     stack_pointer: Register(12),
     frame_pointer: Register(7),
@@ -316,8 +316,23 @@ impl Lowering for Mock {
     }
 }
 
+impl Guards for Mock {
+    fn branch_guards(&self) -> BranchGuards {
+        BranchGuards::empty()
+    }
+
+    never_called! {
+        branch_thunk(Register) -> &'static str;
+        stop_speculation(&mut CodeBuilder);
+        write_thunk(&str, &mut CodeBuilder) -> Option<ThunkPlace>;
+        check_type(&mut CodeBuilder, TypeCheck);
+        type_header(u32, Option<u8>) -> Vec<u8>;
+    }
+}
+
 impl Frames for Mock {
     never_called! {
+        refusal(&FrameShape) -> Option<&'static str>;
         plan_frame(&FrameShape) -> FramePlan;
         prologue(&mut CodeBuilder, &FrameShape, &FramePlan);
         epilogue(&mut CodeBuilder, &FrameShape, &FramePlan);

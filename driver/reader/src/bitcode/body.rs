@@ -48,7 +48,7 @@ pub(super) struct Body<'b> {
     pub next_value: u32,
     /// How many values have been used but not defined.
     pub forward_references: usize,
-    /// The tag of an operand bundle of the next call.
+    /// The tag of an operand bundle of the next call, other than "kcfi".
     pub bundle: Option<u64>,
     begun_blocks: usize,
     is_in_block: bool,
@@ -190,10 +190,7 @@ impl<'b> Body<'b> {
             code::LOCATION | code::SAME_LOCATION => self.note_position(),
             code::DEBUG_VALUE..=code::DEBUG_DECLARE_VALUE => self.note_debug_record(),
             code::BLOCK_COUNT => self.make_labels(),
-            code::BUNDLE => {
-                self.bundle.get_or_insert(self.record.get(0));
-                Ok(())
-            }
+            code::BUNDLE => self.note_bundle(),
             code::BLOCK_ADDRESS_USERS => Ok(()),
             _ => self.statement(),
         }

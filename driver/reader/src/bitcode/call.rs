@@ -40,6 +40,26 @@ impl<'b> Body<'b> {
         })
     }
 
+    /// Reads an operand bundle, which belongs to the next call.
+    #[cold]
+    pub fn note_bundle(&mut self) -> Result {
+        let tag = self.record.take()?;
+        if self.bundle_name(tag) != b"kcfi" {
+            self.bundle.get_or_insert(tag);
+            return Ok(());
+        }
+        let mut operands = Vec::new();
+        while !self.record.rest().is_empty() {
+            operands.push(self.typed_operand()?);
+        }
+        self.builder.expect_callee_type(&operands)
+    }
+
+    fn bundle_name(&self, tag: u64) -> &'b [u8] {
+        let tags = &self.tables.bundle_tags;
+        tags.get(tag as usize).map_or(&[], |name| name)
+    }
+
     pub fn call(&mut self) -> Result<Operand> {
         let mut head = self.head()?;
         let bits = head.convention;
@@ -156,11 +176,7 @@ impl<'b> Body<'b> {
         if let Some(tag) = self.bundle.take()
             && wanted != 0
         {
-            let name = self
-                .tables
-                .bundle_tags
-                .get(tag as usize)
-                .map_or(&[][..], |name| name);
+            let name = self.bundle_name(tag);
             fail!(
                 self.builder.offset,
                 "operand bundle \"{}\" is not supported",

@@ -1,6 +1,6 @@
 //! Decodes the records of variables, functions, aliases and ifuncs.
 
-use rcc_ir::{ComdatId, Linkage, Symbol, TlsModel, Visibility};
+use rcc_ir::{CodeModel, ComdatId, Linkage, Symbol, TlsModel, Visibility};
 
 use super::codes::module as code;
 use super::index::Index;
@@ -68,7 +68,7 @@ const REFUSED: &[(Property, &str)] = &[
     (Property::Prologue, "prologue"),
     (Property::Partition, "partition"),
 ];
-const SMALL_CODE_MODEL: u64 = 2;
+
 const MEMORY_TAGGING: u64 = 4;
 
 /// The flags in [`Property::Traits`].
@@ -176,6 +176,11 @@ impl GlobalRecord {
         };
         symbol.is_address_insignificant = self.get(Property::UnnamedAddress) == 1;
         symbol.is_dso_local = self.get(Property::IsLocal) == 1;
+        if let Some(number) = self.get(Property::CodeModel).checked_sub(1) {
+            let model = CodeModel::numbered(number);
+            symbol.code_model =
+                Some(model.ok_or_else(|| error(self.offset, "there is no such code model"))?);
+        }
         symbol.section = self
             .section(index)?
             .filter(|name| !name.is_empty())
@@ -215,9 +220,7 @@ impl GlobalRecord {
         if self.get(Property::Sanitizers) & MEMORY_TAGGING != 0 {
             fail!(self.offset, "`sanitize_memtag` is not supported");
         }
-        if !matches!(self.get(Property::CodeModel), 0 | SMALL_CODE_MODEL) {
-            fail!(self.offset, "only the small code model is supported");
-        }
+
         if self.code == code::VARIABLE && self.get(Property::Traits) & HAS_VALUE_TYPE == 0 {
             return Err(corrupt(
                 self.offset,

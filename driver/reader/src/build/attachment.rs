@@ -18,6 +18,8 @@ impl Builder<'_> {
         match attachment {
             Attachment::Debug => self.set_subprogram(id)?,
             Attachment::TypeSignature => self.set_type_signature(id)?,
+            Attachment::TypeId => self.set_type_id(id)?,
+            Attachment::AddressLists => self.annotations().own_lists = self.address_lists(id)?,
             Attachment::Profile => {
                 self.entry_count = self
                     .profile_counts(id, b"function_entry_count")?
@@ -83,6 +85,7 @@ impl Builder<'_> {
                     .branch_weights(id)
                     .map(|weights| self.weigh_successors(last, &weights));
             }
+            Attachment::AddressLists => return self.list_nodes(nodes, id),
             Attachment::Unpredictable => (&[Opcode::Select, Opcode::Branch], Flags::UNPREDICTABLE),
             Attachment::Invariant => (&[Opcode::Load], Flags::INVARIANT),
             Attachment::Assignment => {

@@ -132,13 +132,31 @@ impl Builder<'_> {
     #[inline]
     fn convention(&self, call: &Call, flags: CallFlags) -> Result<Convention> {
         match call.convention {
-            stated if !flags.contains(CallFlags::SAVES_NO_REGISTERS) => Ok(stated),
-            Convention::C | Convention::SystemV => Ok(Convention::NoCalleeSaved),
-            other => fail!(
-                self.offset,
-                "`no_callee_saved_registers` is not supported with {}",
-                other.name()
-            ),
+            stated
+                if !flags
+                    .intersects(CallFlags::SAVES_NO_REGISTERS | CallFlags::SAVES_ALL_REGISTERS) =>
+            {
+                Ok(stated)
+            }
+            Convention::Interrupt if !flags.contains(CallFlags::SAVES_NO_REGISTERS) => {
+                Ok(Convention::Interrupt)
+            }
+            stated => {
+                let changed = if flags.contains(CallFlags::SAVES_ALL_REGISTERS) {
+                    Convention::NoCallerSaved
+                } else {
+                    Convention::NoCalleeSaved
+                };
+                if !matches!(stated, Convention::C | Convention::SystemV) {
+                    fail!(
+                        self.offset,
+                        "`{}` is not supported with {}",
+                        changed.name(),
+                        stated.name()
+                    );
+                }
+                Ok(changed)
+            }
         }
     }
 
@@ -150,6 +168,9 @@ impl Builder<'_> {
     ) -> Result<Operand> {
         let earlier = self.function.signature.parameters;
         let mut position = earlier.len() as u32;
+        if self.function.signature.convention == Convention::Interrupt && position > 0 {
+            self.function.signature.convention = Convention::InterruptWithCode;
+        }
         self.function.signature.parameters.end =
             self.describe_parameter(types, ty, attributes, earlier)?;
         self.assemble(types, ty, |builder, ty, _| {
@@ -193,9 +214,37 @@ impl Builder<'_> {
                 "a call with the attribute `{name}` is not supported"
             );
         }
+        if call.convention == Convention::Interrupt {
+            fail!(
+                self.offset,
+                "only the processor can call an interrupt handler"
+            );
+        }
         call.convention = self.convention(call, attributes.flags)?;
         self.call_flags = attributes.flags;
         self.function.calls_returns_twice |= attributes.flags.contains(CallFlags::RETURNS_TWICE);
+        Ok(())
+    }
+
+    /// Applies an operand bundle "kcfi" to the next call.
+    pub fn expect_callee_type(&mut self, operands: &[Operand]) -> Result {
+        if !self.module.type_checks.are_enabled {
+            fail!(
+                self.offset,
+                "operand bundle \"kcfi\" needs the module flag \"kcfi\""
+            );
+        }
+        let type_id = match operands {
+            [only] if only.ty == SourceType::Plain(Type::I32) => self.function.constant(only.value),
+            _ => None,
+        };
+        let Some(type_id) = type_id else {
+            fail!(
+                self.offset,
+                "operand bundle \"kcfi\" takes one constant i32"
+            );
+        };
+        self.callee_type = Some(type_id as u32);
         Ok(())
     }
 
@@ -219,6 +268,7 @@ impl Builder<'_> {
         arguments: &[Argument],
     ) -> Result<Operand> {
         let flags = std::mem::take(&mut self.call_flags);
+        let callee_type = self.callee_type.take();
         if flags.contains(CallFlags::WRITES_NOTHING)
             && !flags.contains(CallFlags::NOT_BUILTIN)
             && let Some(result) = self.call_as_operation(callee, call.result, arguments)?
@@ -251,6 +301,7 @@ impl Builder<'_> {
             is_builtin: !flags.contains(CallFlags::NOT_BUILTIN),
             is_unmergeable: flags.contains(CallFlags::UNMERGEABLE),
             is_invoke: false,
+            callee_type,
             input_offset: self.offset as u32,
         });
         let operands = Span::new(start, self.function.lists.len());

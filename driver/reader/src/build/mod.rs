@@ -6,6 +6,7 @@
 mod address;
 mod aggregate;
 mod aggregate_pool;
+mod annotations;
 mod assembly;
 mod attachment;
 mod call;
@@ -27,7 +28,7 @@ mod memory;
 mod memory_intrinsics;
 mod numeric;
 mod operation;
-mod prefix;
+
 mod records;
 mod risk;
 mod segments;
@@ -97,6 +98,8 @@ pub struct Builder<'a> {
     first_node: usize,
     /// The flags of the call that is being built.
     call_flags: crate::module::CallFlags,
+    /// The type that the next call expects of its callee.
+    callee_type: Option<u32>,
     /// How often a profile saw the function called.
     entry_count: Option<u64>,
     pub keeps_debug_records: bool,
@@ -125,6 +128,7 @@ impl<'a> Builder<'a> {
             offset,
             first_node: 0,
             call_flags: Default::default(),
+            callee_type: None,
             entry_count: None,
             keeps_debug_records: false,
         }

@@ -2,13 +2,16 @@
 //!
 //! Attributes go by their names in text. `verdicts/attributes.rs` says what each name does.
 
-use rcc_ir::{Attributes, Clearing, FramePointer, Passing, Signing, StackProbe, StackProtection};
+use rcc_ir::{
+    Attributes, Clearing, FloatUse, FramePointer, Passing, Signing, StackProbe, StackProtection,
+};
 
 use super::verdicts::{self, UnknownNames, Verdict};
 use super::{ParameterAttributes, SourceType, Types, intern_name, provided_alignment};
 use crate::error::{Result, error};
 
-const STACK_ALIGNMENT: u64 = 16;
+/// LLVM, too, aligns a stack to no more than this.
+pub const LARGEST_STACK_ALIGNMENT: u32 = 256;
 
 /// The argument of `memory` has two bits for each kind of memory. These are the ones that allow
 /// writing.
@@ -38,6 +41,8 @@ bitflags::bitflags! {
         const SAVES_NO_REGISTERS = 1 << 5;
         /// The call writes no memory, so it does not set `errno` either.
         const WRITES_NOTHING = 1 << 6;
+        /// From "no_caller_saved_registers".
+        const SAVES_ALL_REGISTERS = 1 << 7;
     }
 }
 
@@ -69,10 +74,7 @@ impl FunctionAttributes {
         offset: usize,
         unknown: UnknownNames,
     ) -> Result {
-        let verdict = match name {
-            b"alignstack" if number > STACK_ALIGNMENT => Verdict::RefusedInBody,
-            _ => verdicts::function_keyword(name),
-        };
+        let verdict = verdicts::function_keyword(name);
         if let Some(action) = self.judge(verdict, name, offset, unknown)? {
             action(self, number);
         }
@@ -130,6 +132,15 @@ impl FunctionAttributes {
     pub(super) fn make_untracked(&mut self) {
         self.kept.is_untracked = true;
         self.at_call.flags |= CallFlags::UNTRACKED;
+    }
+
+    pub(super) fn align_frame(&mut self, bytes: u32) {
+        self.kept.realigns_stack = true;
+        self.kept.frame_alignment = bytes.min(LARGEST_STACK_ALIGNMENT).next_power_of_two();
+    }
+
+    pub(super) fn limit_floats(&mut self, limit: FloatUse) {
+        self.kept.float_use = self.kept.float_use.max(limit);
     }
 
     pub(super) fn protect(&mut self, level: StackProtection) {

@@ -20,7 +20,7 @@ const CONVENTIONS: &[(&str, u64, Option<Convention>)] = &[
     ("x86_64_sysvcc", 78, Some(Convention::SystemV)),
     ("win64cc", 79, Some(Convention::Windows)),
     ("x86_vectorcallcc", 80, None),
-    ("x86_intrcc", 83, None),
+    ("x86_intrcc", 83, Some(Convention::Interrupt)),
     ("x86_regcallcc", 92, None),
     ("aarch64_vector_pcs", 97, Some(Convention::Vector)),
     ("aarch64_sve_vector_pcs", 98, None),

@@ -41,9 +41,6 @@ impl Flag {
 
     pub fn apply(&self, module: &mut Module, unknown: UnknownNames) -> Result {
         let action = match verdicts::module_flag(self) {
-            Verdict::Refused if self.name == "Code Model" => {
-                Err("only the small code model is supported".into())
-            }
             Verdict::Refused => Err(format!(
                 "module flag \"{}\" is not supported with this value",
                 self.name

@@ -7,7 +7,6 @@ mod convention;
 mod flags;
 mod globals;
 mod layout;
-mod names;
 mod parameter;
 mod profile;
 mod properties;
@@ -26,9 +25,9 @@ pub use globals::{
     read_section_prefix,
 };
 pub use layout::DataLayout;
-pub use names::intern_name;
 pub use parameter::ParameterAttributes;
 pub use properties::Properties;
+pub use rcc_ir::intern_name;
 pub use types::{
     MAX_LEAVES, MAX_NESTING, MAX_VALUE_BYTES, Shape, SourceType, TypeTable, Types, integer_type,
     vector_type,

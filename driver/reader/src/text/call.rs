@@ -66,7 +66,9 @@ impl Body<'_, '_> {
             }
         }
         let attributes = self.text.call_attributes()?;
-        self.refuse_bundles()?;
+        if self.text.peek() == b'[' {
+            self.bundles()?;
+        }
         self.builder
             .complete_call(&mut call, attributes, symbol, &mut self.lists.arguments)?;
         self.builder
@@ -144,6 +146,26 @@ impl Body<'_, '_> {
                 operand,
                 attributes,
             });
+        }
+        Ok(())
+    }
+
+    /// Parses the operand bundles of a call to a function.
+    #[cold]
+    fn bundles(&mut self) -> Result {
+        self.text.expect(b'[')?;
+        let mut is_first = true;
+        while self.text.has_item(b']', std::mem::take(&mut is_first))? {
+            let start = self.text.position;
+            let tag = self.text.cursor.text()?;
+            if tag != "kcfi" {
+                fail!(start, "operand bundle \"{tag}\" is not supported");
+            }
+            self.text.expect(b'(')?;
+            let ty = self.text.ty()?;
+            let type_id = self.operand(ty)?;
+            self.text.expect(b')')?;
+            self.builder.expect_callee_type(&[type_id])?;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Parses the headers of functions and variables, and the properties that trail them.
 
-use rcc_ir::{Linkage, MetadataId, Symbol, Tail, TlsModel, Visibility};
+use rcc_ir::{CodeModel, Linkage, MetadataId, Symbol, Tail, TlsModel, Visibility};
 use smallvec::SmallVec;
 
 use super::{Name, Parser};
@@ -178,8 +178,13 @@ impl<'a> Parser<'a, '_> {
                 b"sanitize_address_dyninit" => {}
                 b"comdat" => trailer.comdat = Some((first.position, self.comdat_name()?)),
                 b"personality" => trailer.personality = Some(self.typed_constant()?),
-                b"code_model" if *self.string()? == *b"small" => {}
-                b"code_model" => fail!(first.position, "only the small code model is supported"),
+                b"code_model" => {
+                    let model = CodeModel::named(&self.string()?);
+                    symbol.code_model = Some(
+                        model
+                            .ok_or_else(|| error(first.position, "there is no such code model"))?,
+                    );
+                }
                 b"prefix" if is_function => trailer.prefix = Some(self.typed_constant()?),
                 word @ (b"gc" | b"partition" | b"prologue") => {
                     fail!(first.position, "`{}` is not supported", word.escape_ascii());

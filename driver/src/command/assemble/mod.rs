@@ -106,7 +106,8 @@ impl Arguments {
     /// them.
     pub fn for_target(name: &str, words: Vec<OsString>) -> Result<Self, String> {
         let mut arguments = arguments::parse(words)?;
-        arguments.target.get_or_insert_with(|| name.into());
+        let target = arguments.target.get_or_insert_with(|| name.into());
+        arguments.options.system = targets::system(target);
         arguments.syntax()?;
         Ok(arguments)
     }

@@ -42,10 +42,13 @@ const TABLE: &[(&str, Meaning)] = &[
     ("-target-feature", Elsewhere),
     ("-tune-cpu", Harmless),
     ("-target-abi=aapcs", Harmless),
+    // The features that come with it say the same.
+    ("-target-abi=aapcs-soft", Harmless),
     ("-target-abi", Llc("-target-abi")),
     ("-mcmodel", Llc("-code-model")),
     ("-mlarge-data-threshold", Llc("-large-data-threshold")),
-    ("-mfloat-abi", Llc("-float-abi")),
+    // The attributes of the functions say the same.
+    ("-mfloat-abi", Harmless),
     ("-mrelocation-model", Llc("-relocation-model")),
     ("-mthread-model", Llc("-thread-model")),
     ("-meabi", Harmless),
@@ -54,7 +57,7 @@ const TABLE: &[(&str, Meaning)] = &[
     ("-exception-model", Llc("-exception-model")),
     ("-femulated-tls", Llc("-emulated-tls")),
     ("-mtls-size", Llc("-tls-size")),
-    ("-enable-tlsdesc", Harmless),
+    ("-enable-tlsdesc", Llc("-enable-tlsdesc")),
     ("-falign-loops", Harmless),
     ("-ffp-contract", Harmless),
     ("-fveclib", Harmless),
@@ -234,6 +237,7 @@ pub fn for_compiler(job: &Job) -> Outcome<Request> {
     settings.default_features = Some(features(job));
     settings.stack_usage = job.value("-stack-usage-file").is_some();
     settings.mtriple = Some(triple);
+    settings.no_emulated_tls = !settings.emulated_tls;
     settings.level = job
         .value("-O")
         .is_none_or(|level| level == "0")
@@ -278,10 +282,28 @@ pub fn for_assembler(job: &Job) -> Outcome<assemble::Arguments> {
     Ok(arguments)
 }
 
+/// The triple for the assembler, and the option that it needs for one of 32-bit x86.
+fn assembler_target(job: &Job) -> Outcome<(String, Option<&'static str>)> {
+    let stated = job.value("-triple").unwrap_or_default().to_string_lossy();
+    let Some(("i386" | "i486" | "i586" | "i686", system)) = stated.split_once('-') else {
+        return Ok((triple(job)?, None));
+    };
+    let (system, mode) = match system.strip_suffix("-code16") {
+        Some(system) => (system, "--16"),
+        None => (system, "--32"),
+    };
+    let wide = format!("x86_64-{system}");
+    Ok(if targets::by_name(&wide).is_ok() {
+        (wide, Some(mode))
+    } else {
+        (triple(job)?, None)
+    })
+}
+
 /// `is_whole_job` is false if the job is the compiler's, whose other options are dealt with
 /// already.
 fn assembler_arguments(job: &Job, is_whole_job: bool) -> Outcome<assemble::Arguments> {
-    let triple = triple(job)?;
+    let (triple, mode) = assembler_target(job)?;
     let mut words = Vec::new();
     for option in job.options().skip(1) {
         let JobOption { name, value } = option;
@@ -308,7 +330,8 @@ fn assembler_arguments(job: &Job, is_whole_job: bool) -> Outcome<assemble::Argum
         words.push((option, word));
     }
     let mut arguments = parse(&words, |words| {
-        Ok(assemble::Arguments::for_target(&triple, words)?)
+        let words = mode.map(OsString::from).into_iter().chain(words);
+        Ok(assemble::Arguments::for_target(&triple, words.collect())?)
     })?;
     arguments.options.llvm_target = Some(LlvmTarget {
         cpu: job

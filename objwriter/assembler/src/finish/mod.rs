@@ -135,6 +135,7 @@ impl<'a, 'b> Writer<'a, 'b> {
             dialect.write_padding,
         );
         object.set_compression(assembler.options.compression);
+        object.set_system(assembler.options.system);
         object.use_own_mapping_symbols();
         for producer in assembler.producers.iter() {
             object.add_producer(producer);

@@ -1,6 +1,6 @@
 //! The sequences that pseudo-instructions and long branches stand for.
 
-use rcc_codegen::machine::{Effects, MachineOpcode, Modifier, Operand, Register, Role};
+use rcc_codegen::machine::{Effects, MachineOpcode, Modifier, Operand};
 use rcc_codegen::target::Reach;
 use smallvec::SmallVec;
 
@@ -9,10 +9,6 @@ use crate::instructions::condition::{EQ, NE};
 use crate::instructions::immediates::addend;
 use crate::instructions::*;
 use crate::registers;
-
-const fn fixed(register: Register) -> Operand {
-    Operand::Register(register, Role::Use)
-}
 
 const SCRATCH: Operand = fixed(registers::SCRATCH);
 const ZERO: Operand = fixed(registers::ZR);
@@ -30,10 +26,8 @@ const EXCLUSIVES: [(MachineOpcode, MachineOpcode); 4] = [
     (LDAXRX, STLXRX),
 ];
 
-/// A branch target, counted in instructions from the branch.
-const fn skip(instructions: i64) -> Operand {
-    Operand::Immediate(4 * instructions)
-}
+/// The option of a barrier that covers the whole system.
+const FULL_SYSTEM: Operand = Operand::Immediate(15);
 
 /// Takes one real instruction of an expansion.
 type Sink<'a> = &'a mut dyn FnMut(MachineOpcode, &[Operand]);
@@ -67,9 +61,9 @@ fn pseudo(opcode: MachineOpcode, operands: &[Operand], emit: Sink) {
         (CONSTX, &[to, value, ..]) => constant(to, immediate(value), emit),
         (OFFSET, &[to, base, bytes, ..]) => offset(to, base, immediate(bytes), emit),
         (ADDRESS, &[to, symbol, ..]) => address(to, symbol, emit),
-        (POOLS, &[to, symbol, ..]) => load(LDRS, to, SCRATCH, symbol, emit),
-        (POOLD, &[to, symbol, ..]) => load(LDRD, to, SCRATCH, symbol, emit),
-        (POOLQ, &[to, symbol, ..]) => load(LDRQ, to, SCRATCH, symbol, emit),
+        (POOLS, &[to, symbol, ..]) => load_constant(LDRS, to, symbol, emit),
+        (POOLD, &[to, symbol, ..]) => load_constant(LDRD, to, symbol, emit),
+        (POOLQ, &[to, symbol, ..]) => load_constant(LDRQ, to, symbol, emit),
         (TLSDESC, &[symbol, ..]) => call_descriptor(symbol, emit),
         (SWAPLOOP, &[old, address, new, size, ..]) => {
             exclusive_loop(old, new, address, size, &[], emit)
@@ -106,21 +100,53 @@ fn pseudo(opcode: MachineOpcode, operands: &[Operand], emit: Sink) {
             };
             stages.into_iter().for_each(|stage| emit(stage, &operands));
         }
+        (STOP, _) => {
+            emit(DSB, &[FULL_SYSTEM]);
+            emit(ISB, &[FULL_SYSTEM]);
+        }
+        (TRAPUNEQUAL, &[code, ..]) => {
+            emit(BCC, &[Operand::Immediate(EQ), skip(2)]);
+            emit(BRK, &[code]);
+        }
+        (CHECKTAG, &[thunk, ..]) => emit(BL, &[thunk]),
         (PROBELOOP, &[limit, ..]) => probe_down_to(limit, emit),
         _ => unreachable!("{} has the wrong operands", row(opcode).mnemonic),
     }
 }
 
 fn address(to: Operand, symbol: Operand, emit: Sink) {
-    if let Operand::Address {
-        modifier: Modifier::Direct,
-        ..
-    } = symbol
-    {
-        emit(ADRP, &[to, symbol]);
-        emit(ADDlow, &[to, to, symbol]);
+    match symbol.modifier() {
+        Some(Modifier::Direct) => {
+            emit(ADRP, &[to, symbol]);
+            emit(ADDlow, &[to, to, symbol]);
+        }
+        Some(Modifier::Absolute) => {
+            let halfword = |index| symbol.with_modifier(Modifier::Halfword(index));
+            emit(MOVZX, &[to, halfword(0), Operand::Immediate(0)]);
+            for index in 1..4 {
+                emit(
+                    MOVKX,
+                    &[
+                        to,
+                        to,
+                        halfword(index),
+                        Operand::Immediate(16 * i64::from(index)),
+                    ],
+                );
+            }
+        }
+        Some(Modifier::Tiny) => emit(ADR, &[to, symbol]),
+        Some(Modifier::TinyGot) => emit(A_ldr_x_literal, &[to, symbol]),
+        _ => load(LDRX, to, to, symbol, emit),
+    }
+}
+
+fn load_constant(opcode: MachineOpcode, to: Operand, symbol: Operand, emit: Sink) {
+    if symbol.modifier() == Some(Modifier::Direct) {
+        load(opcode, to, SCRATCH, symbol, emit);
     } else {
-        load(LDRX, to, to, symbol, emit);
+        address(SCRATCH, symbol, emit);
+        emit(opcode, &access(to, memory_at(SCRATCH, 0)));
     }
 }
 

@@ -32,6 +32,14 @@ pub fn print(
         let parts = &operands[field.position.into()..];
         match field.kind {
             Kind::Position { .. } if immediate(parts[0]) == 0 => continue,
+            // The operator of an address says which halfword it is.
+            Kind::Position { .. }
+                if operands[usize::from(field.position) - 1]
+                    .modifier()
+                    .is_some() =>
+            {
+                continue;
+            }
             // These are written directly after what comes before them.
             Kind::Lane(_)
             | Kind::ListLane(_)

@@ -4,6 +4,8 @@
 use rcc_codegen::machine::{Modifier, Operand};
 use rcc_objwriter::FixupKind::{self, *};
 
+use rcc_objwriter::HalfwordCheck;
+
 use crate::instructions::Kind;
 
 /// The fixup for the low bits of an address, by the logarithm of the size of the access.
@@ -15,18 +17,25 @@ pub const ACCESSES: [FixupKind; 5] = [
     Arm64Access128Low12,
 ];
 
+const HALFWORDS: [(HalfwordCheck, &str); 4] = [
+    (HalfwordCheck::Unchecked, "#:abs_g0_nc:"),
+    (HalfwordCheck::Unchecked, "#:abs_g1_nc:"),
+    (HalfwordCheck::Unchecked, "#:abs_g2_nc:"),
+    (HalfwordCheck::Unsigned, "#:abs_g3:"),
+];
+
 /// The fixup and the operator for a `Block` or an `Address` in a field of this kind.
 pub fn relocation(kind: Kind, target: Operand) -> (FixupKind, &'static str) {
     find_relocation(kind, target).expect("an address is chosen to fit its field")
 }
 
 pub fn find_relocation(kind: Kind, target: Operand) -> Option<(FixupKind, &'static str)> {
-    let modifier = if let Operand::Address { modifier, .. } = target {
-        modifier
-    } else {
-        Modifier::Direct
-    };
-    Some(match (modifier, kind) {
+    Some(match (target.modifier().unwrap_or_default(), kind) {
+        (Modifier::TinyGot, Kind::Target(Arm64Load19)) => (FixupKind::ARM64_GOT_LOAD19, ":got:"),
+        (Modifier::Halfword(index), Kind::Unsigned(16)) => {
+            let &(check, operator) = HALFWORDS.get(usize::from(index))?;
+            (Arm64Halfword { index, check }, operator)
+        }
         (_, Kind::Target(fixup)) => (fixup, ""),
         (Modifier::Direct, Kind::Page) => (Arm64Page21, ""),
         (Modifier::Direct, Kind::Low) => (Arm64AddLow12, ":lo12:"),

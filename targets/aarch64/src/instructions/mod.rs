@@ -15,7 +15,9 @@ pub use self::table::*;
 use crate::instructions::immediates::Extend;
 use crate::instructions::keywords::{Keyword, Names};
 use crate::instructions::scalable::{Index, Notation, Numbers, Registers, Scalable, Tile, Usage};
-use crate::registers::{LOW_VECTORS, LOWEST_VECTORS, X0, X1, X2, X3, X4, X5, X6, X7, X16, X30};
+use crate::registers::{
+    LOW_VECTORS, LOWEST_VECTORS, X0, X1, X2, X3, X4, X5, X6, X7, X14, X15, X16, X30,
+};
 
 #[allow(non_upper_case_globals)]
 mod table {
@@ -216,4 +218,14 @@ pub fn invert(opcode: MachineOpcode, operands: &mut [Operand]) -> MachineOpcode 
             opcode
         }
     }
+}
+
+/// A use of a physical register.
+pub const fn fixed(register: rcc_codegen::machine::Register) -> Operand {
+    Operand::Register(register, Role::Use)
+}
+
+/// A branch target, counted in instructions from the branch.
+pub const fn skip(instructions: i64) -> Operand {
+    Operand::Immediate(4 * instructions)
 }

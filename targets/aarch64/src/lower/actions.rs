@@ -1,11 +1,13 @@
 //! What AArch64 can do, for the legalizer.
 
-use rcc_codegen::target::Action::{Custom, Legal};
-use rcc_codegen::target::{ALWAYS, ActionRow, Actions, Addressing, Features, StridedAccess};
+use rcc_codegen::target::Action::{Custom, Expand, Legal};
+use rcc_codegen::target::{
+    ALWAYS, ActionRow, Actions, Addressing, Features, SoftPassing, StridedAccess,
+};
 use rcc_ir::Opcode::*;
-use rcc_ir::{Condition, Type};
+use rcc_ir::{Condition, FloatUse, Type};
 
-use crate::features::CSSC;
+use crate::features::{CSSC, FLOAT, SIMD, STRICT_ALIGN};
 use crate::instructions::{condition, immediates};
 
 const INTEGERS: &[Type] = Actions::INTEGERS;
@@ -49,7 +51,30 @@ const ROWS: &[ActionRow] = &[
     (ALWAYS, Custom, &[Mul],                                     &[Type::V2I64]),
 ];
 
-pub fn new(features: Features) -> Actions {
+pub fn new(features: Features, float_use: FloatUse) -> Actions {
+    let mut actions = with_vectors(features);
+    if features & SIMD == 0 {
+        let has_floats = features & FLOAT != 0;
+        actions.remove_vectors(if has_floats {
+            SoftPassing::Refused
+        } else {
+            SoftPassing::AsIntegers
+        });
+    } else if float_use == FloatUse::Explicit {
+        actions.forbid_added_vectors();
+    }
+    // Without that feature, bits are counted in a vector register.
+    if !actions.may_add_vectors && features & CSSC == 0 {
+        actions.set_rows(features, &[(ALWAYS, Expand, &[PopCount], INTEGERS)]);
+    }
+    if features & STRICT_ALIGN != 0 {
+        actions.needs_alignment = true;
+        actions.strided_accesses = &[];
+    }
+    actions
+}
+
+fn with_vectors(features: Features) -> Actions {
     let mut actions = Actions::default();
     actions.extracts_fields = true;
     actions.strided_accesses = &[

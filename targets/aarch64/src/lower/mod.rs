@@ -9,7 +9,7 @@ use rcc_codegen::machine::{MachineOpcode, RegisterSet};
 use rcc_codegen::target::{Actions, CallingConvention, Features, LegalBuilder, Lowering};
 use rcc_ir::{Builder, Extension, Node, Opcode, Type, Value};
 
-use crate::features::RESERVE_X18;
+use crate::features::TAGGED_VARIABLES;
 use crate::instructions::*;
 use crate::{AArch64, conventions};
 
@@ -46,7 +46,11 @@ impl Lowering for AArch64 {
     }
 
     fn reserved_registers(&self) -> RegisterSet {
-        RegisterSet::from_bits(u128::from(self.features & RESERVE_X18 != 0) << 18)
+        self.reserved
+    }
+
+    fn tags_variables(&self) -> bool {
+        self.features & TAGGED_VARIABLES != 0
     }
 }
 

@@ -3,6 +3,7 @@
 use rcc_codegen::target::LegalBuilder;
 use rcc_ir::{Access, Builder, Node, Opcode, Type, Value, Values};
 
+use crate::instructions::ADR;
 use crate::instructions::keywords::Names;
 
 /// Where the rounding mode lies in `fpcr`. It counts from "to nearest", which is 1 for C.
@@ -36,6 +37,7 @@ pub fn access_register(builder: &mut dyn LegalBuilder, node: Node) -> Option<Val
         (Opcode::ReadRegister, "fp") => {
             Some(builder.emit(Node::new(Opcode::FrameAddress, node.ty, [])))
         }
+        (Opcode::ReadRegister, "pc") => Some(builder.native(ADR, node.ty, &[], 0)),
         (Opcode::ReadRegister, name) => read(builder, name),
         (_, name) => write(builder, name, node.operand(0)),
     }

@@ -70,6 +70,8 @@ struct Access {
     second: Option<Operand>,
     base: Register,
     offset: i64,
+    /// Whether it may become part of an access that is not aligned to its size.
+    may_widen: bool,
 }
 
 /// An access that makes a pair with an earlier one.
@@ -92,6 +94,7 @@ impl Access {
 
     /// For a store of zero: the store that clears twice as much from the same place.
     fn wider_zero_store(&self) -> Option<MachineOpcode> {
+        self.may_widen.then_some(())?;
         let stores = [STRBB, STRHH, STRW, STRX];
         let size = self.forms.size;
         let stores_zero = self.first == Operand::used(ZR) && self.second.is_none();
@@ -149,6 +152,7 @@ impl Block<'_> {
             second,
             base,
             offset,
+            may_widen: !self.needs_alignment,
         })
     }
 

@@ -61,6 +61,8 @@ impl Footprint {
 struct Block<'a> {
     function: &'a mut MachineFunction,
     range: Range<usize>,
+    /// Whether an access must be aligned to its size, so that none may be widened.
+    needs_alignment: bool,
 }
 
 impl Block<'_> {
@@ -121,12 +123,13 @@ impl Block<'_> {
     }
 }
 
-pub fn run(function: &mut MachineFunction) {
+pub fn run(function: &mut MachineFunction, needs_alignment: bool) {
     for position in 0..function.layout.len() {
         let id = function.layout[position];
         let mut block = Block {
             range: function.blocks[id].instructions.range(),
             function,
+            needs_alignment,
         };
         let stepped = block.stepped_registers();
         for position in block.range.clone() {

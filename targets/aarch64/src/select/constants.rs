@@ -2,7 +2,7 @@
 
 use rcc_codegen::machine::{MachineOpcode, Operand};
 use rcc_codegen::select::Selector;
-use rcc_codegen::select::guards::{pooled, power_of_two, unsigned, within};
+use rcc_codegen::select::guards::{power_of_two, unsigned, within};
 use rcc_ir::{Opcode, Value};
 use smallvec::{SmallVec, smallvec};
 
@@ -108,7 +108,7 @@ pub fn splat_constant(selector: &mut Selector, constant: Value) {
         None => {
             let operands = [
                 Operand::defined(selector.result()),
-                pooled(selector, constant),
+                super::symbols::pool(selector, constant),
             ];
             selector.emit(POOLQ, &operands);
         }

@@ -2,7 +2,7 @@
 
 use rcc_codegen::machine::{Modifier, Operand};
 use rcc_codegen::select::Selector;
-use rcc_codegen::select::guards::{jump_table, ordered};
+use rcc_codegen::select::guards::ordered;
 use rcc_codegen::target::class_of;
 use rcc_ir::{Type, Value};
 
@@ -66,7 +66,7 @@ fn from_anchor(selector: &mut Selector, pointer: Value, size: u8) -> Option<Memo
 /// Whether the low bits of a symbol's address can be the scaled offset of an access.
 fn is_aligned_symbol(selector: &Selector, address: Value, size: u8) -> bool {
     let node = selector.node(address);
-    selector.is_near_symbol(address) && {
+    super::symbols::has_page(selector, address) && {
         let alignment = selector.context.module.symbols[node.symbol()]
             .alignment
             .max(1);
@@ -74,7 +74,7 @@ fn is_aligned_symbol(selector: &Selector, address: Value, size: u8) -> bool {
     }
 }
 
-fn indexed(selector: &mut Selector, base: Operand, index: Value, shift: i64) -> Memory {
+pub fn indexed(selector: &mut Selector, base: Operand, index: Value, shift: i64) -> Memory {
     let (index, extend) = word_extension(selector, index).unwrap_or((index, Extend::Nothing));
     [
         base,
@@ -126,16 +126,6 @@ pub fn orders(selector: &Selector, access: Value, wanted: usize) -> bool {
 pub fn set_stack_pointer(selector: &mut Selector, pointer: Value) {
     let operands = [Operand::defined(SP), selector.operand(pointer)];
     selector.emit(MOVSP, &operands);
-}
-
-pub fn jump_through_table(selector: &mut Selector, jump: Value, index: Value) {
-    let class = class_of(Type::POINTER);
-    let table = jump_table(selector, jump);
-    let table = selector.compute(ADDRESS, class, &[table]);
-    let entry = indexed(selector, table, index, 2);
-    let distance = selector.compute(LDRSW, class, &entry);
-    let target = selector.compute(ADDXrr, class, &[table, distance]);
-    selector.emit(BR, &[target]);
 }
 
 pub fn unordered(selector: &Selector, access: Value) -> bool {

@@ -7,14 +7,16 @@ mod flags;
 mod intrinsics;
 mod memory;
 mod operands;
+mod symbols;
 
 use rcc_codegen::machine::{Class, Modifier};
 use rcc_codegen::select::guards::*;
 use rcc_codegen::select::table::*;
 use rcc_ir::{Condition, Extension, Flags, Opcode, Ordering, TlsModel, Type, Update};
 
-use self::{constants::*, fields::*, flags::*, intrinsics::*, memory::*, operands::*};
+use self::{constants::*, fields::*, flags::*, intrinsics::*, memory::*, operands::*, symbols::*};
 use crate::features::*;
+use crate::guards::{SHORT_GRANULES, WHOLE_GRANULES, tag_check};
 use crate::instructions::condition::{EQ, HS, LO, NE, PL, VS};
 use crate::instructions::*;
 use crate::lower::system::{

@@ -61,6 +61,8 @@ impl X86Syntax {
         };
         let settings = &mut self.settings;
         match name {
+            // This is for clang's -m16.
+            "--16" => (settings.architecture, settings.mode) = (Architecture::I386, Mode::Bits16),
             "--32" => (settings.architecture, settings.mode) = (Architecture::I386, Mode::Bits32),
             "--x32" => (settings.architecture, settings.mode) = (Architecture::X32, Mode::Bits64),
             "--64" => (settings.architecture, settings.mode) = (Architecture::X86_64, Mode::Bits64),

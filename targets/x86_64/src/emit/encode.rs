@@ -8,7 +8,7 @@ use rcc_objwriter::FixupKind;
 use super::fields::{Fields, Rm, low_bits};
 use super::vex::{self, Decorations};
 use crate::instructions::{self, Scheme, TAILCALL, evex, immediate};
-use crate::registers::{FS, GS, RBP, is_segment};
+use crate::registers::{FS, GS, RBP, RIP, is_segment};
 
 const FS_PREFIX: u8 = 0x64;
 
@@ -94,6 +94,9 @@ pub fn write(
     }
     out.value(fields.immediate.value, fields.immediate.bytes);
     match fields.label {
+        Some(number) if fields.immediate.bytes != 0 => {
+            out.await_immediate(number, fields.immediate.bytes)
+        }
         Some(label) if short.is_some() => out.fixup(FixupKind::Relative8, label, -1, 1),
         Some(label) => out.fixup(long_branch_kind(row, label), label, -4, 4),
         None => {}
@@ -121,7 +124,23 @@ fn relative_kind(modifier: Modifier, has_rex: bool) -> FixupKind {
         Modifier::Got => FixupKind::X86GotPcRelRelaxable,
         Modifier::GotThreadOffset => FixupKind::X86GotTpOffset,
         Modifier::ThreadDynamic => FixupKind::X86TlsGeneralDynamic,
+        Modifier::ThreadBlock => FixupKind::X86_TLS_BLOCK,
+        Modifier::Descriptor => FixupKind::X86_TLS_DESCRIPTOR,
+        Modifier::GotDistance => FixupKind::X86_GOT_DISTANCE32,
         _ => FixupKind::Relative32,
+    }
+}
+
+/// The fixup for an address that is a displacement beside registers, or an immediate.
+fn number_kind(modifier: Modifier, bytes: u8) -> FixupKind {
+    match modifier {
+        Modifier::Absolute if bytes == 4 => FixupKind::X86Absolute32Signed,
+        Modifier::Absolute => FixupKind::Absolute64,
+        Modifier::BlockOffset => FixupKind::X86_BLOCK_OFFSET32,
+        Modifier::GotOffset => FixupKind::X86_GOT_OFFSET64,
+        Modifier::GotEntryOffset => FixupKind::X86_GOT_ENTRY64,
+        Modifier::GotDistance => FixupKind::X86_GOT_DISTANCE64,
+        _ => FixupKind::X86TpOffset32,
     }
 }
 
@@ -174,6 +193,32 @@ impl<'a> Writer<'a> {
         });
         self.value(0, size);
     }
+
+    /// Makes the last `bytes` stand for an address. A distance counts from the instruction's start.
+    #[inline(never)]
+    fn await_immediate(&mut self, target: Operand, bytes: u8) {
+        let modifier = target
+            .modifier()
+            .expect("only an address stands for an immediate");
+        self.length -= usize::from(bytes);
+        let bias = if modifier == Modifier::GotDistance {
+            self.length as i32
+        } else {
+            0
+        };
+        self.fixup(number_kind(modifier, bytes), target, bias, bytes);
+    }
+
+    /// Marks the whole instruction for the linker.
+    #[cold]
+    fn mark(&mut self, kind: FixupKind, target: Operand) {
+        self.fixups.push(CodeFixup {
+            offset: self.start as u32,
+            kind,
+            target,
+            bias: 0,
+        });
+    }
 }
 
 /// Writes the ModRM byte, any SIB byte, and the displacement. A short displacement counts in units
@@ -184,11 +229,23 @@ fn encode_memory(memory: &[Operand], fields: &Fields, unit_log2: u32, out: &mut 
     let index = memory[1].register();
     let reg = (fields.reg & 7) << 3;
     let displacement = immediate(memory[3]);
-    let is_symbolic = matches!(memory[3], Operand::Address { .. });
-    if let (None, Operand::Address { modifier, .. }) = (base, memory[3]) {
-        out.byte(reg | NO_BASE);
-        let kind = relative_kind(modifier, fields.rex != 0);
-        return out.fixup(kind, memory[3], -4 - i32::from(fields.immediate.bytes), 4);
+    let modifier = memory[3].modifier();
+    let is_symbolic = modifier.is_some();
+    match (base, modifier) {
+        (None, Some(modifier)) if modifier != Modifier::Absolute => {
+            out.byte(reg | NO_BASE);
+            let kind = relative_kind(modifier, fields.rex != 0);
+            return out.fixup(kind, memory[3], -4 - i32::from(fields.immediate.bytes), 4);
+        }
+        (Some(base), Some(Modifier::DescriptorCall)) => {
+            out.byte(reg | low_bits(base));
+            return out.mark(FixupKind::X86_TLS_DESCRIPTOR_CALL, memory[3]);
+        }
+        (Some(RIP), _) => {
+            out.byte(reg | NO_BASE);
+            return out.value(displacement, 4);
+        }
+        _ => {}
     }
     let is_short = displacement.trailing_zeros() >= unit_log2
         && i8::try_from(displacement >> unit_log2).is_ok();
@@ -210,8 +267,8 @@ fn encode_memory(memory: &[Operand], fields: &Fields, unit_log2: u32, out: &mut 
             out.byte(sib);
         }
     }
-    if is_symbolic {
-        out.fixup(FixupKind::X86TpOffset32, memory[3], 0, 4);
+    if let Some(modifier) = modifier {
+        out.fixup(number_kind(modifier, 4), memory[3], 0, 4);
     } else if size == 1 {
         out.value(displacement >> unit_log2, size);
     } else {

@@ -6,7 +6,7 @@ use rcc_ir::{Features, StackProbe};
 use crate::features::AVX512VL;
 use crate::instructions::evex::is_upper;
 use crate::instructions::*;
-use crate::registers::{K0, RAX, RBP, RDI, RSP, vector};
+use crate::registers::{FS, K0, RAX, RBP, RDI, RIP, RSP, vector};
 
 /// Takes one real instruction of an expansion.
 type Sink<'a> = &'a mut dyn FnMut(MachineOpcode, &[Operand]);
@@ -18,9 +18,32 @@ const SAVED_STACK_POINTER: i64 = 16;
 
 /// Hands `each` the real instructions of a pseudo row.
 pub fn expand(opcode: MachineOpcode, operands: &[Operand], features: Features, each: Sink) {
-    if opcode == CLEARAVX512 {
-        return clear_avx512_registers(each);
+    match opcode {
+        CLEARAVX512 => clear_avx512_registers(each),
+        STOP => each(INT3, &[]),
+        // This is a `nop` of five bytes.
+        NOTRACE => bare(&[BYTE0F, BYTE1F, BYTE44, BYTE00, BYTE00], each),
+        IRETPOP => {
+            each(
+                ADD64ri,
+                &[
+                    Operand::used(RSP),
+                    Operand::used(RSP),
+                    Operand::Immediate(8),
+                ],
+            );
+            each(IRET, &[]);
+        }
+        _ => expand_with_operands(opcode, operands, features, each),
     }
+}
+
+fn expand_with_operands(
+    opcode: MachineOpcode,
+    operands: &[Operand],
+    features: Features,
+    each: Sink,
+) {
     let first = operands[0];
     let has_short_evex = features & AVX512VL != 0;
     match opcode {
@@ -62,6 +85,9 @@ pub fn expand(opcode: MachineOpcode, operands: &[Operand], features: Features, e
         // Its distance is zero.
         XBEGIN => bare(&[BYTEC7, BYTEF8, BYTE00, BYTE00, BYTE00, BYTE00], each),
         TLSCALL => call_for_thread_local(operands, each),
+        TLSDESCCALL => call_descriptor(operands, each),
+        FINDGOT => find_got(first, operands[1], operands[2], each),
+        TRACE => each(CALL, operands),
         CLEARX87 => clear_x87_registers(immediate(first), each),
         PROBELOOP => probe_down_to(first, each),
         SETJUMP => set_jump(first, operands[1], each),
@@ -85,28 +111,59 @@ fn bare(rows: &[MachineOpcode], each: Sink) {
     }
 }
 
-/// Linkers rewrite this sequence in place, so both forms of the call are padded to eight bytes.
+/// Linkers rewrite this sequence in place. For a single variable, they need both of its
+/// instructions padded to eight bytes.
 fn call_for_thread_local(operands: &[Operand], each: Sink) {
     let (&entry, call) = operands
         .split_first_chunk()
         .expect("it starts with an address");
-    each(DATA16, &[]);
+    let is_padded = entry[3].modifier() != Some(Modifier::ThreadBlock);
+    let padding = |prefixes: &'static [MachineOpcode]| if is_padded { prefixes } else { &[] };
+    bare(padding(&[DATA16]), each);
     each(LEA64, &from_memory(Operand::defined(RDI), entry));
     let routine = call[0];
-    if let Operand::Address {
-        modifier: Modifier::Got,
-        ..
-    } = routine
-    {
-        bare(&[DATA16, REX64], each);
+    if routine.modifier() == Some(Modifier::Got) {
+        bare(padding(&[DATA16, REX64]), each);
         each(
             CALLm,
             &[Operand::None, Operand::None, Operand::Immediate(1), routine],
         );
     } else {
-        bare(&[DATA16, DATA16, REX64], each);
+        bare(padding(&[DATA16, DATA16, REX64]), each);
         each(CALL, call);
     }
+}
+
+/// The resolver gives an offset from the thread pointer.
+fn call_descriptor(operands: &[Operand], each: Sink) {
+    let &descriptor: &Memory = operands.first_chunk().expect("it starts with an address");
+    let result = Operand::used(RAX);
+    each(LEA64, &from_memory(result, descriptor));
+    let mark = descriptor[3].with_modifier(Modifier::DescriptorCall);
+    each(CALLm, &[result, Operand::None, Operand::Immediate(1), mark]);
+    let [segment, index, scale, offset] = memory_at(Operand::used(FS), 0);
+    each(ADD64rm, &[result, result, segment, index, scale, offset]);
+}
+
+/// Adds the distance from the first instruction to the GOT to that instruction's address.
+fn find_got(result: Operand, temporary: Operand, distance: Operand, each: Sink) {
+    /// The bytes of the first two instructions.
+    const LENGTH: i64 = 10 + 7;
+    each(MOV64ri, &[temporary, distance]);
+    each(
+        LEA64,
+        &from_memory(result, memory_at(Operand::used(RIP), -LENGTH)),
+    );
+    each(
+        LEA64,
+        &[
+            result,
+            result,
+            temporary,
+            Operand::Immediate(1),
+            Operand::Immediate(0),
+        ],
+    );
 }
 
 fn clear_avx512_registers(each: Sink) {

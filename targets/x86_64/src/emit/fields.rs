@@ -46,6 +46,7 @@ pub struct Fields<'a> {
     /// These are added to the last opcode byte.
     pub opcode_bits: u8,
     pub immediate: Immediate,
+    /// The target of a branch, or else the address that the immediate stands for.
     pub label: Option<Operand>,
 }
 
@@ -107,6 +108,10 @@ impl<'a> Fields<'a> {
                 Kind::Immediate(1) if fields.immediate.bytes == 1 => {
                     let first = fields.immediate.value & 0xff;
                     fields.set_immediate(first | immediate(parts[0]) << 8, 2)
+                }
+                Kind::Immediate(bytes @ 4..) if matches!(parts[0], Operand::Address { .. }) => {
+                    fields.label = Some(parts[0]);
+                    fields.set_immediate(0, bytes)
                 }
                 Kind::Immediate(bytes) => {
                     fields.set_immediate(sized(immediate(parts[0]), bytes), bytes)

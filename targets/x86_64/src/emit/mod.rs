@@ -45,6 +45,9 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
     },
     comment: "#",
     may_misalign_stack: true,
+    has_large_sections: true,
+    has_veneers: false,
+    runs_type_headers: true,
     thread_offset_bits: 32,
 };
 

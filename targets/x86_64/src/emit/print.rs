@@ -65,6 +65,10 @@ pub fn print_operand(kind: Kind, parts: &[Operand], namer: &dyn Namer, text: &mu
     }
     match (kind, parts) {
         (Kind::Fixed(name), _) => text.push_str(name),
+        (Kind::Immediate(_), [address @ Operand::Address { .. }, ..]) => {
+            text.push('$');
+            print_symbol(*address, namer, text)
+        }
         (Kind::Immediate(bytes), [value, ..]) => {
             print_number("$", sized(immediate(*value), bytes), text)
         }
@@ -98,7 +102,7 @@ fn print_number(prefix: &str, number: i64, text: &mut String) {
 }
 
 fn print_register(register: Register, text: &mut String) {
-    text.extend(["%", FILE.names[register.0 as usize]]);
+    text.extend(["%", FILE.name(register)]);
 }
 
 pub fn print_symbol(symbol: Operand, namer: &dyn Namer, text: &mut String) {
@@ -110,7 +114,15 @@ pub fn print_symbol(symbol: Operand, namer: &dyn Namer, text: &mut String) {
         return;
     };
     text.push_str(match modifier {
-        Modifier::Direct => "",
+        Modifier::Direct | Modifier::Absolute | Modifier::GotDistance => "",
+        // Only other targets have these.
+        Modifier::Halfword(_) | Modifier::Tiny | Modifier::TinyGot => "",
+        Modifier::ThreadBlock => "@TLSLD",
+        Modifier::BlockOffset => "@DTPOFF",
+        Modifier::Descriptor => "@TLSDESC",
+        Modifier::DescriptorCall => "@TLSCALL",
+        Modifier::GotOffset => "@GOTOFF",
+        Modifier::GotEntryOffset => "@GOT",
         Modifier::Plt => "@PLT",
         Modifier::Got => "@GOTPCREL",
         Modifier::ThreadOffset => "@TPOFF",
@@ -120,6 +132,13 @@ pub fn print_symbol(symbol: Operand, namer: &dyn Namer, text: &mut String) {
     if addend != 0 {
         let _ = write!(text, "{addend:+}");
     }
+}
+
+/// Whether a symbolic displacement counts from the next instruction.
+pub fn is_relative(parts: &[Operand]) -> bool {
+    let has_base = parts[0].register().is_some_and(|base| !is_segment(base));
+    !has_base
+        && matches!(parts[3], Operand::Address { modifier, .. } if modifier != Modifier::Absolute)
 }
 
 fn print_memory(parts: &[Operand], index_kind: Kind, namer: &dyn Namer, text: &mut String) {
@@ -134,7 +153,7 @@ fn print_memory(parts: &[Operand], index_kind: Kind, namer: &dyn Namer, text: &m
         }
         Operand::Immediate(0) if base.is_some() => {}
         Operand::Immediate(offset) => print_number("", offset, text),
-        symbol if base.is_none() => {
+        symbol if is_relative(parts) => {
             print_symbol(symbol, namer, text);
             return text.push_str("(%rip)");
         }

@@ -6,7 +6,7 @@ use rcc_codegen::target::Namer;
 
 use super::braces::Braces;
 use super::fields::sized;
-use super::print::{print_mnemonic, print_operand, print_symbol, written_fields};
+use super::print::{is_relative, print_mnemonic, print_operand, print_symbol, written_fields};
 use crate::instructions::{self, Kind, Row, immediate, stem_and_suffix};
 use crate::registers::{FILE, FS, GS};
 
@@ -69,6 +69,10 @@ pub fn print(opcode: MachineOpcode, operands: &[Operand], namer: &dyn Namer, tex
                 print_memory(parts, bytes, Kind::Vector(index_bytes), namer, text)
             }
             Kind::IndirectRegister(_) => print_register(Kind::Integer(8), parts, namer, text),
+            Kind::Immediate(_) if matches!(parts[0], Operand::Address { .. }) => {
+                text.push_str("offset ");
+                print_symbol(parts[0], namer, text)
+            }
             Kind::Immediate(bytes) => text.push_str(&sized(immediate(parts[0]), bytes).to_string()),
             Kind::Label => print_symbol(parts[0], namer, text),
             kind => print_register(kind, parts, namer, text),
@@ -103,9 +107,9 @@ fn print_memory(
     }
     text.push('[');
     let start = text.len();
-    match (parts[0].register(), parts[3]) {
-        (None, Operand::Address { .. }) => text.push_str("rip"),
-        (None | Some(FS | GS), _) => {}
+    match parts[0].register() {
+        _ if is_relative(parts) => text.push_str("rip"),
+        None | Some(FS | GS) => {}
         _ => print_register(Kind::Integer(8), parts, namer, text),
     }
     let separator = |text: &String| if text.len() == start { "" } else { " + " };

@@ -1,9 +1,9 @@
 //! What x86-64 can do, for the legalizer.
 
 use rcc_codegen::target::Action::{ByPredicate, Custom, Expand, Legal};
-use rcc_codegen::target::{ALWAYS, ActionRow, Actions, Addressing, Features};
+use rcc_codegen::target::{ALWAYS, ActionRow, Actions, Addressing, Features, SoftPassing};
 use rcc_ir::Opcode::{self, *};
-use rcc_ir::{Condition, Type};
+use rcc_ir::{Condition, FloatUse, Type};
 
 use crate::features::*;
 
@@ -37,7 +37,7 @@ const SCALARS: &[ActionRow] = &[
     (ALWAYS, Legal,  &[UAddOverflows, SAddOverflows, SSubOverflows],      INTEGERS),
     (ALWAYS, Legal,  &[UMulOverflows, SMulOverflows],                     INTEGERS),
     (ALWAYS, Custom, &[AtomicUpdate, LeadingZeros, TrailingZeros],        INTEGERS),
-    (ALWAYS, Legal,  &[SegmentAddress],                                   &[Type::POINTER]),
+    (ALWAYS, Legal,  &[SegmentAddress, ThreadBlock, ThreadBlockAddress],  &[Type::POINTER]),
     (POPCNT, Legal,  &[PopCount],                                         INTEGERS),
     (LZCNT,  Legal,  &[LeadingZeros],                                     INTEGERS),
     (BMI,    Legal,  &[TrailingZeros],                                    INTEGERS),
@@ -110,9 +110,25 @@ pub fn mask_predicate(condition: Condition) -> Option<i64> {
         .map(|position| position as i64)
 }
 
-pub fn for_features(features: Features) -> Actions {
+pub fn for_features(features: Features, float_use: FloatUse) -> Actions {
+    let mut actions = with_vectors(features);
+    if features & X87 != 0 {
+        actions.add_extended_float();
+    }
+    if features & SSE2 == 0 {
+        actions.remove_vectors(match features & (SSE | X87) {
+            0 => SoftPassing::AsIntegers,
+            X87 => SoftPassing::OnStack,
+            _ => SoftPassing::Refused,
+        });
+    } else if float_use == FloatUse::Explicit {
+        actions.forbid_added_vectors();
+    }
+    actions
+}
+
+fn with_vectors(features: Features) -> Actions {
     let mut actions = Actions::default();
-    actions.has_extended_float = true;
     actions.addressing = Addressing {
         offset_limit: OFFSET_LIMIT,
         indexed_offset_limit: OFFSET_LIMIT,

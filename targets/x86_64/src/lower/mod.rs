@@ -16,10 +16,10 @@ use rcc_codegen::target::{
 use rcc_ir::{Access, Builder, Condition, Convention, Flags, Node, Opcode, Type, Update, Value};
 
 use crate::X86;
-use crate::conventions::{OTHER_CONVENTIONS, SYSTEM_V};
-use crate::features::{AVX, AVX512F};
+use crate::conventions::{self, SYSTEM_V};
+use crate::features::{AVX, AVX512F, SSE2, TAGGED_VARIABLES, X87};
 use crate::instructions::{wide_form, widest_form};
-use crate::registers::AVX512_REGISTERS;
+use crate::registers::{AVX512_REGISTERS, VECTORS, X87_STACK};
 
 pub use self::arithmetic::shift_all;
 
@@ -41,14 +41,19 @@ impl Lowering for X86 {
     }
 
     fn other_conventions(&self) -> &'static [(Convention, &'static CallingConvention)] {
-        &OTHER_CONVENTIONS[usize::from(self.features & AVX == 0)..]
+        conventions::others(self.features)
     }
 
     fn reserved_registers(&self) -> RegisterSet {
-        match self.features & AVX512F {
-            0 => AVX512_REGISTERS,
+        let lacking = |feature, registers| match self.features & feature {
+            0 => registers,
             _ => RegisterSet::EMPTY,
-        }
+        };
+        lacking(AVX512F, AVX512_REGISTERS) | lacking(SSE2, VECTORS) | lacking(X87, X87_STACK)
+    }
+
+    fn tags_variables(&self) -> bool {
+        self.features & TAGGED_VARIABLES != 0
     }
 
     fn upgrade(&self, function: &mut MachineFunction) {

@@ -2,12 +2,12 @@
 
 use rcc_codegen::machine::{Modifier, Operand};
 use rcc_codegen::select::Selector;
-use rcc_codegen::select::guards::{constant, jump_table, pooled, pooled_lane, unsigned};
+use rcc_codegen::select::guards::{constant, unsigned};
 use rcc_codegen::select::table::Callee;
 use rcc_ir::{Opcode, Segment, Value};
 
-use super::POINTER;
-use crate::instructions::{ADD64rr, LEA64, MOV64rm, MOVSX64rm32, Memory, memory_at};
+use super::symbols::short_displacement;
+use crate::instructions::{Memory, memory_at};
 use crate::registers::{FS, GS};
 
 /// Offsets below this leave room in a displacement for the offset of a stack slot.
@@ -53,12 +53,26 @@ pub fn address(selector: &mut Selector, pointer: Value) -> Memory {
     }
     let (rest, offset) = selector.split_offset(pointer, fits_displacement);
     match selector.split_index(rest) {
+        Some((base, index)) if let Some(memory) = in_array(selector, [base, index], offset) => {
+            memory
+        }
         Some((base, index)) => compose(selector, base, Some(index), offset),
         None if selector.node(rest).opcode == Opcode::SegmentAddress => {
             in_segment(selector, rest, offset)
         }
         None => compose(selector, rest, None, offset),
     }
+}
+
+/// `array(, %index, 8)`, if one of the addends is a symbol whose address is a 32-bit number.
+#[inline]
+fn in_array(selector: &mut Selector, [first, second]: [Value; 2], offset: i64) -> Option<Memory> {
+    let array = |symbol, index| Some((short_displacement(selector, symbol, offset)?, index));
+    let (array, index) = array(first, second).or_else(|| array(second, first))?;
+    Some(match indexed(selector, Operand::None, index, 0) {
+        [_, index, scale @ Operand::Immediate(1), _] => [index, Operand::None, scale, array],
+        [base, index, scale, _] => [base, index, scale, array],
+    })
 }
 
 /// The segment takes the place of the base, so all else goes in the index and the displacement.
@@ -227,14 +241,6 @@ pub fn callee_address(selector: &mut Selector, callee: Callee) -> Memory {
     }
 }
 
-pub fn pool(selector: &mut Selector, constant: Value) -> Memory {
-    from_next_instruction(pooled(selector, constant))
-}
-
-pub fn pool_lane(selector: &mut Selector, constant: Value) -> Memory {
-    from_next_instruction(pooled_lane(selector, constant))
-}
-
 pub fn scratch(selector: &mut Selector, offset: i64) -> Memory {
     memory_at(selector.scratch_slot(), offset)
 }
@@ -242,32 +248,4 @@ pub fn scratch(selector: &mut Selector, offset: i64) -> Memory {
 /// Where the return address lies in the frame at `frame`.
 pub fn return_slot(selector: &mut Selector, frame: Value) -> Memory {
     memory_at(selector.operand(frame), 8)
-}
-
-/// Where the thread's segment holds its own address.
-pub fn thread_pointer(_: &Selector) -> Memory {
-    memory_at(Operand::used(FS), 0)
-}
-
-pub fn thread_offset(selector: &mut Selector, symbol: Value) -> Memory {
-    let base = selector.compute(MOV64rm, POINTER, &thread_pointer(selector));
-    [
-        base,
-        Operand::None,
-        Operand::Immediate(1),
-        selector.symbol(symbol, Modifier::ThreadOffset),
-    ]
-}
-
-/// Loads an entry of a new jump table, which is a distance from the table, and adds the two.
-pub fn table_target(selector: &mut Selector, jump: Value, index: Value) -> Operand {
-    let index = selector.operand(index);
-    let table = jump_table(selector, jump);
-    let base = selector.compute(LEA64, POINTER, &from_next_instruction(table));
-    let distance = selector.compute(
-        MOVSX64rm32,
-        POINTER,
-        &[base, index, Operand::Immediate(4), Operand::Immediate(0)],
-    );
-    selector.compute(ADD64rr, POINTER, &[distance, base])
 }

@@ -7,15 +7,19 @@ mod intrinsics;
 mod logic;
 mod masks;
 mod operands;
+mod symbols;
 mod system;
+mod thread_locals;
 
+use rcc_codegen::SymbolAccess;
 use rcc_codegen::machine::{Bank, Class, Modifier};
 use rcc_codegen::select::guards::*;
 use rcc_codegen::select::table::*;
 use rcc_ir::{Condition, Flags, Opcode, Ordering, TlsModel, Type, Update};
 
 use self::{
-    address::*, counters::*, flags::*, intrinsics::*, logic::*, masks::*, operands::*, system::*,
+    address::*, counters::*, flags::*, intrinsics::*, logic::*, masks::*, operands::*, symbols::*,
+    system::*, thread_locals::*,
 };
 use crate::features::*;
 use crate::instructions::*;

@@ -2,6 +2,9 @@
 //! assembly text.
 
 mod code;
+mod guards;
+mod models;
+mod registers;
 mod sections;
 
 use std::fs;

@@ -1,6 +1,6 @@
 //! Says for each attribute whether rcc honours, ignores or refuses it.
 
-use rcc_ir::{Extension, FramePointer, Passing, StackProbe, StackProtection};
+use rcc_ir::{Extension, FloatUse, FramePointer, Passing, StackProbe, StackProtection};
 
 use super::Verdict::{self, Harmless, Honoured, Refused, RefusedInBody, Unknown};
 use crate::module::attributes::{CallFlags, FunctionAttributes, MEMORY_WRITES, stack_probe};
@@ -13,13 +13,15 @@ type KeywordAction = fn(&mut FunctionAttributes, u64);
 pub fn function_keyword(name: &[u8]) -> Verdict<KeywordAction> {
     match name {
         b"align" => Honoured(|all, bytes| all.alignment = bytes as u32),
-        b"alignstack" => Honoured(|all, _| all.kept.realigns_stack = true),
+        b"alignstack" => Honoured(|all, bytes| all.align_frame(bytes as u32)),
         b"cold" => Honoured(|all, _| all.make_cold()),
+        b"fn_ret_thunk_extern" => Honoured(|all, _| all.kept.hardening.returns_through_thunk = true),
         b"hot" => Honoured(|all, _| all.kept.is_hot = true),
         b"memory" => Honoured(|all, kinds| all.at_call.flags.set(CallFlags::WRITES_NOTHING, kinds & MEMORY_WRITES == 0)),
         b"naked" => Honoured(|all, _| all.kept.is_naked = true),
         b"nobuiltin" => Honoured(|all, _| all.at_call.flags |= CallFlags::NOT_BUILTIN),
         b"nocf_check" => Honoured(|all, _| all.make_untracked()),
+        b"noimplicitfloat" => Honoured(|all, _| all.limit_floats(FloatUse::Explicit)),
         b"nomerge" => Honoured(|all, _| all.at_call.flags |= CallFlags::UNMERGEABLE),
         b"nonlazybind" => Honoured(|all, _| all.kept.binds_eagerly = true),
         b"noredzone" => Honoured(|all, _| all.kept.no_red_zone = true),
@@ -28,6 +30,8 @@ pub fn function_keyword(name: &[u8]) -> Verdict<KeywordAction> {
         b"optsize" | b"minsize" => Honoured(|all, _| all.kept.optimize_for_size = true),
         b"readnone" | b"readonly" => Honoured(|all, _| all.at_call.flags |= CallFlags::WRITES_NOTHING),
         b"returns_twice" => Honoured(|all, _| all.at_call.flags |= CallFlags::RETURNS_TWICE),
+        b"safestack" => Honoured(|all, _| all.kept.hardening.has_safe_stack = true),
+        b"shadowcallstack" => Honoured(|all, _| all.kept.hardening.has_shadow_call_stack = true),
         b"ssp" => Honoured(|all, _| all.protect(StackProtection::Buffers)),
         b"sspstrong" => Honoured(|all, _| all.protect(StackProtection::Strong)),
         b"sspreq" => Honoured(|all, _| all.protect(StackProtection::All)),
@@ -53,8 +57,7 @@ pub fn function_keyword(name: &[u8]) -> Verdict<KeywordAction> {
         // LLVM stopped making such tables long ago.
         b"jumptable" => Harmless,
 
-        b"fn_ret_thunk_extern" | b"hybrid_patchable" | b"noimplicitfloat" | b"presplitcoroutine" | b"safestack"
-        | b"sanitize_memtag" | b"shadowcallstack" | b"speculative_load_hardening" => RefusedInBody,
+        b"hybrid_patchable" | b"presplitcoroutine" | b"sanitize_memtag" | b"speculative_load_hardening" => RefusedInBody,
         b"preallocated" => Refused,
         _ => Unknown,
     }
@@ -91,6 +94,8 @@ pub fn function_string(name: &str, value: &str) -> Verdict<StringAction> {
         "no-jump-tables" => set!(|all, value| all.kept.no_jump_tables = is_on(value)),
         "disable-tail-calls" => set!(|all, value| all.no_tail_calls = is_on(value)),
         "no_callee_saved_registers" => set!(|all, _| all.at_call.flags |= CallFlags::SAVES_NO_REGISTERS),
+        "no_caller_saved_registers" => set!(|all, _| all.at_call.flags |= CallFlags::SAVES_ALL_REGISTERS),
+        "use-soft-float" if is_on(value) => set!(|all, _| all.limit_floats(FloatUse::None)),
         "no-builtins" => set!(|all, _| all.kept.forbids_builtins = true),
         _ if name.starts_with("no-builtin-") => Honoured(|all, name, _| all.forbid_builtin(name)),
 
@@ -120,6 +125,9 @@ pub fn function_string(name: &str, value: &str) -> Verdict<StringAction> {
         "instrument-function-exit" | "instrument-function-exit-inlined" => {
             set!(|all, name| all.kept.instrumentation.exit = routine(name))
         }
+        "fentry-call" => set!(|all, value| all.kept.instrumentation.calls_tracer = is_on(value)),
+        "mnop-mcount" => set!(|all, value| all.kept.instrumentation.omits_tracer_call = is_on(value)),
+        "mrecord-mcount" => set!(|all, value| all.kept.instrumentation.lists_tracer_call = is_on(value)),
         "patchable-function-prefix" => {
             Honoured(|all, _, count| count.parse().ok().map(|it| all.kept.instrumentation.padding_before = it))
         }
@@ -150,8 +158,8 @@ pub fn function_string(name: &str, value: &str) -> Verdict<StringAction> {
         // These serve the passes of Julia, Enzyme and Objective-C.
         "julia.constgv" | "julia.fsig" | "julia.retry_load" | "enzyme_inactive" | "enzymejl_world"
         | "objc_arc_inert" => Harmless,
-        // These forbid what rcc never does: outlining code, realigning a frame for a slot, or
-        // treating an access to null as undefined.
+        // These forbid what rcc never does, or does only where the code would otherwise fault:
+        // outlining code, realigning a frame, or treating an access to null as undefined.
         "nooutline" | "no-realign-stack" | "null-pointer-is-valid" => Harmless,
         // rcc's code suits a guarded control stack in any case. The module's flag marks the object.
         "guarded-control-stack" => Harmless,
@@ -163,15 +171,14 @@ pub fn function_string(name: &str, value: &str) -> Verdict<StringAction> {
         // These only adjust XRay, which is refused where it is asked for.
         "xray-ignore-loops" | "xray-log-args" | "xray-skip-entry" | "xray-skip-exit" => Harmless,
         // With these values, they ask for nothing.
-        "branch-protection-pauth-lr" | "fentry-call" | "function-instrument" | "no-frame-pointer-elim" | "split-stack"
+        "branch-protection-pauth-lr" | "function-instrument" | "no-frame-pointer-elim" | "split-stack"
         | "use-soft-float" if !is_on(value) => Harmless,
 
         "aarch64-jump-table-hardening" | "aarch64_new_za" | "aarch64_new_zt0" | "aarch64_pstate_sm_body"
         | "aarch64_pstate_sm_compatible" | "aarch64_pstate_za_new" | "aarch64_za_state_agnostic"
-        | "branch-protection-pauth-lr" | "coroutine.presplit" | "fentry-call" | "function-instrument" | "interrupt"
-        | "loader-replaceable" | "mnop-mcount" | "mrecord-mcount" | "no_caller_saved_registers" | "patchable-function"
-        | "ptrauth-auth-traps" | "ptrauth-calls" | "ptrauth-indirect-gotos" | "ptrauth-returns" | "split-stack"
-        | "use-soft-float" | "xray-instruction-threshold" => RefusedInBody,
+        | "branch-protection-pauth-lr" | "coroutine.presplit" | "function-instrument" | "interrupt"
+        | "loader-replaceable" | "patchable-function" | "ptrauth-auth-traps" | "ptrauth-calls"
+        | "ptrauth-indirect-gotos" | "ptrauth-returns" | "split-stack" | "xray-instruction-threshold" => RefusedInBody,
         // A caller of such a function must change the processor's mode, or have SME's state itself.
         "aarch64_in_za" | "aarch64_in_zt0" | "aarch64_inout_za" | "aarch64_inout_zt0" | "aarch64_out_za"
         | "aarch64_out_zt0" | "aarch64_preserves_za" | "aarch64_preserves_zt0" | "aarch64_pstate_sm_enabled"

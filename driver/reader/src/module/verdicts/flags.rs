@@ -1,16 +1,14 @@
 //! Says for each module flag whether rcc honours, ignores or refuses it.
 
-use rcc_ir::{Module, Protections, Signing, StackProbe};
+use rcc_ir::{CodeModel, Module, Protections, Signing, StackProbe};
 
 use super::Verdict::{self, Harmless, Honoured, Refused, Unknown};
-use crate::module::attributes::stack_probe;
+use crate::module::attributes::{LARGEST_STACK_ALIGNMENT, stack_probe};
 use crate::module::flags::Flag;
 use crate::module::intern_name;
 
-/// Code for the small model also serves the tiny model, whose number is 0.
-const SMALL_CODE_MODEL: u64 = 1;
-/// Stack alignments that every frame has.
-const USUAL_ALIGNMENTS: [u64; 2] = [0, 16];
+/// The alignments that a stack may be given.
+const STACK_ALIGNMENTS: std::ops::RangeInclusive<u64> = 1..=LARGEST_STACK_ALIGNMENT as u64;
 /// With this value, an AArch64 flag also applies to the module's functions. With 2, it only reports
 /// what their own attributes say.
 const FOR_FUNCTIONS_TOO: u64 = 1;
@@ -25,6 +23,14 @@ pub fn module_flag(flag: &Flag) -> Verdict<FlagAction> {
         "PIE Level" => Honoured(|module, flag| module.is_pie = flag.number != 0),
         "RtLibUseGOT" => Honoured(|module, flag| module.runtime_binds_eagerly = flag.number != 0),
         "Dwarf Version" => Honoured(|module, flag| module.debug.dwarf_version = flag.number as u16),
+        "Code Model" if CodeModel::numbered(flag.number).is_some() => {
+            Honoured(|module, flag| module.code_model = CodeModel::numbered(flag.number))
+        }
+        "Large Data Threshold" => Honoured(|module, flag| module.large_data_threshold = Some(flag.number)),
+        "override-stack-alignment" if STACK_ALIGNMENTS.contains(&flag.number) && flag.number.is_power_of_two() => {
+            Honoured(|module, flag| module.stack_alignment = Some(flag.number as u32))
+        }
+        "SkipRaxSetup" => Honoured(|module, flag| module.skips_vector_count = flag.number != 0),
         // `Properties::read` looks these up, since it needs the metadata for them.
         "Debug Info Version" | "CG Profile" | "ProfileSummary" | "CSProfileSummary" => Honoured(|_, _| {}),
 
@@ -41,6 +47,9 @@ pub fn module_flag(flag: &Flag) -> Verdict<FlagAction> {
         "stack-protector-guard-offset" => {
             Honoured(|module, flag| module.stack_guard.offset = Some((flag.number as i32).into()))
         }
+        "kcfi" => Honoured(|module, flag| module.type_checks.are_enabled = flag.number != 0),
+        "kcfi-arity" => Honoured(|module, flag| module.type_checks.states_arity = flag.number != 0),
+        "indirect_branch_cs_prefix" => Honoured(|module, flag| module.pads_thunk_calls = flag.number != 0),
         "cf-protection-branch" | "branch-target-enforcement" if is_on => Honoured(mark_branch_targets),
         "cf-protection-return" if is_on => Honoured(|module, _| module.protections |= Protections::CHECKED_RETURNS),
         "guarded-control-stack" if is_on => {
@@ -55,18 +64,19 @@ pub fn module_flag(flag: &Flag) -> Verdict<FlagAction> {
         }
 
         // With these values, they ask for what rcc does in any case.
-        "Code Model" if flag.number <= SMALL_CODE_MODEL => Harmless,
-        "override-stack-alignment" if USUAL_ALIGNMENTS.contains(&flag.number) => Harmless,
+        "override-stack-alignment" if !is_on => Harmless,
         "stack-probe-size" if flag.number >= StackProbe::INTERVAL as u64 => Harmless,
         "exception-model" if flag.text == b"dwarf" => Harmless,
-        "target-abi" if matches!(&flag.text[..], b"" | b"aapcs") => Harmless,
+        // Whether floats travel in integer registers follows from the features.
+        "target-abi" if matches!(&flag.text[..], b"" | b"aapcs" | b"aapcs-soft") => Harmless,
         "stack-protector-guard" if matches!(&flag.text[..], b"" | b"none") => Harmless,
         // With the values that are left, these ask for nothing, or repeat what the functions'
         // attributes say.
         "branch-target-enforcement" | "cf-protection-branch" | "cf-protection-return" | "guarded-control-stack"
         | "sign-return-address" | "sign-return-address-all" | "sign-return-address-with-bkey" => Harmless,
         // These are defaults for functions that passes create, or are repeated by `dso_local`.
-        "direct-access-external-data" | "frame-pointer" | "SemanticInterposition" | "uwtable" => Harmless,
+        "direct-access-external-data" | "frame-pointer" | "function_return_thunk_extern" | "kcfi-hash" | "kcfi-offset"
+        | "SemanticInterposition" | "uwtable" => Harmless,
         // These steer passes over the IR, or let a link of IR check that its modules agree.
         "alloc-token-extended" | "alloc-token-fast-abi" | "alloc-token-max" | "alloc-token-mode"
         | "CFI Canonical Jump Tables" | "cfi-normalize-integers" | "Cross-DSO CFI" | "debug-info-assignment-tracking"
@@ -80,17 +90,13 @@ pub fn module_flag(flag: &Flag) -> Verdict<FlagAction> {
         | "julia.optlevel" | "Objective-C Class Properties" | "Objective-C Garbage Collection"
         | "Objective-C Image Info Version" | "Objective-C Version" | "Swift ABI Version" | "Swift Major Version"
         | "Swift Minor Version" | "Swift Version" => Harmless,
-        // This allows an instruction to be left out.
-        "SkipRaxSetup" => Harmless,
         // These concern only other systems.
         "cfguard" | "CodeView" | "CodeViewGHash" | "darwin.target_variant.SDK Version" | "darwin.target_variant.triple"
         | "eh-asynch" | "ehcontguard" | "import-call-optimization" | "ms-kernel" | "NumRegisterParameters"
         | "SDK Version" | "winx64-eh-unwindv2" => Harmless,
-        // These only adjust KCFI, return thunks and the larger code models, which are refused.
-        "indirect_branch_cs_prefix" | "kcfi-arity" | "kcfi-hash" | "kcfi-offset" | "Large Data Threshold" => Harmless,
 
         "aarch64-elf-pauthabi-platform" | "aarch64-elf-pauthabi-version" | "branch-protection-pauth-lr" | "DWARF64"
-        | "executable-stack" | "function_return_thunk_extern" | "kcfi" | "ptrauth-elf-got" | "ptrauth-sign-personality"
+        | "executable-stack" | "ptrauth-elf-got" | "ptrauth-sign-personality"
         | "tag-stack-memory-buildattr" => if is_on { Refused } else { Harmless },
         "Code Model" | "exception-model" | "Objective-C Image Info Section" | "override-stack-alignment"
         | "stack-probe-size" | "stack-protector-guard" | "target-abi" => Refused,

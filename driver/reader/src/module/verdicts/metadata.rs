@@ -7,6 +7,8 @@ use super::Verdict::{self, Harmless, Honoured, Refused, Unknown};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Attachment {
     AbsoluteSymbol,
+    /// From `!pcsections`.
+    AddressLists,
     Assignment,
     Associated,
     Debug,
@@ -14,6 +16,8 @@ pub enum Attachment {
     Invariant,
     Profile,
     SectionPrefix,
+    /// From `!kcfi_type`.
+    TypeId,
     /// From `!func_sanitize`.
     TypeSignature,
     Unpredictable,
@@ -48,8 +52,7 @@ pub fn named_metadata(name: &[u8]) -> Verdict<NamedList> {
         | b"opencl.spir.version" | b"swift.module.flags" => Harmless,
         // These only hold the operand of `read_register` or `write_register`, which is judged where
         // it is used.
-        b"llvm.named.register.esp" | b"llvm.named.register.rbp" | b"llvm.named.register.rsp" | b"llvm.named.register.fp"
-        | b"llvm.named.register.sp" | b"llvm.named.register.x18" | b"llvm.named.register.x29" => Harmless,
+        _ if name.starts_with(b"llvm.named.register.") => Harmless,
         // This lists variables that are emitted in any case.
         b"llvm.embedded.objects" => Harmless,
 
@@ -69,6 +72,8 @@ pub fn attachment(name: &[u8]) -> Verdict<Attachment> {
         b"exclude" => Honoured(Attachment::Exclude),
         b"func_sanitize" => Honoured(Attachment::TypeSignature),
         b"invariant.load" => Honoured(Attachment::Invariant),
+        b"kcfi_type" => Honoured(Attachment::TypeId),
+        b"pcsections" => Honoured(Attachment::AddressLists),
         b"prof" => Honoured(Attachment::Profile),
         b"section_prefix" => Honoured(Attachment::SectionPrefix),
         b"unpredictable" => Honoured(Attachment::Unpredictable),
@@ -92,7 +97,7 @@ pub fn attachment(name: &[u8]) -> Verdict<Attachment> {
         // These concern only other systems.
         b"heapallocsite" | b"implicit.ref" => Harmless,
 
-        b"kcfi_type" | b"pcsections" | b"unsafe-stack-size" => Refused,
+        b"unsafe-stack-size" => Refused,
         _ => Unknown,
     }
 }

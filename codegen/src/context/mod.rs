@@ -1,11 +1,14 @@
 //! What every pass may consult, and how it reports failure.
 
-use rcc_ir::{
-    Attributes, Convention, Hardening, Linkage, MetadataSource, Module, Signature, SymbolId,
-    SymbolKind, TlsModel, Visibility,
-};
+mod addressing;
 
-use crate::target::{CallingConvention, Dialect, Target};
+use rcc_ir::{Attributes, CodeModel, Convention, Hardening, MetadataSource, Module, Signature};
+
+pub use self::addressing::{SymbolAccess, TableEntry};
+use crate::target::{CallingConvention, Dialect, STACK_ALIGNMENT, SystemAbi, Target};
+
+/// No call leaves the stack less aligned than a return address is.
+const LEAST_STACK_ALIGNMENT: u32 = 8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum RelocationModel {
@@ -23,12 +26,24 @@ pub struct Options {
     /// This is false at `-O0`.
     pub optimize: bool,
     pub relocation_model: RelocationModel,
+    pub code_model: CodeModel,
+    /// In the medium and large models, a variable of more bytes than this is large.
+    pub large_data_threshold: u64,
+    /// The addresses of variables have a tag in their top byte.
+    pub tags_variables: bool,
+    pub abi: SystemAbi,
     pub dialect: Dialect,
     pub function_sections: bool,
     pub data_sections: bool,
     /// How many bits the offsets of thread-local variables may need; 0 for the target's usual
     /// limit.
     pub tls_size: u8,
+    /// Thread-locals are found through descriptors, on a target that has another way too.
+    pub uses_tls_descriptors: bool,
+    /// Variables that are all zeros take room in the file like any others.
+    pub stores_zeros: bool,
+    /// The size of each fixed frame goes to `.stack_sizes`.
+    pub lists_stack_sizes: bool,
     /// Every function gets an entry in `.debug_frame`.
     pub force_debug_frame: bool,
     /// The version of DWARF to write, in place of the module's.
@@ -82,44 +97,22 @@ impl Context<'_> {
         }
     }
 
-    /// Whether code can compute the symbol's address from its own, without the GOT.
-    pub fn is_near(&self, symbol: SymbolId) -> bool {
-        let symbol = &self.module.symbols[symbol];
-        let may_be_null = !symbol.is_defined && symbol.linkage == Linkage::Weak;
-        if may_be_null
-            || symbol.is_absolute
-            || matches!(symbol.kind, SymbolKind::IndirectFunction { .. })
-        {
-            return false;
-        }
-        matches!(symbol.linkage, Linkage::Private | Linkage::Internal)
-            || symbol.visibility != Visibility::Default
-            || match self.options.relocation_model {
-                RelocationModel::Static => symbol.is_defined || symbol.is_dso_local,
-                RelocationModel::Pie => symbol.is_defined,
-                RelocationModel::Pic => false,
+    /// The alignment of the stack pointer at calls.
+    #[inline]
+    pub fn stack_alignment(&self) -> u32 {
+        match self.module.stack_alignment {
+            None => STACK_ALIGNMENT,
+            Some(stated) if self.target.object_format().may_misalign_stack => {
+                stated.max(LEAST_STACK_ALIGNMENT)
             }
+            Some(stated) => stated.max(STACK_ALIGNMENT),
+        }
     }
 
-    /// The most specific way of reaching a thread-local that is known to work.
-    pub fn thread_model(&self, symbol: SymbolId) -> TlsModel {
-        let known = match self.options.relocation_model {
-            RelocationModel::Pic => TlsModel::GeneralDynamic,
-            _ if self.is_near(symbol) => TlsModel::LocalExec,
-            _ => TlsModel::InitialExec,
-        };
-        let model = self.module.symbols[symbol]
-            .thread_local
-            .map_or(known, |stated| stated.max(known));
-        // A GOT entry holds an offset of any size, and linkers turn the load from it into wide
-        // moves.
-        let is_beyond_reach =
-            self.options.tls_size > self.target.object_format().thread_offset_bits;
-        if is_beyond_reach {
-            model.min(TlsModel::InitialExec)
-        } else {
-            model
-        }
+    /// The bytes of padding before the address of a function that may be patched.
+    pub fn padding_before(&self) -> u32 {
+        let unit_log2 = self.target.object_format().instruction_alignment_log2;
+        u32::from(self.attributes.instrumentation.padding_before) << unit_log2
     }
 }
 

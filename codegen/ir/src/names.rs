@@ -1,5 +1,5 @@
-//! Interns names from the input, so that code generation can treat them like the static names of
-//! its own runtime routines.
+//! Interns names that are known only at run time, so that code generation can treat them like the
+//! static names of its own runtime routines.
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};

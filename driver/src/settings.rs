@@ -111,6 +111,9 @@ pub struct Settings {
     /// List the size of each fixed frame in .stack_sizes
     #[arg(long)]
     pub stack_size_section: bool,
+    /// The most stores that may take the place of a call of memset
+    #[arg(long, value_name = "N")]
+    pub max_store_memset: Option<u32>,
     /// Let every function be called with a misaligned stack
     #[arg(long)]
     pub stackrealign: bool,
@@ -279,6 +282,7 @@ impl Settings {
             abi: (target.system_abi)(targets::system(self.triple(module.triple.as_deref()))),
             uses_tls_descriptors: self.enable_tlsdesc,
             stores_zeros: self.nozero_initialized_in_bss,
+            most_memset_stores: self.max_store_memset,
             lists_stack_sizes: self.stack_size_section,
             dialect: self.dialect(),
             function_sections: self.function_sections,

@@ -32,6 +32,8 @@ pub(super) struct Registers {
     file: &'static RegisterFile,
     /// A register outside this set goes only to an operand that names it alone.
     available: RegisterSet,
+    /// Unoptimised code loads a variable anew for each operand, so equal inputs are not seen to be.
+    knows_equal_values: bool,
 }
 
 /// What an operand, with the input that is tied to it, asks for.
@@ -44,6 +46,8 @@ struct Demand {
     is_early: bool,
     /// Whether its constraint allows just one register.
     is_named: bool,
+    /// What it reads, as a base and an offset, if that is known.
+    input: Option<(Value, i64)>,
 }
 
 impl Demand {
@@ -53,9 +57,11 @@ impl Demand {
     }
 
     /// An early output may share with an input if both name the register, which is how clang ties
-    /// such operands.
+    /// such operands. So may two inputs, if they are the same register variable.
     fn may_share_with(&self, other: &Self) -> bool {
-        let overlap = self.is_read && other.is_read || self.is_written && other.is_written;
+        let is_same_input = self.is_named && other.is_named && self.input == other.input;
+        let overlap =
+            self.is_read && other.is_read && !is_same_input || self.is_written && other.is_written;
         !overlap && (self.is_named && other.is_named || !self.is_early && !other.is_early)
     }
 }
@@ -69,6 +75,7 @@ impl Registers {
         Self {
             file: context.target.registers(),
             available: available - clobbers - context.target.reserved_registers(),
+            knows_equal_values: context.optimize(),
         }
     }
 
@@ -85,7 +92,7 @@ impl Registers {
             let is_tied = Bound::has_tie(operands, position) && !has_free_tie;
             spare.is_none() || choices != 0 || operands[position].is_pair || is_tied
         };
-        let demands = self.demands(operands, (0..operands.len()).filter(must_choose));
+        let demands = self.demands(operands, arguments, (0..operands.len()).filter(must_choose));
         let shortage = || "the operands need more registers than there are".to_owned();
         let chosen = search(&demands).ok_or_else(shortage)?;
         let mut for_addresses = self.bank(Bank::INTEGER);
@@ -112,9 +119,14 @@ impl Registers {
 
     /// The demands of the operands at `positions`, the hardest first. Those that can share with
     /// nothing go before those that can, so that the others meet in the same registers.
-    fn demands(&self, operands: &[Bound], positions: impl Iterator<Item = usize>) -> Vec<Demand> {
+    fn demands(
+        &self,
+        operands: &[Bound],
+        arguments: &[Argument],
+        positions: impl Iterator<Item = usize>,
+    ) -> Vec<Demand> {
         let mut demands: Vec<_> = positions
-            .map(|position| self.demand(operands, position))
+            .map(|position| self.demand(operands, arguments, position))
             .collect();
         let can_share = |demand: &Demand| !(demand.is_early || demand.is_read && demand.is_written);
         demands.sort_by_key(|demand| (demand.candidates.len(), can_share(demand)));
@@ -151,7 +163,7 @@ impl Registers {
             .filter(|_| has_vectors)
     }
 
-    fn demand(&self, operands: &[Bound], position: usize) -> Demand {
+    fn demand(&self, operands: &[Bound], arguments: &[Argument], position: usize) -> Demand {
         let Bound {
             operand,
             is_pair,
@@ -191,8 +203,18 @@ impl Registers {
             is_written: operand.is_output,
             is_early: operand.is_early,
             is_named: choices.len() == 1,
+            input: input_at(operands, arguments, position).filter(|_| self.knows_equal_values),
         }
     }
+}
+
+/// The value of the input at `position`, or of the one that is tied to the output there.
+fn input_at(operands: &[Bound], arguments: &[Argument], position: usize) -> Option<(Value, i64)> {
+    let tied = operands
+        .iter()
+        .find(|it| it.operand.place == Place::Tied(position as u8));
+    let argument = arguments[tied.unwrap_or(&operands[position]).constraint.argument()?];
+    Some((argument.base, argument.offset))
 }
 
 /// Whether the statement's only tie can be left to the allocators.

@@ -15,6 +15,7 @@ pub struct Statement<'a> {
     function: &'a MachineFunction,
     source: &'a InlineAssembly,
     /// A machine operand for each operand of `source`, and then the parts of each addressing mode.
+    /// The last may be the block to which it jumps.
     operands: &'a [Operand],
     location: Location,
     /// A number that differs from that of every other statement in the module.
@@ -74,7 +75,7 @@ impl<'a> Statement<'a> {
         self.write_relays(context, false, text);
         text.extend(switches.then(|| choose(self.source.is_intel)));
         text.extend([&self.line_marker(context), "\t", &body, "\n# 0 \"\" 2\n"]);
-        if self.source.label_count > 0 {
+        if self.source.label_count > 0 && self.destination().is_none() {
             text.extend((self.source.is_intel || is_output_intel).then_some(att));
             self.write_exits(context, text);
             text.extend(is_output_intel.then_some(intel));
@@ -132,6 +133,33 @@ impl<'a> Statement<'a> {
         let name = String::from_utf8_lossy(&name)
             .replace(|it: char| it.is_control() || it == '"' || it == '\\', "?");
         format!("# {line} \"{name}\" 1\n")
+    }
+
+    /// If the statement could jump straight to the block of its only label: the register in which it
+    /// notes its way instead.
+    pub fn sole_exit(&self, short_branches: &[&str]) -> Option<Register> {
+        let InlineAssembly {
+            template,
+            operands,
+            label_count,
+            ..
+        } = self.source;
+        let template = template.to_ascii_lowercase();
+        let is_plain = *label_count == 1
+            && self.destination().is_none()
+            && operands.iter().all(|operand| operand.relay.is_none())
+            && !short_branches
+                .iter()
+                .any(|&mnemonic| template.contains(mnemonic));
+        is_plain.then(|| self.register(operands.len() - 1))
+    }
+
+    /// The block to which its only label leads, if it jumps straight there.
+    fn destination(&self) -> Option<Operand> {
+        self.operands
+            .last()
+            .copied()
+            .filter(|it| matches!(it, Operand::Block(_)))
     }
 
     fn label(&self, number: u32) -> String {

@@ -42,6 +42,8 @@ pub struct Options {
     pub uses_tls_descriptors: bool,
     /// Variables that are all zeros take room in the file like any others.
     pub stores_zeros: bool,
+    /// The most stores into which `memset` is unrolled, in place of the target's limit.
+    pub most_memset_stores: Option<u32>,
     /// The size of each fixed frame goes to `.stack_sizes`.
     pub lists_stack_sizes: bool,
     /// Every function gets an entry in `.debug_frame`.

@@ -22,7 +22,8 @@ impl Emitter {
         output: &Output,
         describer: &mut Describer,
     ) -> Result<Option<Code>, Error> {
-        if !self.assemble_statements(function, context, output)? && !output.is_assembly() {
+        let knows_sizes = self.assemble_statements(function, context, output)?;
+        if !knows_sizes && !output.is_assembly() {
             return Ok(None);
         }
         self.write_draft(function, context);
@@ -49,7 +50,10 @@ impl Emitter {
         code.has_unwind =
             code.is_unwound_at_run_time || has_debug || context.options.force_debug_frame;
         if let Output::Assembly { fence, .. } = output {
-            code.listing = Some(listing::print(function, context, placed, &code, fence)?.into());
+            let leaves_reach =
+                !knows_sizes && context.target.object_format().has_relaxing_assembler;
+            code.listing =
+                Some(listing::print(function, context, placed, &code, fence, leaves_reach)?.into());
         } else if code.has_unwind && size > 0 {
             code.unwind = Some(self.unwind_program(context));
         }

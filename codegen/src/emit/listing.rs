@@ -48,12 +48,14 @@ impl Fence {
     }
 }
 
+/// With `leaves_reach`, every branch is written in its short form, for the assembler to lengthen.
 pub fn print(
     function: &MachineFunction,
     context: &Context,
     placed: &Placed,
     code: &Code,
     fence: &Fence,
+    leaves_reach: bool,
 ) -> Result<Listing, Error> {
     let has_unwind = code.has_unwind;
     let mut listing = Listing::default();
@@ -67,7 +69,10 @@ pub fn print(
         let table = Auxiliary::Handlers(function.symbol).name();
         listing.set_handlers(&pointer, &table);
     }
-    Printer { function, context }.write_blocks(placed, has_unwind, fence, &mut listing)?;
+    let reaches = placed
+        .reaches()
+        .map(|reach| if leaves_reach { Reach::Short } else { reach });
+    Printer { function, context }.write_blocks(placed, reaches, has_unwind, fence, &mut listing)?;
     listing.mark(size);
     if has_unwind {
         listing.end_unwind();
@@ -104,12 +109,13 @@ impl Printer<'_> {
     fn write_blocks(
         &self,
         placed: &Placed,
+        mut reaches: impl Iterator<Item = Reach>,
         has_unwind: bool,
         fence: &Fence,
         listing: &mut Listing,
     ) -> Result<(), Error> {
         let function = self.function;
-        let mut reaches = placed.reaches();
+
         for (block, code) in placed.walk(function) {
             let alignment_log2 = function.blocks[block].alignment_log2;
             if alignment_log2 > 0 {

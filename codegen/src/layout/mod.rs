@@ -1,5 +1,6 @@
 //! Passes that arrange blocks, after allocation.
 
+mod assembly_exits;
 mod compares;
 mod fall_through;
 mod jump_threading;
@@ -7,6 +8,7 @@ mod placement;
 mod tail_duplicate;
 mod tail_merge;
 
+pub use assembly_exits::join_assembly_exits;
 pub use compares::RepeatedCompares;
 pub use fall_through::fall_through;
 pub use jump_threading::JumpThreader;

@@ -155,6 +155,10 @@ pub(super) const PASSES: &[Pass] = passes! {
     "repeated-compares": Optional, FINISHED;
     |w, _, _| w.compares.run(&mut w.machine);
 
+    /// Lets an asm goto jump straight to its block
+    "join-asm-exits": Optional, FINISHED;
+    |w, _, c| layout::join_assembly_exits(&mut w.machine, c.target);
+
     /// Checks the types of callees, and guards indirect branches and returns against speculation
     "guard-branches": Always, FINISHED;
     |w, _, c| w.guarder.run(&mut w.machine, c)?;
@@ -205,6 +209,7 @@ mod tests {
         ("block-placement", "tailduplication", "only jumps that placement leaves are replaced"),
         ("prepare-exits", "prologepilog", "an epilogue must directly precede its return"),
         ("peephole", "repeated-compares", "peepholes assume that flags end with their block"),
+        ("fall-through", "join-asm-exits", "a statement cannot be inverted as a branch can"),
         ("repeated-compares", "guard-branches", "tools that patch guards count on their exact bytes"),
         ("guard-branches", "errata", "a workaround depends on which instructions are adjacent"),
     ];

@@ -103,6 +103,19 @@ pub struct AssemblyRules {
     /// An instruction that copies the second integer register to the first.
     pub spell_copy: fn(Register, Register) -> String,
     pub jump_mnemonic: &'static str,
+    pub exit_test: ExitTest,
     /// The directives that choose AT&T's dialect and Intel's.
     pub dialect_directives: Option<[&'static str; 2]>,
+}
+
+/// How code tests which way an `asm goto` took.
+pub struct ExitTest {
+    /// It takes a register of 32 bits and an immediate.
+    pub compare: MachineOpcode,
+    /// It takes a condition and a block.
+    pub branch: MachineOpcode,
+    /// The conditions "equal" and "not equal".
+    pub conditions: [i64; 2],
+    /// The mnemonics of the branches that might not reach a block of the function.
+    pub short_branches: &'static [&'static str],
 }

@@ -59,6 +59,8 @@ pub struct ObjectFormat {
     pub may_misalign_stack: bool,
     /// Whether the code models put what may lie far from the code in sections of its own.
     pub has_large_sections: bool,
+    /// Whether assemblers give a branch the form that its distance needs.
+    pub has_relaxing_assembler: bool,
     /// Whether the linker extends the reach of calls as far as it must.
     pub has_veneers: bool,
     /// Whether the header with a function's type is code, which keeps the function aligned.

@@ -2,12 +2,12 @@
 
 use rcc_codegen::machine::{Bank, Instruction, Operand, Register};
 use rcc_codegen::target::{
-    AssemblyRules, CodeBuilder, Letter, MemoryModes, MemoryOperand, STACK_ALIGNMENT,
+    AssemblyRules, CodeBuilder, ExitTest, Letter, MemoryModes, MemoryOperand, STACK_ALIGNMENT,
     TemplateOperand,
 };
 
 use crate::instructions::immediates::{addend, is_offset, is_unscaled_offset, logical};
-use crate::instructions::{CSETW, OFFSET, condition, immediate};
+use crate::instructions::{BCC, CMPWri, CSETW, OFFSET, condition, immediate};
 use crate::registers::{
     FIRST_VECTOR, LOW_VECTORS, SCRATCH, SP, X29, X30, ZR, after, is_vector, number,
 };
@@ -60,6 +60,12 @@ pub static RULES: AssemblyRules = AssemblyRules {
     spell_move: |register, value| format!("mov\tw{}, #{value}", number(register)),
     spell_copy: |to, from| format!("mov\tx{}, x{}", number(to), number(from)),
     jump_mnemonic: "b",
+    exit_test: ExitTest {
+        compare: CMPWri,
+        branch: BCC,
+        conditions: [condition::EQ, condition::NE],
+        short_branches: &["tbz", "tbnz"],
+    },
     dialect_directives: None,
 };
 

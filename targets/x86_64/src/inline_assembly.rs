@@ -2,11 +2,11 @@
 
 use rcc_codegen::machine::{Bank, Register};
 use rcc_codegen::target::{
-    AssemblyRules, FloatStack, Letter, MemoryModes, MemoryOperand, TemplateOperand,
+    AssemblyRules, ExitTest, FloatStack, Letter, MemoryModes, MemoryOperand, TemplateOperand,
 };
 
 use crate::features::AVX512VL;
-use crate::instructions::{CONDITION_NAMES, MOVZX32rr8, SETCC};
+use crate::instructions::{CMP32ri, CONDITION_NAMES, EQUAL, JCC, MOVZX32rr8, NOT_EQUAL, SETCC};
 use crate::registers::{
     FILE, MASK_BANK, MASKS, NARROW_NAMES, RAX, RBP, RBX, RCX, RDI, RDX, RSI, ST0, XMM,
 };
@@ -79,6 +79,12 @@ pub static RULES: AssemblyRules = AssemblyRules {
     },
     spell_copy: |to, from| format!("movq\t%{}, %{}", FILE.name(from), FILE.name(to)),
     jump_mnemonic: "jmp",
+    exit_test: ExitTest {
+        compare: CMP32ri,
+        branch: JCC,
+        conditions: [EQUAL, NOT_EQUAL],
+        short_branches: &["loop", "cxz"],
+    },
     dialect_directives: Some(["\t.att_syntax\n", "\t.intel_syntax noprefix\n"]),
 };
 

@@ -117,3 +117,17 @@ declare void @llvm.lifetime.start.p0(ptr)
 declare void @llvm.lifetime.end.p0(ptr)
 
 !0 = !{!"branch_weights", i32 1, i32 2000}
+
+; CHECK-LABEL: asm_goto_jumps_to_its_block:
+; CHECK-NOT: Lexit
+; CHECK: way .LBB
+; CHECK-NOT: cmp
+; CHECK: ret
+define i32 @asm_goto_jumps_to_its_block(ptr %p) {
+  callbr void asm "way ${0:l}", "!i"() to label %next [label %other]
+next:
+  ret i32 1
+other:
+  store i32 0, ptr %p
+  ret i32 2
+}

@@ -8,7 +8,7 @@ use rcc_testsuite::systems::musl::Musl;
 use rcc_testsuite::{Finished, PLATFORMS, Platform, build_rcc};
 
 /// How many suites the configuration has, built in or as modules.
-const KUNIT_SUITES: usize = 11;
+const KUNIT_SUITES: usize = 12;
 
 /// Builds Debian's Linux 6.12 and musl through rcc, and boots them under QEMU.
 #[derive(Parser)]

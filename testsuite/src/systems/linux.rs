@@ -127,7 +127,9 @@ impl Kernel {
         let others = report
             .lines()
             .filter_map(|line| line.strip_prefix("not rcc")?.split_whitespace().next());
+        // The members of the kernel's archives are listed as files too.
         let strays: Vec<_> = others
+            .filter(|it| !it.ends_with(')'))
             .filter(|it| !self.may_be_foreign(Path::new(it)))
             .collect();
         assert!(strays.is_empty(), "rcc has not made {strays:?}");

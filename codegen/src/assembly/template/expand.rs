@@ -111,6 +111,10 @@ impl Statement<'_> {
             name.extend((offset != 0).then(|| format!("{offset:+}")));
         }
         let operand = match (operand.place, modifier) {
+            (Place::Label(_), _) if let Some(block) = self.destination() => {
+                namer.write_name(block, &mut name);
+                return Some(name);
+            }
             (Place::Label(number), _) => return Some(self.label(number)),
             (Place::Number(number), Some('c')) => return Some(number.to_string()),
             (Place::Number(number), Some('n')) => return Some(number.wrapping_neg().to_string()),

@@ -6,6 +6,9 @@ use smallvec::SmallVec;
 use crate::legalize::Legalizer;
 use crate::target::VECTOR_BITS;
 
+/// No option has more stores than this unrolled.
+const MOST_STATED_STORES: u32 = 1 << 16;
+
 /// The type and offset of each access.
 type Plan = SmallVec<[(Type, u32); 8]>;
 
@@ -36,8 +39,14 @@ fn plan(length: u32, widest: u32, may_overlap: bool) -> Plan {
 impl Legalizer<'_> {
     pub(super) fn expand_memory(&mut self, node: Node) -> Value {
         let [destination, mut source, length] = node.operands();
-        let most_stores =
+        let usual =
             self.actions.inline_stores >> u32::from(self.context.attributes.optimize_for_size);
+        let stated = self
+            .context
+            .options
+            .most_memset_stores
+            .filter(|_| node.opcode == Opcode::MemSet);
+        let most_stores = stated.map_or(usual, |count| count.min(MOST_STATED_STORES));
         let widest = self.widest_access(node);
         if let Some(length) = self.constant_of(length)
             && length as u64 <= (widest * most_stores).into()

@@ -6,6 +6,9 @@ use super::{Argument, Builder, Label, Operand};
 use crate::error::Result;
 use crate::module::{SourceType, Types};
 
+/// An `asm goto` is written so that it usually falls through. Each of its labels weighs 1.
+const FALL_THROUGH_WEIGHT: u32 = 4;
+
 impl Builder<'_> {
     pub fn inline_assembly(
         &mut self,
@@ -84,6 +87,12 @@ impl Builder<'_> {
             .zip(labels)
             .map(|(number, &label)| (self.integer(Type::I32, number), label))
             .collect();
-        self.switch(exit, next, &cases)
+        self.switch(exit, next, &cases)?;
+        let weights: Vec<_> = [FALL_THROUGH_WEIGHT]
+            .into_iter()
+            .chain(labels.iter().map(|_| 1))
+            .collect();
+        self.weigh_successors(Value(self.function.nodes.len() as u32 - 1), &weights);
+        Ok(())
     }
 }

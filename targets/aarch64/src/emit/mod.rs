@@ -34,6 +34,7 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
     comment: "//",
     may_misalign_stack: false,
     has_large_sections: false,
+    has_relaxing_assembler: false,
     has_veneers: true,
     runs_type_headers: false,
     thread_offset_bits: 24,

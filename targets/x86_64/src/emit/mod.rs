@@ -46,6 +46,7 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
     comment: "#",
     may_misalign_stack: true,
     has_large_sections: true,
+    has_relaxing_assembler: true,
     has_veneers: false,
     runs_type_headers: true,
     thread_offset_bits: 32,

@@ -344,3 +344,21 @@ fn zeroing_all_registers_spares_a_result_on_the_x87_stack() {
         }"#;
     Case::of_c(X86_64, &[], source).assert_prints(&[], "2 3\n");
 }
+
+#[test]
+fn code_without_a_library_may_have_memset_unrolled() {
+    for platform in PLATFORMS {
+        let case = Case::of_c(
+            platform,
+            &[],
+            "void f(char *p) { __builtin_memset(p, 0, 1000); }",
+        );
+        assert!(case.text().contains("memset"));
+        assert!(
+            !case
+                .with(&["-max-store-memset=4294967294"])
+                .text()
+                .contains("memset")
+        );
+    }
+}

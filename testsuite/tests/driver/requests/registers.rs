@@ -121,3 +121,19 @@ fn a_reserved_register_keeps_its_value() {
             .assert_prints(&[], "42 46");
     }
 }
+
+#[test]
+fn a_register_variable_may_be_two_inputs() {
+    let source = r#"
+        int printf(const char *, ...);
+        int main(int count, char **) {
+            register long n __asm__("r11") = 20 + count;
+            __asm__("add %1, %0" : "+r"(n) : "r"(n));
+            printf("%ld", n);
+        }"#;
+    for level in ["-O0", "-O2"] {
+        Case::of_c(X86_64, &["-std=c23", level], source)
+            .with(&[level])
+            .assert_prints(&[], "42");
+    }
+}

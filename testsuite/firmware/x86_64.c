@@ -40,7 +40,7 @@ __attribute__((interrupt)) static void on_tick(struct frame *frame) { ticks += f
 // It skips the instruction of two bytes that has failed.
 __attribute__((interrupt)) static void on_fault(struct frame *frame, uint64_t code) {
     report(code);
-    frame->ip += 2;
+    ((volatile struct frame *)frame)->ip += 2;
 }
 
 static void set_gate(int vector, uint64_t handler) {

@@ -17,6 +17,7 @@ mod programs;
 pub mod systems;
 mod tool;
 pub mod trials;
+pub mod variants;
 
 use std::fs;
 use std::path::{Path, PathBuf};

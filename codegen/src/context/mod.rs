@@ -5,6 +5,7 @@ mod addressing;
 use rcc_ir::{Attributes, CodeModel, Convention, Hardening, MetadataSource, Module, Signature};
 
 pub use self::addressing::{SymbolAccess, TableEntry};
+use crate::machine::Frame;
 use crate::target::{CallingConvention, Dialect, STACK_ALIGNMENT, SystemAbi, Target};
 
 /// No call leaves the stack less aligned than a return address is.
@@ -109,6 +110,25 @@ impl Context<'_> {
             }
             Some(stated) => stated.max(STACK_ALIGNMENT),
         }
+    }
+
+    /// The alignment to which the prologue must round the stack pointer down, if any.
+    #[inline]
+    pub fn realignment(&self, frame: &Frame) -> Option<u32> {
+        let attributes = self.attributes;
+        let at_calls = self.stack_alignment();
+        let of_body = if frame.is_overaligned {
+            STACK_ALIGNMENT
+        } else {
+            0
+        };
+        let needed = at_calls.max(of_body).max(attributes.frame_alignment);
+        let is_in_doubt = attributes.realigns_stack
+            || attributes.frame_alignment > 0
+            || frame.signature.convention == Convention::InterruptWithCode;
+        let must =
+            needed > at_calls || is_in_doubt && self.target.object_format().may_misalign_stack;
+        (must && !attributes.is_naked).then_some(needed)
     }
 
     /// The bytes of padding before the address of a function that may be patched.

@@ -99,7 +99,12 @@ impl Emitter {
             .flat_map(|&block| function.code(block));
         for statement in code.filter_map(|&instruction| Statement::of(function, instruction)) {
             let text = listing::print_alone(function, context, &statement)?;
-            let Some(runs) = assemble(context.target.object_format().architecture, &text) else {
+            let runs = assemble(context.target.object_format().architecture, &text);
+            // What lies before the function may leave its start less aligned than a statement needs.
+            let has_prefix = function.annotations.is_some() || context.padding_before() > 0;
+            let Some(runs) =
+                runs.filter(|runs| !has_prefix || runs.iter().all(|it| it.alignment <= 1))
+            else {
                 self.statements.clear();
                 return Ok(false);
             };

@@ -17,13 +17,13 @@ mod slots;
 pub(crate) use sharing::SlotSharer;
 pub(crate) use shrink::ShrinkWrapper;
 
-use rcc_ir::{BlockId, Convention, Function, IndexVec, Risk, SlotId, Span, Type};
+use rcc_ir::{BlockId, Function, IndexVec, Risk, SlotId, Span, Type};
 use rcc_objwriter::UnwindStep;
 
 use self::rewrite::Layout;
 use self::scan::{RegisterUsage, Site};
 use crate::machine::{Frame, Instruction, MachineFunction, PRESERVED_BYTES, RegisterSet, SlotKind};
-use crate::target::{BranchGuards, CallingConvention, FrameShape, STACK_ALIGNMENT};
+use crate::target::{BranchGuards, CallingConvention, FrameShape};
 use crate::{Context, Error};
 
 /// How much stack a function takes.
@@ -89,7 +89,7 @@ impl FrameLowering {
         let frame = &function.frame;
         let attributes = context.attributes;
         let convention = context.convention(&frame.signature)?;
-        let realignment = realignment(frame, context);
+        let realignment = context.realignment(frame);
         let is_realigned = realignment.is_some();
         let handles_interrupts = frame.signature.convention.is_interrupt();
         let has_guard = self
@@ -134,25 +134,6 @@ impl FrameLowering {
             short_reach,
         })
     }
-}
-
-/// The alignment to which the prologue must round the stack pointer down, if any.
-#[inline]
-pub(crate) fn realignment(frame: &Frame, context: &Context) -> Option<u32> {
-    let attributes = context.attributes;
-    let at_calls = context.stack_alignment();
-    let of_body = if frame.is_overaligned {
-        STACK_ALIGNMENT
-    } else {
-        0
-    };
-    let needed = at_calls.max(of_body).max(attributes.frame_alignment);
-    let is_in_doubt = attributes.realigns_stack
-        || attributes.frame_alignment > 0
-        || frame.signature.convention == Convention::InterruptWithCode;
-    let must =
-        needed > at_calls || is_in_doubt && context.target.object_format().may_misalign_stack;
-    (must && !attributes.is_naked).then_some(needed)
 }
 
 /// Whether what lies just below the stack pointer is safe from all that the function does.
@@ -230,7 +211,7 @@ fn saved_registers(
     let unsaved = frame.reserved - (usual.saved & usual.clobbers);
     let base_pointer = convention
         .base_pointer
-        .filter(|_| frame.is_dynamic && realignment(frame, context).is_some());
+        .filter(|_| frame.is_dynamic && context.realignment(frame).is_some());
     let saved = (changed & convention.saved) - usage.returned - unsaved;
     saved | base_pointer.into_iter().collect()
 }

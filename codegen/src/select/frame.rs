@@ -4,7 +4,7 @@
 use rcc_ir::FramePointer;
 
 use super::Selector;
-use crate::frame::realignment;
+
 use crate::machine::{Bank, Effects, Instruction, MachineOpcode, Register, RegisterSet};
 use crate::target::STACK_ALIGNMENT;
 
@@ -20,7 +20,7 @@ impl Selector<'_> {
         frame.signature = self.function.signature;
         frame.is_overaligned = is_overaligned;
         let attributes = self.context.attributes;
-        let is_realigned = realignment(frame, &self.context).is_some();
+        let is_realigned = self.context.realignment(frame).is_some();
         frame.has_frame_pointer |= frame.is_dynamic
             || is_realigned
             || attributes.realigns_stack

@@ -221,7 +221,7 @@ fn faults_in_bodies_are_located() {
         ("call void asm »\"\\FF\", \"\"() ret i32 0", "UTF-8"),
         ("call void »@llvm.made.up() ret i32 0", "llvm.made.up"),
         ("call »anyregcc void null() ret i32 0", "anyregcc"),
-        ("call void null() »[ \"deopt\"() ] ret i32 0", "deopt"),
+        ("call void null() [ »\"deopt\"() ] ret i32 0", "deopt"),
         ("»resume i32 0", "resume"),
     ] {
         assert_fails(&format!("define i32 @f(i32 %x) {{ {body}}}"), message);
@@ -250,8 +250,8 @@ fn faults_in_modules_are_located() {
         ("»@a = alias i8, ptr @a", "definition"),
         ("define void @f() »{ ret void", "never closed"),
         (
-            "define void @f() #0 { ret void } attributes #0 = { »safestack }",
-            "safestack",
+            "define void @f() #0 { ret void } attributes #0 = { »speculative_load_hardening }",
+            "speculative_load_hardening",
         ),
         (
             "!llvm.module.flags = !{!0} !0 = !{i32 8, »!\"kcfi\", i32 1}",

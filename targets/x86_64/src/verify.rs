@@ -7,7 +7,7 @@ use rcc_assembler::ExtensionSet;
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand};
 
 use crate::instructions::{
-    Bank, CONDITION_NAMES, Kind, Row, SELECT80, evex, immediate, row, x87_conditional_move,
+    Bank, CONDITION_NAMES, FINDGOT, Kind, Row, SELECT80, evex, immediate, row, x87_conditional_move,
 };
 use crate::registers::{FS, GS, K1, RSP, SEGMENT_NAMES, ST0, ST7};
 
@@ -22,6 +22,10 @@ pub fn takes(opcode: MachineOpcode, operands: &[Operand], enabled: ExtensionSet)
         if !evex::evex_row(opcode, enabled).is_some_and(|long| has_room_for(long, further)) {
             return false;
         }
+    }
+    // Its temporary becomes an index.
+    if opcode == FINDGOT && operands[1].register() == Some(RSP) {
+        return false;
     }
     if let (SELECT80, &[_, _, _, Operand::Immediate(condition), ..]) = (opcode, operands)
         && x87_conditional_move(condition).is_none()

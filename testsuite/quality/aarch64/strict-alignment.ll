@@ -30,8 +30,8 @@ define void @aligned_bytes_are_merged(ptr %p) {
 }
 
 ; CHECK-LABEL: copy_goes_by_its_alignment:
-; CHECK-NEXT: ldp w{{[0-9]+}}, w{{[0-9]+}}, [x1]
-; CHECK-NEXT: stp w{{[0-9]+}}, w{{[0-9]+}}, [x0]
+; CHECK-NEXT: ldp w{{[0-9]+}}, w{{[0-9]+}}, [x1, #0]
+; CHECK-NEXT: stp w{{[0-9]+}}, w{{[0-9]+}}, [x0, #0]
 define void @copy_goes_by_its_alignment(ptr %to, ptr %from) {
   call void @llvm.memcpy(ptr align 4 %to, ptr align 4 %from, i64 8, i1 false)
   ret void

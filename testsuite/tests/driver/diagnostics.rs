@@ -150,7 +150,8 @@ fn bad_options_are_refused_by_name() {
     for (flags, named) in [
         ("-O4", "-O"),
         ("-j0", "-j"),
-        ("-code-model=large", "large"),
+        ("-code-model=huge", "huge"),
+        ("-march=x86-64 -code-model=tiny", "tiny"),
         ("-x86-asm-syntax=masm", "masm"),
         ("-march=x86-64 -mcpu=made-up", "made-up"),
         ("-mtriple=x86_64-apple-darwin", "darwin"),

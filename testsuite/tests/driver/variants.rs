@@ -7,20 +7,9 @@ use rcc_testsuite::{
     suite_path,
 };
 
-/// Between them, these have tables, constants, labels, tail calls, exceptions, dynamic frames and
-/// accesses of every size.
-const PROGRAMS: [&str; 7] = [
-    "computed-goto.c",
-    "exceptions-clauses.cpp",
-    "immediates-and-addressing.c",
-    "merged-operations.c",
-    "musttail-stack-arguments.c",
-    "overaligned-stack-dynamic-alloca.c",
-    "vector-shuffles-and-lanes.c",
-];
+use rcc_testsuite::variants::{self, PROGRAMS};
 
-/// Each variant has options for rcc, and one for the linker.
-fn compare(platform: Platform, variants: &[(&str, &str)]) {
+fn compare(platform: Platform) {
     let scratch = Scratch::default();
     for name in PROGRAMS {
         let module = module_of_program(
@@ -42,7 +31,7 @@ fn compare(platform: Platform, variants: &[(&str, &str)]) {
                 .run()
         };
         let expected = run("-O2", "plain.o", "-pie");
-        for &(options, link) in variants {
+        for &(link, options) in variants::of(platform) {
             for (level, output) in [("-O0", "variant.s"), ("-O2", "variant.o")] {
                 let options = format!("{level} {options}");
                 assert_same_lines(
@@ -60,39 +49,10 @@ fn compare(platform: Platform, variants: &[(&str, &str)]) {
 
 #[test]
 fn on_x86_64() {
-    compare(
-        PLATFORMS[0],
-        &[
-            (
-                "-code-model=kernel -relocation-model=static -stackrealign",
-                "-no-pie",
-            ),
-            (
-                "-code-model=medium -mattr=+retpoline,+harden-sls-ret,+harden-sls-ijmp",
-                "-pie",
-            ),
-            (
-                "-code-model=large -relocation-model=static -stack-size-section",
-                "-no-pie",
-            ),
-            ("-code-model=large -nozero-initialized-in-bss", "-pie"),
-        ],
-    );
+    compare(PLATFORMS[0]);
 }
 
 #[test]
 fn on_aarch64() {
-    compare(
-        PLATFORMS[1],
-        &[
-            (
-                "-code-model=tiny -mattr=+strict-align,+reserve-x10,+reserve-x20,+reserve-x30",
-                "-pie",
-            ),
-            (
-                "-code-model=large -relocation-model=static -mattr=+harden-sls-blr,+harden-sls-retbr",
-                "-no-pie",
-            ),
-        ],
-    );
+    compare(PLATFORMS[1]);
 }

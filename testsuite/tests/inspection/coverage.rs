@@ -8,6 +8,7 @@ use rcc_codegen::Definition;
 use rcc_testsuite::fuzz::{self, FUZZERS, Fuzzer};
 use rcc_testsuite::{
     PLATFORMS, Platform, Scratch, files_in, intrinsics, module_of_program, rcc, suite_path,
+    variants,
 };
 
 const MIN_PERCENTAGE: usize = 95;
@@ -37,6 +38,15 @@ fn inputs(
     if platform.name == "x86_64" {
         let checked = suite_path("quality/x86_64/avx512.ll");
         groups.push((vec![checked], vec!["-mcpu=x86-64-v4".into()]));
+    }
+    let varied = variants::PROGRAMS.map(|name| {
+        module_of_program(&suite_path("programs").join(name), platform, "-O2", scratch)
+    });
+    for (_, options) in variants::of(platform) {
+        groups.push((
+            varied.to_vec(),
+            options.split(' ').map(String::from).collect(),
+        ));
     }
     let generates = |fuzzer: &&Fuzzer| ["functions", "avx512"].contains(&fuzzer.name);
     for fuzzer in FUZZERS

@@ -3,7 +3,7 @@
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Reference, Register, Role};
 use rcc_codegen::target::{Dialect, Reach};
 use rcc_x86_64::instructions::{
-    Bank, DESCRIPTIONS, Kind, ROWS, Row, Scheme, URDMSR, only_llvm, row,
+    Bank, DESCRIPTIONS, FINDGOT, Kind, ROWS, Row, Scheme, URDMSR, only_llvm, row,
 };
 
 use crate::x86_64_text::assert_agrees;
@@ -112,6 +112,8 @@ fn named_rows_agree_with_llvm_mc() {
     samples.retain(|(opcode, _)| row(*opcode).form.scheme == Scheme::Legacy || only_llvm(*opcode));
     // llvm-mc exchanges these two operands, which the compiler keeps equal.
     samples.retain(|(opcode, operands)| *opcode != URDMSR || operands[0] == operands[1]);
+    // The second operand becomes an index, which `rsp` cannot be.
+    samples.retain(|(opcode, operands)| *opcode != FINDGOT || operands[1] != register(4));
     // `fadd %st, %st(0)` is the text of two rows, of which the compiler uses only the other.
     samples.retain(|(opcode, operands)| {
         let kinds: Vec<_> = row(*opcode).fields.iter().map(|field| field.kind).collect();

@@ -53,3 +53,20 @@ d:
 done:
   ret void
 }
+
+; CHECK-LABEL: last_bits_are_not_tested:
+; CHECK: bt
+; CHECK-NOT: bt
+define i32 @last_bits_are_not_tested(i32 %n) {
+  switch i32 %n, label %never [
+    i32 1, label %a  i32 2, label %a  i32 5, label %a  i32 7, label %a
+    i32 3, label %b  i32 4, label %b  i32 6, label %b
+  ]
+a:
+  call void @use(i32 1)
+  ret i32 1
+b:
+  ret i32 2
+never:
+  unreachable
+}

@@ -106,9 +106,9 @@ impl Kernel {
             .finish()
     }
 
-    /// The size of all code in `vmlinux`.
+    /// The size of all code but that of modules, without the padding that the last link adds.
     pub fn text_bytes(&self) -> u64 {
-        let bytes = fs::read(self.folder.join("vmlinux")).unwrap();
+        let bytes = fs::read(self.folder.join("vmlinux.o")).unwrap();
         let sections = Elf::parse(&bytes).unwrap().section_headers;
         sections
             .iter()

@@ -19,6 +19,7 @@ use self::clusters::{
 };
 use super::LegalRewriter;
 use crate::legalize::Legalizer;
+use crate::target::BranchGuards;
 
 /// A table may have this many entries for each case, and fewer where size matters.
 const SPARSEST_TABLE: u64 = 10;
@@ -41,16 +42,9 @@ pub fn lower(rewriter: &mut LegalRewriter, node: &Node, edges: &[Edge]) {
         low_bits(legalizer.ty(selector).bits())
     };
     let runs = clusters::runs_of(&input.cases[node.cases().range()], mask as i64, edges);
+    let guards = legalizer.context.target.branch_guards();
     let sparsest = match legalizer.context.attributes {
-        attributes if attributes.no_jump_tables => 0,
-        _ if legalizer
-            .context
-            .target
-            .branch_guards()
-            .contains(crate::target::BranchGuards::ROUTED_JUMPS) =>
-        {
-            0
-        }
+        attributes if attributes.no_jump_tables || guards.contains(BranchGuards::ROUTED_JUMPS) => 0,
         attributes if attributes.optimize_for_size => SPARSEST_SMALL_TABLE,
         _ => SPARSEST_TABLE,
     };
@@ -234,13 +228,16 @@ impl Switch<'_, '_> {
         }
         tests.sort_by_key(|test| Reverse(test.weight));
         for (position, test) in tests.iter().enumerate() {
+            let rest = &tests[position + 1..];
+            let hit = self.edge(test.edge, test.weight);
+            if rest.is_empty() && self.is_exhaustive {
+                return self.legalizer.jump(hit);
+            }
             let mask = self.legalizer.constant(Type::I64, test.mask as i64);
             let shifted = self.legalizer.binary(Opcode::LShr, mask, index);
             let bit = self.legalizer.with_constant(Opcode::And, shifted, 1);
             let is_set = self.legalizer.compare_with(Condition::NE, bit, 0);
-            let rest = &tests[position + 1..];
             let miss = self.miss((!rest.is_empty()).then(|| rest.iter().map(|it| it.weight).sum()));
-            let hit = self.edge(test.edge, test.weight);
             self.legalizer.branch(is_set, [hit, miss]);
             if !rest.is_empty() {
                 self.legalizer.enter(miss.target);
@@ -255,7 +252,13 @@ impl Switch<'_, '_> {
         for run in runs {
             let start = run.low.abs_diff(low) as usize;
             if entries.len() < start {
-                entries.resize(start, self.table_edge(&mut edges, DEFAULT, 0));
+                // A default that is never taken has no code, so nothing may lead to it.
+                let filler = if self.is_exhaustive {
+                    run.edge
+                } else {
+                    DEFAULT
+                };
+                entries.resize(start, self.table_edge(&mut edges, filler, 0));
             }
             let position = self.table_edge(&mut edges, run.edge, run.weight);
             entries.resize(start + run.count() as usize, position);

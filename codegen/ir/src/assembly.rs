@@ -21,7 +21,10 @@ pub struct InlineAssembly {
     pub uses_stack: bool,
     /// Whether an exception may leave it.
     pub may_unwind: bool,
+    /// How many ways out it has besides falling through. They are numbered from 1.
     pub label_count: u32,
+    /// Before legalization: the way out to which each label leads, where 0 is falling through.
+    pub label_exits: Vec<u32>,
     /// For each argument before legalization: the size of what it points to, if that is stated and
     /// small; else 0.
     pub element_bytes: Vec<u8>,
@@ -113,6 +116,6 @@ pub enum AssemblyPlace {
     Condition(u8),
     Number(i64),
     Symbol(SymbolId, i64),
-    /// The label of an `asm goto` at this position, counted from 1.
+    /// A label of an `asm goto`, by the way out to which it leads.
     Label(u32),
 }

@@ -122,7 +122,7 @@ impl<'a> Constraints<'a> {
         let mut results =
             statement.results[..statement.results.len() - usize::from(has_labels)].iter();
         let mut arguments = 0..argument_count;
-        let mut labels = 1..statement.label_count + 1;
+        let mut labels = statement.label_exits.iter().copied();
         let misfit = || "the constraints do not fit the arguments, results and labels".to_owned();
         for text in statement.constraints.split_terminator(',') {
             let codes = text.trim_start_matches(['~', '=', '*', '&', '%', '!']);
@@ -149,7 +149,7 @@ impl<'a> Constraints<'a> {
             return Err(format!("there are more than {MAX_OPERANDS} operands"));
         }
         parsed.operands.extend(has_labels.then_some(EXIT));
-        let is_complete = results.len() == 0 && arguments.is_empty() && labels.is_empty();
+        let is_complete = results.len() == 0 && arguments.is_empty() && labels.len() == 0;
         if is_complete {
             Ok(parsed)
         } else {

@@ -4,7 +4,7 @@ mod expand;
 mod mentions;
 mod size;
 
-use rcc_ir::{AssemblyPlace as Place, InlineAssembly, Location, SymbolId};
+use rcc_ir::{AssemblyOperand, AssemblyPlace as Place, InlineAssembly, Location, SymbolId};
 
 pub(super) use self::mentions::{Mention, mentions};
 use crate::Context;
@@ -75,6 +75,10 @@ impl<'a> Statement<'a> {
         self.write_relays(context, false, text);
         text.extend(switches.then(|| choose(self.source.is_intel)));
         text.extend([&self.line_marker(context), "\t", &body, "\n# 0 \"\" 2\n"]);
+        let falls_through = |it: &AssemblyOperand| matches!(it.place, Place::Label(0));
+        if self.source.operands.iter().any(falls_through) {
+            text.extend([&self.label(0), ":\n"]);
+        }
         if self.source.label_count > 0 && self.destination().is_none() {
             text.extend((self.source.is_intel || is_output_intel).then_some(att));
             self.write_exits(context, text);
@@ -171,7 +175,7 @@ impl<'a> Statement<'a> {
         let rules = context.target.assembly_rules();
         let count = self.source.label_count;
         let register = self.register(self.source.operands.len() - 1);
-        let end = self.label(0);
+        let end = self.label(count + 1);
         text.extend(["\t", &(rules.spell_move)(register, 0), "\n"]);
         for number in 1..=count {
             text.extend([

@@ -68,7 +68,7 @@ record!(InlineAssembly {
     "usesStack": uses_stack,
     "labels": label_count,
     "operands": operands,
-} except { constraints, has_side_effects, may_unwind, element_bytes, results, needs } from Self::default());
+} except { constraints, label_exits, has_side_effects, may_unwind, element_bytes, results, needs } from Self::default());
 
 record!(AssemblyOperand {
     "place": place,

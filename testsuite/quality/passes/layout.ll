@@ -131,3 +131,18 @@ other:
   store i32 0, ptr %p
   ret i32 2
 }
+
+; CHECK-LABEL: labels_of_one_block_are_one_address:
+; CHECK: way .Lexit{{[0-9]+}}_0, .LBB{{[0-9_]+}}, .LBB
+; CHECK-NOT: cmp
+; CHECK: ret
+define i32 @labels_of_one_block_are_one_address(ptr %p) {
+entry:
+  callbr void asm "way ${0:l}, ${1:l}, ${2:l}", "!i,!i,!i"() to label %next [label %next, label %other, label %other]
+next:
+  %r = phi i32 [ 1, %entry ], [ 1, %entry ]
+  ret i32 %r
+other:
+  store i32 0, ptr %p
+  ret i32 2
+}

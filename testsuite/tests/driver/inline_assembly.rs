@@ -264,3 +264,36 @@ fn stored_machine_ir_keeps_the_meaning_of_its_operands() {
         );
     }
 }
+
+#[test]
+fn labels_may_share_a_block() {
+    for (platform, jump) in [(X86_64, "jmp"), (AARCH64, "b")] {
+        let scratch = Scratch::default();
+        let module = format!(
+            r#"define i32 @main() {{
+              callbr void asm "{jump} ${{0:l}}", "!i"() to label %a [label %a]
+            a:
+              callbr void asm "{jump} ${{1:l}}", "!i,!i"() to label %b [label %wrong, label %b]
+            b:
+              callbr void asm "{jump} ${{2:l}}", "!i,!i,!i"() to label %wrong [label %c, label %wrong, label %c]
+            c:
+              %r = phi i32 [ 0, %b ], [ 0, %b ]
+              callbr void asm "{jump} ${{2:l}}", "!i,!i,!i"() to label %d [label %wrong, label %other, label %d]
+            d:
+              ret i32 %r
+            wrong:
+              ret i32 1
+            other:
+              ret i32 2
+            }}"#
+        );
+        let (input, output) = (scratch.write("in.ll", module), scratch.path("out.o"));
+        for level in ["-O0", "-O2"] {
+            let rcc = platform.rcc().arg(level).arg(&input);
+            rcc.output(&output).run_silently();
+            platform
+                .program(&platform.link(&[&output], &[]))
+                .run_silently();
+        }
+    }
+}

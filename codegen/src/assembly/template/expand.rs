@@ -111,7 +111,7 @@ impl Statement<'_> {
             name.extend((offset != 0).then(|| format!("{offset:+}")));
         }
         let operand = match (operand.place, modifier) {
-            (Place::Label(_), _) if let Some(block) = self.destination() => {
+            (Place::Label(1..), _) if let Some(block) = self.destination() => {
                 namer.write_name(block, &mut name);
                 return Some(name);
             }

@@ -8,7 +8,7 @@ use super::corrupt;
 use super::instruction::float_flags;
 use super::types::FunctionType;
 use super::values::Entry;
-use crate::build::{Argument, Call, Intrinsic, Operand, RecordKind};
+use crate::build::{Argument, Call, Intrinsic, Operand, RecordKind, number_exits};
 use crate::error::{Result, error, fail};
 use crate::module::{SourceType, convention_numbered};
 
@@ -96,7 +96,7 @@ impl<'b> Body<'b> {
         let Some(mut statement) = self.constants().assembly(callee)? else {
             fail!(self.builder.offset, "callbr needs inline assembly");
         };
-        statement.label_count = labels.len() as u32;
+        let labels = number_exits(&mut statement, next, &labels);
         self.arguments(ty, head.attributes, usize::MAX)?;
         let outputs =
             self.builder

@@ -9,6 +9,21 @@ use crate::module::{SourceType, Types};
 /// An `asm goto` is written so that it usually falls through. Each of its labels weighs 1.
 const FALL_THROUGH_WEIGHT: u32 = 4;
 
+/// Numbers the ways out of an `asm goto`, and returns the blocks to which they lead. Labels of one
+/// block share a way, since tools that patch or check the statement take them for one address.
+pub fn number_exits(statement: &mut InlineAssembly, next: Label, labels: &[Label]) -> Vec<Label> {
+    let mut blocks = vec![next];
+    for &label in labels {
+        let exit = blocks.iter().position(|&it| it == label);
+        statement
+            .label_exits
+            .push(exit.unwrap_or(blocks.len()) as u32);
+        blocks.extend(exit.is_none().then_some(label));
+    }
+    statement.label_count = blocks.len() as u32 - 1;
+    blocks.split_off(1)
+}
+
 impl Builder<'_> {
     pub fn inline_assembly(
         &mut self,
@@ -43,7 +58,7 @@ impl Builder<'_> {
         let writes_memory = has_constraint("=*");
         // A statement without outputs would be useless unless it had a side effect.
         statement.has_side_effects |=
-            has_labels || has_constraint("~{memory}") || !has_constraint("=");
+            has_constraint("!") || has_constraint("~{memory}") || !has_constraint("=");
         let flags = if statement.has_side_effects || writes_memory {
             Flags::VOLATILE
         } else {

@@ -44,6 +44,7 @@ use smallvec::SmallVec;
 use crate::error::{Result, fail};
 use crate::module::{Declarations, SourceType};
 
+pub use assembly::number_exits;
 pub use call::{Argument, Call};
 pub use control::Label;
 pub use data::DataWriter;

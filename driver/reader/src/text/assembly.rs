@@ -4,7 +4,7 @@ use rcc_ir::InlineAssembly;
 
 use super::Cursor;
 use super::body::Body;
-use crate::build::Operand;
+use crate::build::{Operand, number_exits};
 use crate::error::{Result, fail};
 use crate::module::SourceType;
 
@@ -61,7 +61,7 @@ impl Body<'_, '_> {
         while self.text.has_item(b']', labels.is_empty())? {
             labels.push(self.target()?);
         }
-        statement.label_count = labels.len() as u32;
+        let labels = number_exits(&mut statement, next, &labels);
         let outputs = self.builder.inline_assembly(
             &self.text.types,
             statement,

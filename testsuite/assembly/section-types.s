@@ -14,3 +14,11 @@ f:	.cfi_startproc
 	.quad	f
 	.section .wide,"aM",@progbits,512
 	.zero	512
+	.section .stated,"a"
+	.quad	0
+	.reloc	0, BFD_RELOC_NONE, f
+	.balign	32
+	.reloc	33, BFD_RELOC_NONE, kept + 1
+	.reloc	1f, BFD_RELOC_NONE, kept
+	.quad	0
+1:	.quad	0

@@ -186,6 +186,8 @@ pub struct Sections<'a> {
     pub all: Vec<Section<'a>>,
     pub chunks: Vec<Chunk>,
     pub fixups: Vec<Fixup>,
+    /// The fixups of `.reloc` whose places are not known yet, each with what stands for its place.
+    pub unplaced: Vec<(Expression, Fixup)>,
     pub deferred: Vec<DeferredEncoder>,
     /// The chunks that have had literals. A chunk is listed again for its first literal of each
     /// size.

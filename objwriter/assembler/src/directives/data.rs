@@ -1,9 +1,9 @@
 //! Directives that emit data or padding.
 
-use rcc_objwriter::{FixupKind, leb128};
+use rcc_objwriter::leb128;
 
-use crate::sections::{Content, Filler, Fixup, Patch, Pattern};
-use crate::{Assembler, Cursor, Expression, Result, lossy};
+use crate::sections::{Content, Filler, Pattern};
+use crate::{Assembler, Cursor, Expression, Result};
 
 /// The limit on alignment. Only an empty section can be aligned further, since that takes no
 /// padding.
@@ -239,42 +239,6 @@ impl<'a> Assembler<'a> {
             rest.and_then(|rest| count.map_or(Some(rest), |count| rest.get(..count as usize)));
         self.data()
             .extend_from_slice(wanted.ok_or("the range lies outside the file")?);
-        Ok(())
-    }
-
-    pub(super) fn relocation(&mut self, cursor: &mut Cursor<'a>) -> Result<()> {
-        let at = self.expression(cursor)?;
-        let Some((mut place, addend)) = at
-            .symbol()
-            .and_then(|symbol| self.symbols[symbol].state.place())
-        else {
-            return Err("the place of a relocation must be a label that is defined already".into());
-        };
-        place.offset = u32::try_from(
-            at.addend
-                .saturating_add(addend)
-                .saturating_add(place.offset.into()),
-        )
-        .map_err(|_| "the place is outside the section")?;
-        cursor.expect(b',')?;
-        let name = cursor.word();
-        let known = [("BFD_RELOC_NONE", 0)]
-            .iter()
-            .chain(self.dialect.relocations)
-            .find(|(known, _)| known.as_bytes() == name);
-        let &(_, code) = known.ok_or_else(|| format!("unknown relocation `{}'", lossy(name)))?;
-        let value = if cursor.eat(b',') {
-            self.expression(cursor)?
-        } else {
-            Expression::default()
-        };
-        let patch = Patch::Field(FixupKind::Elf { code, size: 0 });
-        self.sections.fixups.push(Fixup {
-            place,
-            patch,
-            value,
-            origin: self.source.origin(),
-        });
         Ok(())
     }
 }

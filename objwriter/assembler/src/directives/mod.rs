@@ -6,6 +6,7 @@ mod frame;
 mod line;
 mod notes;
 mod rare;
+mod relocation;
 mod section;
 mod stabs;
 mod structure;

@@ -64,6 +64,7 @@ impl<'a> Assembler<'a> {
                 .flags
                 .set(SectionFlags::EXECUTABLE, is_executable);
         }
+        self.place_relocations();
         self.close_stab_tables();
         self.add_attributes();
         if self.options.adds_missing_build_notes {

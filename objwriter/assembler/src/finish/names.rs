@@ -3,6 +3,7 @@
 use rcc_objwriter::{
     Binding, Definition, FixupKind, SectionFlags, Symbol, SymbolId, SymbolKind, Visibility,
 };
+use rustc_hash::FxHashSet;
 
 use super::Writer;
 use crate::Expression;
@@ -86,8 +87,9 @@ impl<'a> Writer<'a, '_> {
                 symbol.definition = Definition::Undefined;
             }
         }
+        let mut stated = FxHashSet::default();
         for &(symbol, name, plain) in &symbols.versions {
-            self.add_version(symbol, name, plain);
+            self.add_version(symbol, name, plain, stated.insert(name));
         }
     }
 
@@ -224,7 +226,7 @@ impl<'a> Writer<'a, '_> {
 
     /// Applies a `.symver`. A definition gains the versioned name beside its own, and a reference
     /// is renamed. `@@@` means `@@` for a definition and `@` for a reference.
-    fn add_version(&mut self, symbol: SymbolIndex, name: &'a [u8], plain: PlainName) {
+    fn add_version(&mut self, symbol: SymbolIndex, name: &'a [u8], plain: PlainName, is_new: bool) {
         let id = self.symbol_id(symbol, FixupKind::Absolute64);
         let mut versioned = Symbol {
             name: name.into(),
@@ -248,7 +250,7 @@ impl<'a> Writer<'a, '_> {
         }
         if plain == PlainName::Removed || triple.is_some() || !is_defined {
             *self.object.symbol_mut(id) = versioned;
-        } else {
+        } else if is_new {
             self.object.add_symbol(versioned);
         }
     }

@@ -129,7 +129,6 @@ code_end:
 	.size code, code_end - code
 	.set alias, code
 	.symver code, versioned@@V2
-	.symver code, versioned@@V2
 	.weakref maybe, optional
 	.comm common, 24, 8
 	.local mine

@@ -87,9 +87,9 @@ impl<'a> Writer<'a, '_> {
                 symbol.definition = Definition::Undefined;
             }
         }
-        let mut stated = FxHashSet::default();
+        let mut defined = FxHashSet::default();
         for &(symbol, name, plain) in &symbols.versions {
-            self.add_version(symbol, name, plain, stated.insert(name));
+            self.add_version(symbol, name, plain, &mut defined);
         }
     }
 
@@ -226,7 +226,13 @@ impl<'a> Writer<'a, '_> {
 
     /// Applies a `.symver`. A definition gains the versioned name beside its own, and a reference
     /// is renamed. `@@@` means `@@` for a definition and `@` for a reference.
-    fn add_version(&mut self, symbol: SymbolIndex, name: &'a [u8], plain: PlainName, is_new: bool) {
+    fn add_version(
+        &mut self,
+        symbol: SymbolIndex,
+        name: &'a [u8],
+        plain: PlainName,
+        defined: &mut FxHashSet<&'a [u8]>,
+    ) {
         let id = self.symbol_id(symbol, FixupKind::Absolute64);
         let mut versioned = Symbol {
             name: name.into(),
@@ -236,6 +242,10 @@ impl<'a> Writer<'a, '_> {
             versioned.definition,
             Definition::Undefined | Definition::Declared
         );
+        if !is_defined && !self.assembler.symbols[symbol].is_referenced {
+            // Headers give versions to many names that a file never uses.
+            versioned.definition = Definition::Undefined;
+        }
         let triple = memchr::memmem::find(name, b"@@@");
         if let Some(start) = triple {
             versioned
@@ -250,7 +260,7 @@ impl<'a> Writer<'a, '_> {
         }
         if plain == PlainName::Removed || triple.is_some() || !is_defined {
             *self.object.symbol_mut(id) = versioned;
-        } else if is_new {
+        } else if defined.insert(name) {
             self.object.add_symbol(versioned);
         }
     }

@@ -21,4 +21,4 @@ f:	.cfi_startproc
 	.reloc	33, BFD_RELOC_NONE, kept + 1
 	.reloc	1f, BFD_RELOC_NONE, kept
 	.quad	0
-1:	.quad	0
+1:	.quad	0, 1b

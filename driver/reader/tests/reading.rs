@@ -254,8 +254,8 @@ fn faults_in_modules_are_located() {
             "speculative_load_hardening",
         ),
         (
-            "!llvm.module.flags = !{!0} !0 = !{i32 8, »!\"kcfi\", i32 1}",
-            "kcfi",
+            "!llvm.module.flags = !{!0} !0 = !{i32 8, »!\"DWARF64\", i32 1}",
+            "DWARF64",
         ),
     ] {
         assert_fails(source, message);

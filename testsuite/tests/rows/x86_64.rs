@@ -3,7 +3,7 @@
 use rcc_codegen::machine::{MachineOpcode, Modifier, Operand, Reference, Register, Role};
 use rcc_codegen::target::{Dialect, Reach};
 use rcc_x86_64::instructions::{
-    Bank, DESCRIPTIONS, FINDGOT, Kind, ROWS, Row, Scheme, URDMSR, only_llvm, row,
+    Bank, DESCRIPTIONS, FINDGOT, Kind, ROWS, Row, Scheme, TLSDESCCALL, URDMSR, only_llvm, row,
 };
 
 use crate::x86_64_text::assert_agrees;
@@ -114,6 +114,11 @@ fn named_rows_agree_with_llvm_mc() {
     samples.retain(|(opcode, operands)| *opcode != URDMSR || operands[0] == operands[1]);
     // The second operand becomes an index, which `rsp` cannot be.
     samples.retain(|(opcode, operands)| *opcode != FINDGOT || operands[1] != register(4));
+    // A descriptor is named without an offset, for which the call would have no room.
+    for (_, operands) in samples.iter_mut().filter(|it| it.0 == TLSDESCCALL) {
+        operands[3] = symbol(Modifier::Descriptor, 0);
+        operands[..2].fill(Operand::None);
+    }
     // `fadd %st, %st(0)` is the text of two rows, of which the compiler uses only the other.
     samples.retain(|(opcode, operands)| {
         let kinds: Vec<_> = row(*opcode).fields.iter().map(|field| field.kind).collect();

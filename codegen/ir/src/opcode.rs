@@ -135,6 +135,12 @@ opcodes! {
     SSubOverflows 2;
     UMulOverflows 2 COMMUTES;
     SMulOverflows 2 COMMUTES;
+    /// (a, b, carry of 0 or 1). A boolean: whether the unsigned sum of all three overflows. Made by
+    /// the legalizer, as is the next.
+    CarryOut 3;
+    /// (a, b, borrow of 0 or 1). A boolean: compares `a` with the exact sum of the other two. The
+    /// predicate is "less" or "not less".
+    CompareWithBorrow 3;
 
     FAdd 2 COMMUTES;
     FSub 2;

@@ -174,7 +174,7 @@ impl Printer<'_> {
             SExtInPlace | Vendor | VendorEffect | Native | Prefetch | DynamicAlloca => {
                 write!(out, " #{}", node.detail)
             }
-            ICmp | FCmp => write!(out, " {}", node.condition().name()),
+            ICmp | FCmp | CompareWithBorrow => write!(out, " {}", node.condition().name()),
             Math => write!(out, " {}", function.name_in(node)),
             Reduce => write!(out, " {:?}", node.reduction()),
             Shuffle => function.mask(node).iter().try_for_each(|&lane| match lane {

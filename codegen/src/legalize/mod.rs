@@ -154,8 +154,10 @@ impl<'a> Legalizer<'a> {
         use Opcode::*;
         match node.opcode {
             ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows
-            | UMulOverflows | SMulOverflows | Store | Reduce | LaneMask | ExtractLane | FpToSi
-            | FpToUi | FpToSiSat | FpToUiSat | FpToSiRounded => self.ty(node.operand(0)),
+            | UMulOverflows | SMulOverflows | CarryOut | CompareWithBorrow | Store | Reduce
+            | LaneMask | ExtractLane | FpToSi | FpToUi | FpToSiSat | FpToUiSat | FpToSiRounded => {
+                self.ty(node.operand(0))
+            }
             Math => self.ty(self.operands(node)[0]),
             _ => node.ty,
         }

@@ -26,7 +26,7 @@ use rcc_optimizer::{Simplifier, Simplify};
 use smallvec::SmallVec;
 
 use self::hardening::Hardening;
-use self::idioms::Idioms;
+use self::idioms::{Idioms, ThreeWay};
 use self::thread_locals::ThreadLocals;
 use crate::abi::{self, FunctionAbi};
 use crate::legalize::{self, Legalizer};
@@ -214,6 +214,12 @@ impl Sweep<'_> {
                 let values = rewriter.all_mapped(input.operands_of(node));
                 self.hardening.leave_function(&mut rewriter.output);
                 self.abi.return_values(&mut rewriter.output, &values);
+            }
+            Opcode::Switch
+                if rewriter.output.is_optimizing()
+                    && let Some(order) = ThreeWay::of(input, node.operand(0)) =>
+            {
+                order.switch(rewriter, node, &edges)
             }
             Opcode::Switch => switch::lower(rewriter, node, &edges),
             _ => {

@@ -133,6 +133,19 @@ impl MachineFunction {
         operands[0].register().zip(operands[1].register())
     }
 
+    /// The operands of the instruction in `code` that defines `register`, if it has this opcode.
+    pub fn defining_operands(
+        &self,
+        code: &[Instruction],
+        opcode: MachineOpcode,
+        register: Operand,
+    ) -> Option<&[Operand]> {
+        let alike = code.iter().filter(|it| it.opcode == opcode);
+        alike
+            .map(|&it| self.operands(it))
+            .find(|it| it[0].register() == register.register())
+    }
+
     pub fn branch_target(&self, instruction: Instruction) -> Option<BlockId> {
         self.operands(instruction)
             .iter()

@@ -3,12 +3,14 @@
 mod cse;
 mod dead_code;
 mod delay;
+mod flags;
 mod hoist;
 mod sink;
 
 pub use cse::CommonSubexpressions;
 pub use dead_code::DeadCode;
 pub use delay::Delayer;
+pub use flags::reuse_flags;
 pub use hoist::Hoister;
 pub use sink::Sinker;
 

@@ -2,7 +2,7 @@
 
 use super::{ALLOCATED, Analyses, FINISHED, IR, LEGAL, Level, PLACED, Pass, SSA, Workspace};
 use crate::inspect::Graph;
-use crate::{allocate, layout};
+use crate::{allocate, layout, optimize};
 
 /// Builds the table. A row has these parts, of which the fields of [`Pass`] say more:
 ///
@@ -67,6 +67,9 @@ pub(super) const PASSES: &[Pass] = passes! {
     "machine-loops": Optimizing, SSA, makes STRUCTURE;
     |w, _, _| w.structure.compute(&mut w.machine);
 
+    /// Leaves carries in the flags, and lets neighbouring users share a compare
+    "reuse-flags": Optional, SSA, needs STRUCTURE, keeps STRUCTURE;
+    |w, _, c| optimize::reuse_flags(&mut w.machine, c.target);
     /// Hoists instructions out of loops
     "machinelicm": Optional, SSA, needs STRUCTURE, keeps STRUCTURE;
     |w, _, c| w.hoister.run(&mut w.machine, &w.structure, c.target);
@@ -199,6 +202,7 @@ mod tests {
         ("stack-coloring", "legalize", "legalization drops the marks of lifetimes"),
         ("loop-reduce", "legalize", "the new induction variables must be made legal"),
         ("isel", "upgrade-forms", "patterns name only the oldest form of an instruction"),
+        ("reuse-flags", "machine-cse", "it leaves copies, and booleans without uses"),
         ("machinelicm", "machine-cse", "hoisting leaves repeated instructions to be merged"),
         ("machine-cse", "dead-mi-elimination", "merging leaves phis without uses"),
         ("dead-mi-elimination", "machine-sink", "a dead use would hold an instruction back"),

@@ -20,6 +20,10 @@ pub fn constant(selector: &Selector, value: Value) -> bool {
     selector.function.constant(value).is_some()
 }
 
+pub fn variable(selector: &Selector, value: Value) -> bool {
+    !constant(selector, value)
+}
+
 pub fn within(selector: &Selector, value: Value, least: i64, most: i64) -> bool {
     selector
         .function
@@ -61,6 +65,40 @@ pub fn check_kind(selector: &Selector, trap: Value, base: i64) -> Operand {
 /// Whether [`also`] would find a node to define.
 pub fn has_twin(selector: &Selector, value: Value, opcode: Opcode) -> bool {
     selector.find_twin(value, opcode).is_some()
+}
+
+/// Whether `operand` is a whole load that the instruction for `value` can do itself. The twin of
+/// `value` may share it.
+pub fn folds(selector: &Selector, operand: Value, value: Value, opcode: Opcode) -> bool {
+    selector.node(operand).opcode == Opcode::Load
+        && whole(selector, operand)
+        && (selector.can_absorb_load(operand)
+            || selector.can_absorb_shared_load(operand, value, opcode))
+}
+
+/// Whether a boolean is the carry out of an addition that has taken a carry in.
+pub fn is_carry(selector: &Selector, boolean: Value) -> bool {
+    selector.node(boolean).opcode == Opcode::CarryOut
+}
+
+/// The same for a subtraction.
+pub fn is_borrow(selector: &Selector, boolean: Value) -> bool {
+    selector.node(boolean).opcode == Opcode::CompareWithBorrow
+        && is(selector, boolean, Condition::ULT)
+}
+
+/// The boolean that a carry or a borrow is the extension of.
+pub fn unextended_carry(selector: &Selector, carry: Value) -> Value {
+    let extended = selector.node(carry).operands_if(Opcode::ZExt);
+    extended.map_or(carry, |[boolean]| boolean)
+}
+
+/// Whether a borrow is an unsigned "less" with no subtraction beside it, and so is best redone.
+pub fn is_plain_borrow(selector: &Selector, borrow: Value) -> bool {
+    let boolean = unextended_carry(selector, borrow);
+    selector.node(boolean).opcode == Opcode::ICmp
+        && is(selector, boolean, Condition::ULT)
+        && !selector.may_be_subtracted(boolean)
 }
 
 /// The instruction just emitted also gives `opcode` of the operands of `value`, should that be

@@ -205,10 +205,14 @@ impl<'a> Selector<'a> {
 
     /// Whether the node being selected can do `load` itself, as a memory operand.
     #[inline]
-    fn can_absorb_load(&self, load: Value) -> bool {
-        let Usage { count, epoch, .. } = self.usage(load);
-        count == 1
-            && epoch == self.epoch
+    pub fn can_absorb_load(&self, load: Value) -> bool {
+        self.has_one_use(load) && self.can_repeat_load(load)
+    }
+
+    /// Whether `load` would give the same at the root, and no later node needs it in a register.
+    #[inline]
+    fn can_repeat_load(&self, load: Value) -> bool {
+        self.usage(load).epoch == self.epoch
             && self.buffers.registers[load].is_none()
             && !self.node(load).has_effect()
     }

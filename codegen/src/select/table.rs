@@ -219,6 +219,19 @@ pub const BASIC_INTEGER_OPERATIONS: OpcodeSet = {
         RotateLeft,
         RotateRight,
         Abs,
+        UAddOverflows,
+        SAddOverflows,
+        USubOverflows,
+        SSubOverflows,
+        UMulOverflows,
+        SMulOverflows,
+        CarryOut,
+        CompareWithBorrow,
+        PopCount,
+        LeadingZeros,
+        TrailingZeros,
+        FunnelLeft,
+        FunnelRight,
     ])
 };
 

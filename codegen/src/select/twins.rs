@@ -31,6 +31,7 @@ fn key(opcode: Opcode, mut operands: [Value; 2]) -> Key {
     (opcode as u16, operands)
 }
 
+#[derive(Clone, Copy)]
 struct Candidate {
     key: Key,
     value: Value,
@@ -106,28 +107,57 @@ impl Selector<'_> {
     #[inline]
     pub(super) fn find_twin(&self, value: Value, opcode: Opcode) -> Option<Value> {
         debug_assert!(can_be_twin(opcode));
-        let operands = self.node(value).operands();
-        // Nearly every compare asks for a difference, and this spares most blocks their index.
-        let is_in_difference =
-            |&operand: &Value| self.usage(operand).kinds.contains(UseKinds::IN_DIFFERENCE);
-        if opcode == Opcode::Sub && !operands.iter().all(is_in_difference)
-            || !self.context.optimize()
-        {
+        if !self.context.optimize() {
             return None;
         }
-        self.look_up_twin(key(opcode, operands))
-    }
-
-    fn look_up_twin(&self, key: Key) -> Option<Value> {
-        let mut index = self.buffers.twins.borrow_mut();
-        if index.block != Some(self.span) {
-            index.compute(self);
-        }
-        let twin = index.find(key, self.root)?;
+        let twin = match *self.node(value).fixed_operands() {
+            [left, right, carry] => self.look_up_with_carry(opcode, [left, right, carry]),
+            // Nearly every compare asks for a difference, and this spares most blocks their index.
+            _ if opcode == Opcode::Sub && !self.may_be_subtracted(value) => None,
+            _ => self.look_up(opcode, self.node(value).operands()),
+        }?;
         let is_wanted = self.buffers.registers[twin.value].is_some()
             && !self.usage(twin.value).kinds.contains(UseKinds::AS_TWIN);
         let can_wait = twin.first_user.is_none_or(|user| user > self.root);
         (is_wanted && can_wait).then_some(twin.value)
+    }
+
+    /// Whether the function may also take the difference of the operands of `compare`.
+    #[inline]
+    pub fn may_be_subtracted(&self, compare: Value) -> bool {
+        let mut operands = self.node(compare).fixed_operands().iter();
+        operands.all(|&operand| self.usage(operand).kinds.contains(UseKinds::IN_DIFFERENCE))
+    }
+
+    /// The carry may be added first or last, and a zero is not added at all.
+    fn look_up_with_carry(
+        &self,
+        opcode: Opcode,
+        [left, right, carry]: [Value; 3],
+    ) -> Option<Candidate> {
+        let in_order = |first, last| {
+            let partial = self.look_up(opcode, [left, first])?;
+            self.look_up(opcode, [partial.value, last])
+        };
+        match self.function.constant(right) {
+            Some(0) => self.look_up(opcode, [left, carry]),
+            _ => in_order(right, carry).or_else(|| in_order(carry, right)),
+        }
+    }
+
+    fn look_up(&self, opcode: Opcode, operands: [Value; 2]) -> Option<Candidate> {
+        let mut index = self.buffers.twins.borrow_mut();
+        if index.block != Some(self.span) {
+            index.compute(self);
+        }
+        index.find(key(opcode, operands), self.root).copied()
+    }
+
+    /// Whether the instruction for `value` can do `load` itself, since only its twin shares that.
+    pub(super) fn can_absorb_shared_load(&self, load: Value, value: Value, opcode: Opcode) -> bool {
+        self.usage(load).count == 2
+            && self.can_repeat_load(load)
+            && self.find_twin(value, opcode).is_some()
     }
 
     /// Finds a store that adds a constant to what it overwrites, where `counter` is the old value
@@ -167,7 +197,8 @@ impl Selector<'_> {
         self.buffers.usages[twin].kinds |= UseKinds::AS_TWIN;
     }
 
-    /// Lets the first result of the latest instruction define the twin, if there is one.
+    /// Lets the latest instruction define the twin, if there is one: by the last result that it
+    /// names, or else by its first fixed register.
     pub(super) fn define_twin(&mut self, value: Value, opcode: Opcode) {
         let Some(twin) = self.find_twin(value, opcode) else {
             return;
@@ -175,14 +206,15 @@ impl Selector<'_> {
         self.stand_for(twin);
         let register = self.register(twin);
         let latest = self.machine.instructions[self.machine.instructions.len() - 1];
-        let mut operands = self.machine.operands_mut(latest).iter_mut();
-        let result = operands.find(|it| matches!(it, Operand::Register(_, role) if role.is_def()));
-        let result = result.expect("the instruction has a result");
-        if result.virtual_def().is_some() {
-            result.set_register(register);
-        } else {
-            let fixed = result.register().expect("it is a register");
-            self.copy(register.into(), Operand::used(fixed));
+        let operands = self.machine.operands_mut(latest);
+        if let Some(result) = operands.iter_mut().rfind(|it| it.virtual_def().is_some()) {
+            return result.set_register(register);
         }
+        let fixed = operands.iter().find_map(|operand| match *operand {
+            Operand::Register(fixed, role) if role.is_def() => Some(fixed),
+            _ => None,
+        });
+        let fixed = fixed.expect("the instruction has a result");
+        self.copy(register.into(), Operand::used(fixed));
     }
 }

@@ -13,6 +13,8 @@ use super::sum::Sum;
 struct Variable {
     phi: Value,
     step: Value,
+    /// The block at whose end it is stepped.
+    block: BlockId,
 }
 
 /// A stream's pointer is `base + (index << shift)`. Each of its addresses is that pointer, plus the
@@ -103,12 +105,12 @@ impl<'a> Writer<'a> {
     }
 
     /// Returns the variable's phi. `step_variables` gives that its next value.
-    fn add_variable(&mut self, start: &Sum, step: &Sum) -> Value {
+    fn add_variable(&mut self, start: &Sum, step: &Sum, block: BlockId) -> Value {
         let start = self.compute(start);
         let step = self.compute(step);
         let phi = self.editor.add_phi(self.within.header(), Type::I64);
         self.editor.add_argument(self.entry, start);
-        self.variables.push(Variable { phi, step });
+        self.variables.push(Variable { phi, step, block });
         phi
     }
 
@@ -134,7 +136,10 @@ impl<'a> Writer<'a> {
                 let distance = self.distance(&stream.step);
                 unscaled(Some(self.compute(&stream.start)), distance)
             }
-            Method::Pointer => unscaled(None, self.add_variable(&stream.start, &stream.step)),
+            Method::Pointer => {
+                let block = self.block_of_step(stream);
+                unscaled(None, self.add_variable(&stream.start, &stream.step, block))
+            }
             Method::Chained { earlier, distance } => Pointer {
                 base: Some(self.compute(distance)),
                 index: Index::Earlier(*earlier),
@@ -144,12 +149,28 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// A pointer that only the header uses is stepped there, so that an access may absorb the step.
+    fn block_of_step(&self, stream: &Stream) -> BlockId {
+        let header = self.within.header();
+        let function = self.editor.function();
+        let is_early = stream.step.as_constant().is_some()
+            && stream
+                .accesses
+                .iter()
+                .all(|it| function.is_in_block(it.node, header));
+        if is_early {
+            header
+        } else {
+            self.within.latch()
+        }
+    }
+
     /// The phi that counts from zero by `step`.
     fn distance(&mut self, step: &'a Sum) -> Value {
         if let Some(&(_, phi)) = self.distances.iter().find(|(known, _)| *known == step) {
             return phi;
         }
-        let phi = self.add_variable(&Sum::default(), step);
+        let phi = self.add_variable(&Sum::default(), step, self.within.latch());
         self.distances.push((step, phi));
         phi
     }
@@ -162,14 +183,18 @@ impl<'a> Writer<'a> {
         let left = bound.start.clone().plus(&old.start, -1);
         let start = left.plus(&old.step, (exit.block == self.within.latch()).into());
         let sign = if old.step.constant < 0 { -1 } else { 1 };
-        self.add_variable(&start.scaled(sign), &old.step.scaled(-sign))
+        self.add_variable(
+            &start.scaled(sign),
+            &old.step.scaled(-sign),
+            self.within.latch(),
+        )
     }
 
-    /// Steps each new variable at the end of the latch. Returns the next value of the last one.
+    /// Steps each new variable. Returns the next value of the last one.
     fn step_variables(&mut self) -> Option<Value> {
-        self.editor.insert_at_end(self.within.latch());
         let mut last = None;
-        for &Variable { phi, step } in &self.variables {
+        for &Variable { phi, step, block } in &self.variables {
+            self.editor.insert_at_end(block);
             let next = self.editor.binary(Opcode::Add, phi, step);
             self.editor.add_argument(self.within.back_edge, next);
             last = Some(next);

@@ -128,7 +128,7 @@ const LEGAL_FOR_INTEGERS: &[Opcode] = {
     use Opcode::*;
     &[
         Add, Sub, Mul, UDiv, SDiv, And, Or, Xor, Shl, LShr, AShr, ICmp, Select,
-        Trunc, ZExt, SExt, SExtInPlace,
+        CarryOut, CompareWithBorrow, Trunc, ZExt, SExt, SExtInPlace,
         FrameAddress, ReturnAddress, ThreadPointer, ThreadLocalAddress,
     ]
 };

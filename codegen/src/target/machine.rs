@@ -124,6 +124,17 @@ pub trait Machine {
         None
     }
 
+    /// Whether `instruction` only brings a boolean back into the carry flag, where it still is.
+    /// `since` is the code after the latest writer of the flags.
+    fn is_idle_carry(
+        &self,
+        _function: &MachineFunction,
+        _since: &[Instruction],
+        _instruction: Instruction,
+    ) -> bool {
+        false
+    }
+
     /// The unconditional branch, whose only operand is a `Block`.
     fn jump_opcode(&self) -> MachineOpcode;
 

@@ -84,6 +84,22 @@ impl Machine for AArch64 {
         build(function, Moves::find(MOVES, class).load, &operands)
     }
 
+    fn is_idle_carry(
+        &self,
+        function: &MachineFunction,
+        since: &[Instruction],
+        instruction: Instruction,
+    ) -> bool {
+        let (position, code) = match instruction.opcode {
+            CARRYIN => (0, condition::HS),
+            BORROWIN => (1, condition::LO),
+            _ => return false,
+        };
+        let boolean = function.operands(instruction)[position];
+        let set = function.defining_operands(since, CSETW, boolean);
+        set.is_some_and(|operands| operands[1] == Operand::Immediate(code))
+    }
+
     fn jump_opcode(&self) -> MachineOpcode {
         B
     }

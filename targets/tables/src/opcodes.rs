@@ -19,6 +19,7 @@ const SIGNATURES: &[(&str, &str)] = &[
     ("?", "MaskOfBits MaskSlice Branch TableJump"),
     ("??", "ICmp FCmp ExtractLane Narrow Concatenate"),
     ("??", "UAddOverflows SAddOverflows USubOverflows SSubOverflows UMulOverflows SMulOverflows"),
+    ("???", "CarryOut CompareWithBorrow"),
     ("T??", "InsertLane"),
     ("?TT", "Select"),
     ("P", "Load Prefetch StackRestore ReturnAddress ThreadLocalAddress ThreadBlock SegmentAddress IndirectJump"),

@@ -197,6 +197,19 @@ impl Machine for X86 {
         Some(build(function, folded, &replaced, instruction.location))
     }
 
+    fn is_idle_carry(
+        &self,
+        function: &MachineFunction,
+        since: &[Instruction],
+        instruction: Instruction,
+    ) -> bool {
+        let source = |opcode, result| Some(function.defining_operands(since, opcode, result)?[1]);
+        instruction.opcode == CARRYIN
+            && source(MOVZX32rr8, function.operands(instruction)[0])
+                .and_then(|byte| source(SETCC, byte))
+                == Some(Operand::Immediate(BELOW))
+    }
+
     fn jump_opcode(&self) -> MachineOpcode {
         JMP
     }

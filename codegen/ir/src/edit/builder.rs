@@ -218,6 +218,15 @@ pub trait Builder: Inserter {
         self.with_constant(Opcode::AShr, value, self.ty(value).element_bits() - 1)
     }
 
+    /// Adds or subtracts registers and a carry of 0 or 1. Gives the result, and the new carry as an
+    /// `i32`.
+    fn add_with_carry(&mut self, opcode: Opcode, operands: [Value; 3]) -> (Value, Value) {
+        let [left, right, carry] = operands;
+        let partial = self.binary(opcode, left, right);
+        let result = self.binary(opcode, partial, carry);
+        (result, self.emit(Node::carry_out(opcode, operands)))
+    }
+
     /// urem(x, y)  =>  x - udiv(x, y) * y, and the same for signed numbers.
     fn remainder_by_division(&mut self, remainder: Node) -> Value {
         let [dividend, divisor] = remainder.operands();

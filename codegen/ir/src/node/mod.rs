@@ -186,6 +186,20 @@ impl Node {
         Self::new(opcode, ty, operands).with_condition(condition)
     }
 
+    #[inline]
+    pub fn compare_with_borrow(condition: Condition, operands: [Value; 3]) -> Self {
+        Self::new(Opcode::CompareWithBorrow, Type::I32, operands).with_condition(condition)
+    }
+
+    /// The carry out of an `Add`, or the borrow out of a `Sub`, that takes one in.
+    #[inline]
+    pub fn carry_out(operation: Opcode, operands: [Value; 3]) -> Self {
+        match operation {
+            Opcode::Add => Self::new(Opcode::CarryOut, Type::I32, operands),
+            _ => Self::compare_with_borrow(Condition::ULT, operands),
+        }
+    }
+
     /// Folds the lanes of `vector` with `operation`.
     #[inline]
     pub fn reduce(operation: Opcode, ty: Type, vector: Value) -> Self {

@@ -31,7 +31,9 @@ pub(super) fn is_well_typed(function: &Function, node: &Node, operands: &[Value]
         Freeze | MaskedLoad | MaskedStore | MemCopy | MemMove | MemSet | DynamicAlloca
         | VaStart | VaArgument | VaCopy | Switch | Math | FMulAdd | IsFloatClass => false,
         ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows
-        | UMulOverflows | SMulOverflows => all(operand(0)) && is_boolean_for(ty, operand(0)),
+        | UMulOverflows | SMulOverflows | CarryOut | CompareWithBorrow => {
+            all(operand(0)) && is_boolean_for(ty, operand(0))
+        }
         Select => is_boolean_for(operand(0), ty) && operand(1) == ty && operand(2) == ty,
         opcode if (Add..=BitReverse).contains(&opcode) => ty.is_integer() && all(ty),
         opcode if (FAdd..=Maximum).contains(&opcode) => ty.is_float() && all(ty),

@@ -86,7 +86,7 @@ fn transfer(
         },
         Load => of_load(node, bits),
         ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows
-        | UMulOverflows | SMulOverflows => KnownBits::with_ones(1),
+        | UMulOverflows | SMulOverflows | CarryOut | CompareWithBorrow => KnownBits::with_ones(1),
         And => KnownBits {
             ones: of(0).ones & of(1).ones,
             ..of(0).union(of(1))

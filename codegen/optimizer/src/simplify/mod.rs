@@ -7,6 +7,7 @@
 //! Constants are folded and put second even when nothing is optimised, since expansions and
 //! selection patterns count on that.
 
+mod carries;
 mod demanded;
 mod division;
 mod fold;
@@ -172,6 +173,7 @@ pub trait Simplify: Inserter + Sized {
             Opcode::Store => stores::simplify(self, node),
             Opcode::Shuffle => shuffles::simplify(self, node),
             Opcode::Or if mark_disjoint(self, node) => loads::merge(self, node),
+            Opcode::Or if let Some(carry) = carries::join(self, node) => Some(carry),
             _ => fold::fold(self, node).or_else(|| rules::apply(self, node)),
         }
     }

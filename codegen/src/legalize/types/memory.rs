@@ -18,10 +18,21 @@ fn chunks(bytes: u32, largest: u32) -> impl Iterator<Item = (u32, u32)> {
 }
 
 impl Legalizer<'_> {
+    /// An address that lies `offset` bytes beyond `pointer`, from the same base. The simplifier
+    /// would not look past what may be the step of a loop's variable.
+    pub fn further(&mut self, pointer: Value, offset: u32) -> Value {
+        match self.split_constant(pointer, Opcode::Add) {
+            Some((base, start)) if offset > 0 => {
+                self.offset(base, start.wrapping_add(offset.into()))
+            }
+            _ => self.offset(pointer, offset),
+        }
+    }
+
     /// The part of a load or store that begins at `offset`. `bytes` is its size if that is less
     /// than its type's.
     fn partial_access(&mut self, whole: Node, offset: u32, bytes: Option<u32>) -> Node {
-        let chunk = whole.with_pointer(self.offset(whole.pointer(), offset));
+        let chunk = whole.with_pointer(self.further(whole.pointer(), offset));
         let mut access = whole.access();
         access.alignment_log2 = access.alignment_log2.min(offset.trailing_zeros() as u8);
         access.narrow_bytes = bytes.unwrap_or(0) as u8;

@@ -121,12 +121,20 @@ impl Legalizer<'_> {
         (result, self.resize(carry, LIMB, Extension::Zero))
     }
 
+    /// The same, with an incoming carry or borrow as well.
+    fn add_limb(&mut self, opcode: Opcode, [left, right, carry]: [Value; 3]) -> (Value, Value) {
+        if self.constant_of(carry) == Some(0) {
+            return self.with_carry(opcode, left, right);
+        }
+        let (result, carry_out) = self.add_with_carry(opcode, [left, right, carry]);
+        (result, self.resize(carry_out, LIMB, Extension::Zero))
+    }
+
     fn add_limbs(&mut self, opcode: Opcode, left: Value, right: Value) -> Values {
         let mut carry = self.constant(LIMB, 0);
         self.zip_limbs(left, right, |this, left, right| {
-            let (partial, first_carry) = this.with_carry(opcode, left, right);
-            let (result, second_carry) = this.with_carry(opcode, partial, carry);
-            carry = this.binary(Opcode::Or, first_carry, second_carry);
+            let (result, carry_out) = this.add_limb(opcode, [left, right, carry]);
+            carry = carry_out;
             result
         })
     }
@@ -215,22 +223,34 @@ impl Legalizer<'_> {
             }
             return self.compare_with(condition, differences, 0);
         }
-        let mut result = self.compare(condition.unsigned(), left[0], right[0]);
-        for index in 1..left.len() {
-            let is_top = index + 1 == left.len();
-            let here = self.compare(
-                if is_top {
-                    condition
-                } else {
-                    condition.unsigned()
-                },
-                left[index],
-                right[index],
-            );
-            let is_tie = self.compare(Condition::EQ, left[index], right[index]);
-            result = self.select(is_tie, result, here);
+        match condition.unsigned() {
+            Condition::ULT | Condition::UGE => self.order_limbs(condition, &left, &right),
+            _ => self.order_limbs(condition.swapped(), &right, &left),
         }
-        result
+    }
+
+    /// Tests "less" or "not less" by the borrows of a subtraction.
+    fn order_limbs(&mut self, condition: Condition, left: &[Value], right: &[Value]) -> Value {
+        let top = left.len() - 1;
+        let cannot_borrow = |&index: &usize| {
+            self.constant_of(right[index]) == Some(0) || self.constant_of(left[index]) == Some(-1)
+        };
+        let first = (0..top).take_while(cannot_borrow).count();
+        let condition_at = |index| {
+            if index == top {
+                condition
+            } else {
+                Condition::ULT
+            }
+        };
+        let mut holds = self.compare(condition_at(first), left[first], right[first]);
+        for index in first + 1..=top {
+            let borrow = self.resize(holds, LIMB, Extension::Zero);
+            let operands = [left[index], right[index], borrow];
+            let register = self.emit(Node::compare_with_borrow(condition_at(index), operands));
+            holds = self.wrap(Type::I1, register);
+        }
+        holds
     }
 
     fn count_in_limbs(&mut self, node: Node) -> Value {

@@ -14,6 +14,7 @@ mod ranges;
 mod routines;
 mod selects;
 mod strided;
+mod three_way;
 mod truncation;
 
 use rcc_ir::{BlockId, Node, Opcode, Uses, Value};
@@ -22,6 +23,7 @@ use self::division::Divisions;
 use self::narrowing::Narrowing;
 pub use self::routines::inline_routine;
 use self::strided::StridedLoads;
+pub use self::three_way::ThreeWay;
 use super::LegalRewriter;
 
 /// What idioms remember about the input. It keeps its buffers between functions.
@@ -100,6 +102,10 @@ fn rewrite_compare(rewriter: &mut LegalRewriter, compare: &Node) -> Option<Value
             if condition.is_equality() && input.constant(right) == Some(0) =>
         {
             division::test_divisibility(rewriter, tested, condition)
+        }
+        Opcode::Sub | Opcode::SExt => {
+            let bound = input.constant(right)?;
+            Some(ThreeWay::of(input, left)?.compare(rewriter, condition, bound))
         }
         _ => None,
     }

@@ -12,11 +12,13 @@
 //! passes no store. The flags are dead at the top of every block.
 
 mod reasons;
+mod steps;
 
 use rcc_ir::{BlockId, EdgeKind, IndexVec};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::reasons::Decision;
+use self::steps::Feed;
 use super::{first_result, inputs, movable_result};
 use crate::Context;
 use crate::analysis::{Incoming, Structure};
@@ -50,6 +52,8 @@ impl From<BlockId> for Spot {
 pub struct Sinker {
     /// The lowest spot that dominates the uses seen so far.
     uses: IndexVec<Virtual, Option<Spot>>,
+    /// For the registers that a back edge passes to a phi: how they do so.
+    feeds: FxHashMap<Virtual, Feed>,
     /// The instructions that move, with users before the instructions that they depend on.
     sunk: Vec<(Spot, Instruction)>,
     /// The edges that will be split.
@@ -72,7 +76,11 @@ impl Sinker {
         self.uses.reset(function.classes.len(), None);
         self.sunk.clear();
         self.split.clear();
+        if !self.feeds.is_empty() {
+            self.feeds = FxHashMap::default();
+        }
         for &block in structure.order().iter().rev() {
+            self.note_back_edge(function, block, structure);
             self.note_arguments(function, block, structure);
             self.walk(function, block, structure, context);
         }
@@ -148,7 +156,10 @@ impl Sinker {
                 && uses != block.into()
                 && movable_result(function, instruction, tolerated).is_some()
             {
-                self.destination(function, instruction, block, uses, structure)
+                match self.place_step(function, instruction, result, uses) {
+                    Some(decided) => decided,
+                    None => self.destination(function, instruction, block, uses, structure),
+                }
             } else {
                 None
             };

@@ -1,14 +1,11 @@
-//! Pairs loads and stores of adjacent memory, and folds the steps of their base registers into
-//! them.
+//! Pairs loads and stores of adjacent memory.
 //!
 //! ```text
 //! ldr x0, [x2]; ldr x1, [x2, #8]    =>  ldp x0, x1, [x2]
 //! str wzr, [x2]; str wzr, [x2, #4]  =>  str xzr, [x2]
-//! ldr x0, [x2]; add x2, x2, #8      =>  ldr x0, [x2], #8
 //! ```
 
-use rcc_codegen::machine::{Effects, MachineOpcode, Operand, Register, RegisterSet, Role};
-use smallvec::SmallVec;
+use rcc_codegen::machine::{Effects, MachineOpcode, Operand, Register};
 
 use super::{Block, Footprint};
 use crate::instructions::immediates::{is_offset, is_pair_offset, is_unscaled_offset};
@@ -17,12 +14,12 @@ use crate::registers::ZR;
 
 /// The forms of one load or store.
 #[derive(Clone, Copy)]
-struct Forms {
+pub(super) struct Forms {
     plain: MachineOpcode,
     /// The logarithm of the bytes for each register.
     size: u8,
     /// The forms that step the base before the access, and after it.
-    stepping: Option<[MachineOpcode; 2]>,
+    pub stepping: Option<[MachineOpcode; 2]>,
     paired: Option<MachineOpcode>,
 }
 
@@ -63,13 +60,13 @@ forms! {
 
 /// A load or store at a constant offset from a register.
 #[derive(Clone, Copy)]
-struct Access {
-    forms: Forms,
+pub(super) struct Access {
+    pub forms: Forms,
     is_load: bool,
     first: Operand,
     second: Option<Operand>,
-    base: Register,
-    offset: i64,
+    pub base: Register,
+    pub offset: i64,
     /// Whether it may become part of an access that is not aligned to its size.
     may_widen: bool,
 }
@@ -88,7 +85,7 @@ impl Access {
         self.offset + ((1 + i64::from(self.second.is_some())) << self.forms.size)
     }
 
-    fn registers(&self) -> impl Iterator<Item = Operand> {
+    pub fn registers(&self) -> impl Iterator<Item = Operand> {
         std::iter::once(self.first).chain(self.second)
     }
 
@@ -115,7 +112,14 @@ impl Access {
             && (pairs || is_alike && self.wider_zero_store().is_some())
     }
 
-    fn can_step(&self, bytes: i64) -> bool {
+    pub fn can_have_offset(&self, offset: i64) -> bool {
+        match self.second {
+            Some(_) => is_pair_offset(offset, self.forms.size),
+            None => is_offset(offset, self.forms.size),
+        }
+    }
+
+    pub fn can_step(&self, bytes: i64) -> bool {
         if self.second.is_some() {
             is_pair_offset(bytes, self.forms.size)
         } else {
@@ -126,7 +130,7 @@ impl Access {
 
 impl Block<'_> {
     #[inline]
-    fn access(&self, position: usize) -> Option<Access> {
+    pub(super) fn access(&self, position: usize) -> Option<Access> {
         let forms = forms(self.at(position).opcode)?;
         let (first, second, base, offset) = match *self.operands(position) {
             [
@@ -156,20 +160,17 @@ impl Block<'_> {
         })
     }
 
-    /// Joins the access at `position` with a partner, or else with a step of its base. `stepped`
-    /// holds the registers that the block steps.
-    pub(super) fn join_access(&mut self, position: usize, stepped: RegisterSet) {
+    /// Joins the access at `position` with a partner, if it has one.
+    pub(super) fn join_access(&mut self, position: usize) {
         let Some(access) = self.access(position) else {
             return;
         };
         if let Some(partner) = self.find_partner(position, &access) {
             self.pair(position, access, &partner);
-            // The pair may join a further access, or a step. A later place gets its turn anyway.
+            // The pair may join a further access. A later place gets its turn anyway.
             if partner.place == position {
-                self.join_access(position, stepped);
+                self.join_access(position);
             }
-        } else if stepped.contains(access.base) {
-            self.absorb_step(position, &access);
         }
     }
 
@@ -249,82 +250,5 @@ impl Block<'_> {
             && positions.all(|position| {
                 !self.at(position).has(conflicts) || self.access(position).is_some_and(is_apart)
             })
-    }
-
-    /// The register and the constant, if this instruction adds one to the other in place.
-    #[inline]
-    fn step(&self, position: usize) -> Option<(Register, i64)> {
-        let (_, sign) = [(ADDXri, 1), (SUBXri, -1)]
-            .into_iter()
-            .find(|&(opcode, _)| opcode == self.at(position).opcode)?;
-        match *self.operands(position) {
-            [Operand::Register(to, _), from, Operand::Immediate(bytes)]
-                if from == Operand::used(to) =>
-            {
-                Some((to, sign * bytes))
-            }
-            _ => None,
-        }
-    }
-
-    pub(super) fn stepped_registers(&self) -> RegisterSet {
-        let mut stepped = RegisterSet::EMPTY;
-        for (register, _) in self
-            .range
-            .clone()
-            .filter_map(|position| self.step(position))
-        {
-            stepped.insert(register);
-        }
-        stepped
-    }
-
-    /// The position and the amount of the first of `candidates` to touch `base`, if it is a step.
-    fn find_step(
-        &self,
-        base: Register,
-        mut candidates: impl Iterator<Item = usize>,
-    ) -> Option<(usize, i64)> {
-        let touches = |&position: &usize| {
-            self.operands(position)
-                .iter()
-                .any(|operand| operand.register() == Some(base))
-        };
-        let position = candidates.find(touches)?;
-        Some((position, self.step(position)?.1))
-    }
-
-    fn absorb_step(&mut self, position: usize, access: &Access) {
-        let base = access.base;
-        let Some([pre, post]) = access.forms.stepping else {
-            return;
-        };
-        if !access.can_step(access.offset)
-            || access
-                .registers()
-                .any(|operand| operand.register() == Some(base))
-        {
-            return;
-        }
-        // The offset is taken from the base's value before the step.
-        let choose = |step, bytes, offset| match offset {
-            _ if !access.can_step(bytes) => None,
-            0 => Some((step, bytes, post)),
-            _ => (offset == bytes).then_some((step, bytes, pre)),
-        };
-        let later = self
-            .find_step(base, self.after(position))
-            .and_then(|(step, bytes)| choose(step, bytes, access.offset));
-        let earlier = || {
-            self.find_step(base, self.before(position))
-                .and_then(|(step, bytes)| choose(step, bytes, access.offset + bytes))
-        };
-        if let Some((step, bytes, opcode)) = later.or_else(earlier) {
-            let mut operands: SmallVec<[Operand; 5]> = access.registers().collect();
-            let tied = Operand::Register(base, Role::Tied(operands.len() as u8));
-            operands.extend([Operand::defined(base), tied, Operand::Immediate(bytes)]);
-            self.replace(position, opcode, &operands);
-            self.absorb(position, step);
-        }
     }
 }

@@ -6,6 +6,7 @@
 mod compares;
 pub mod errata;
 mod memory;
+mod steps;
 
 use std::ops::Range;
 
@@ -131,15 +132,17 @@ pub fn run(function: &mut MachineFunction, needs_alignment: bool) {
             function,
             needs_alignment,
         };
-        let stepped = block.stepped_registers();
         for position in block.range.clone() {
             let instruction = block.at(position);
             if instruction.has(Effects::WRITES_FLAGS) {
                 block.absorb_compare(position);
             } else if instruction.has(Effects::LOADS | Effects::STORES) && !instruction.has(FENCES)
             {
-                block.join_access(position, stepped);
+                block.join_access(position);
             }
+        }
+        for position in block.range.clone() {
+            block.absorb_step(position);
         }
         function.blocks[id].instructions.end = block.compact() as u32;
     }

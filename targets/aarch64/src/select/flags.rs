@@ -1,10 +1,13 @@
 //! Condition codes for compares, and chains of conditional compares.
 
+use rcc_codegen::machine::Operand;
 use rcc_codegen::select::Selector;
-use rcc_ir::{Condition, Opcode, Value};
+use rcc_codegen::select::guards::{is_plain_borrow, unextended_carry};
+use rcc_ir::{Condition, Opcode, Type, Value};
 
 use crate::instructions::condition::{MI, PL, after_compare, holds, opposite};
-use crate::instructions::immediate;
+use crate::instructions::{BORROWIN, CARRYIN, CMPWrr, CMPXrr, immediate};
+use crate::registers::ZR;
 
 /// Selecting the flags recurses along a chain, so this bounds the depth.
 const LONGEST_CHAIN: usize = 6;
@@ -56,7 +59,8 @@ pub fn compares(selector: &Selector, mut boolean: Value) -> bool {
     for _ in 0..LONGEST_CHAIN {
         let node = selector.node(boolean);
         match node.opcode {
-            ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows => {
+            ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows
+            | CarryOut | CompareWithBorrow => {
                 return true;
             }
             And | Or
@@ -70,4 +74,25 @@ pub fn compares(selector: &Selector, mut boolean: Value) -> bool {
         }
     }
     false
+}
+
+/// Sets the carry flag if `carry` is 1.
+pub fn carry_in(selector: &mut Selector, carry: Value) {
+    let boolean = selector.operand(unextended_carry(selector, carry));
+    selector.emit(CARRYIN, &[boolean, Operand::Immediate(1)]);
+}
+
+/// Clears the carry flag if `borrow` is 1.
+pub fn borrow_in(selector: &mut Selector, borrow: Value) {
+    let boolean = unextended_carry(selector, borrow);
+    if is_plain_borrow(selector, borrow) {
+        // The rules for compares may exchange the operands, which would change the carry.
+        let operands = selector.node(boolean).operands::<2>();
+        let is_wide = selector.node(operands[0]).ty == Type::I64;
+        let operands = operands.map(|operand| super::or_zero(selector, operand));
+        selector.emit(if is_wide { CMPXrr } else { CMPWrr }, &operands);
+    } else {
+        let boolean = selector.operand(boolean);
+        selector.emit(BORROWIN, &[Operand::used(ZR), boolean]);
+    }
 }

@@ -13,7 +13,9 @@ use rcc_codegen::machine::{MachineFunction, MachineOpcode, RegisterSet};
 use rcc_codegen::target::{
     Actions, CallingConvention, Features, LegalBuilder, Lowering, narrow_type,
 };
-use rcc_ir::{Access, Builder, Condition, Convention, Flags, Node, Opcode, Type, Update, Value};
+use rcc_ir::{
+    Access, Builder, Condition, Convention, Extension, Flags, Node, Opcode, Type, Update, Value,
+};
 
 use crate::X86;
 use crate::conventions::{self, SYSTEM_V};
@@ -131,6 +133,21 @@ fn atomic_update(builder: &mut dyn LegalBuilder, mut node: Node) -> Option<Value
         });
     }
     matches!(node.access().update, Update::Exchange | Update::Add).then(|| builder.append(node))
+}
+
+/// The carry and the result of an addition or a subtraction that takes a carry unless `carry` is 0.
+pub fn with_carry(
+    builder: &mut dyn LegalBuilder,
+    ty: Type,
+    carry: Value,
+    left: Value,
+    right: Value,
+    opcode: Opcode,
+) -> [Value; 2] {
+    let is_set = builder.compare_with(Condition::NE, carry, 0);
+    let carry = builder.resize(is_set, builder.ty(left), Extension::Zero);
+    let (result, carry_out) = builder.add_with_carry(opcode, [left, right, carry]);
+    [builder.resize(carry_out, ty, Extension::Zero), result]
 }
 
 /// Bitwise operations on floats exist only for whole registers.

@@ -64,6 +64,11 @@ pub fn address(selector: &mut Selector, pointer: Value) -> Memory {
     }
 }
 
+/// The address from which `load` reads.
+pub fn loaded(selector: &mut Selector, load: Value) -> Memory {
+    address(selector, selector.node(load).pointer())
+}
+
 /// `array(, %index, 8)`, if one of the addends is a symbol whose address is a 32-bit number.
 #[inline]
 fn in_array(selector: &mut Selector, [first, second]: [Value; 2], offset: i64) -> Option<Memory> {

@@ -1,7 +1,8 @@
 //! Condition codes and predicates for compares.
 
+use rcc_codegen::machine::Operand;
 use rcc_codegen::select::Selector;
-use rcc_codegen::select::guards::{flagged, is};
+use rcc_codegen::select::guards::{flagged, is, is_plain_borrow, unextended_carry};
 use rcc_ir::{Condition, Flags, Opcode, Value};
 
 use crate::instructions::*;
@@ -75,5 +76,16 @@ pub fn carries(selector: &Selector, boolean: Value) -> bool {
         }
         Opcode::ICmp => is(selector, boolean, Condition::ULT),
         opcode => opcode == Opcode::UAddOverflows,
+    }
+}
+
+/// Sets the carry flag if `carry`, which may also be a borrow, is 1.
+pub fn carry_in(selector: &mut Selector, carry: Value) {
+    let boolean = unextended_carry(selector, carry);
+    if is_plain_borrow(selector, carry) && carries(selector, boolean) {
+        selector.flags(boolean);
+    } else {
+        let boolean = selector.operand(boolean);
+        selector.emit(CARRYIN, &[boolean, Operand::Immediate(0)]);
     }
 }

@@ -23,8 +23,8 @@ use self::{
 };
 use crate::features::*;
 use crate::instructions::*;
-use crate::lower::shift_all;
 use crate::lower::system::{get_rounding, set_rounding, write_trampoline};
+use crate::lower::{shift_all, with_carry};
 use crate::registers::*;
 
 include!(concat!(env!("OUT_DIR"), "/patterns.rs"));

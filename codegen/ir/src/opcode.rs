@@ -209,7 +209,7 @@ opcodes! {
     /// Folds the lanes with the operation `Opcode::ALL[detail]`, in any order.
     Reduce 1;
     /// Doubles the width of the lanes in one half of a vector. Made by the legalizer, as are the
-    /// next five. On floats, `SExtLow`, `SExtHigh` and `Narrow` convert between the two widths. If
+    /// next seven. On floats, `SExtLow`, `SExtHigh` and `Narrow` convert between the two widths. If
     /// the target lists `ZExt`, `SExt` or `FpExt` for the result, the `Low` forms extend as many of
     /// the first lanes as that has, to any width.
     ZExtLow 1;
@@ -218,6 +218,10 @@ opcodes! {
     SExtHigh 1;
     /// Halves the width of the lanes of two vectors and joins them.
     Narrow 2;
+    /// The same, but saturates the signed lanes. In a wide vector, each block of 128 bits is made
+    /// from those blocks of the operands.
+    PackSigned 2;
+    PackUnsigned 2;
     /// An integer that has a bit for each lane of a boolean vector, and zeros above them.
     LaneMask 1;
     /// The predicate whose lanes are the low bits of an integer.

@@ -159,6 +159,15 @@ impl Type {
         }
     }
 
+    /// The same, or the width of such lanes. A vector of booleans has none.
+    #[inline]
+    pub const fn lane_bits(self) -> Option<u32> {
+        match self.element().word_bits() {
+            Some(1) if self.is_vector() => None,
+            bits => bits,
+        }
+    }
+
     /// A number that no other type has, for hashing.
     #[inline]
     pub const fn code(self) -> u32 {

@@ -2,7 +2,7 @@
 //! rewriter, and the tool of a target's custom lowerings.
 
 use rcc_ir::{
-    Condition, Cursor, Destination, Function, Inserter, Node, Opcode, Span, Type, Value, Values,
+    Condition, Cursor, Destination, Extension, Function, Inserter, Node, Span, Type, Value, Values,
 };
 use rcc_optimizer::{Costs, Simplifier, Simplify};
 
@@ -70,10 +70,6 @@ impl Simplify for Legalizer<'_> {
         self.actions.is_legal(ty)
     }
 
-    fn has_operation(&self, opcode: Opcode, ty: Type) -> bool {
-        self.actions.has(opcode, ty)
-    }
-
     fn has_condition(&self, condition: Condition, ty: Type) -> bool {
         self.actions.has_condition(condition, ty)
     }
@@ -122,6 +118,26 @@ impl LegalBuilder for Legalizer<'_> {
 
     fn join_narrow(&mut self, ty: Type, parts: &[Value]) -> Value {
         Legalizer::join_narrow(self, ty, parts)
+    }
+
+    fn halve(&mut self, node: Node) -> Value {
+        Legalizer::halve(self, node)
+    }
+
+    fn narrow_in_range(&mut self, vector: Value, ty: Type, extension: Extension) -> Value {
+        Legalizer::narrow_in_range(self, vector, ty, extension)
+    }
+
+    fn fits(&self, value: Value, bits: u32, extension: Extension) -> bool {
+        self.is_extended(value, bits, extension)
+    }
+
+    fn is_optimizing(&self) -> bool {
+        Legalizer::is_optimizing(self)
+    }
+
+    fn is_strict(&self) -> bool {
+        self.context.attributes.has_strict_floats
     }
 
     fn vendor(&mut self, name: &str, operands: &[Value], results: &[Type]) -> Option<Values> {

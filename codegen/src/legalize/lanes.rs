@@ -26,7 +26,12 @@ impl Legalizer<'_> {
         if position as u64 >= ty.lanes().into() {
             return Some(self.undefined(node.ty));
         }
-        let scalar = self.scalar_in_lane(vector, position as u32)?;
+        let Some(scalar) = self.scalar_in_lane(vector, position as u32) else {
+            let bytes = ty.element().bytes();
+            return ty
+                .is_integer()
+                .then(|| self.reload(vector, position as u32 * bytes, bytes, node.ty))?;
+        };
         // A narrow lane is extracted with zeros above it.
         let register = self.promoted(scalar, Extension::Zero);
         Some(if ty.element_bits() < Type::I32.bits() {

@@ -55,7 +55,7 @@ impl Legalizer<'_> {
         let bits = self.bits_of(data);
         let mut loaded = Values::new();
         for (index, (mask, data)) in (0..).zip(masks.into_iter().zip(self.parts(bits))) {
-            let address = self.offset(start, index * part.bytes());
+            let address = self.further(start, index * part.bytes());
             loaded.extend(match is_load {
                 true => self.vendor("internal.masked.load", &[address, mask], &[part])?,
                 false => self.vendor("internal.masked.store", &[address, mask, data], &[])?,

@@ -17,6 +17,7 @@ mod interfaces;
 mod lanes;
 mod masked;
 mod operations;
+mod reloads;
 mod stack;
 mod types;
 mod vendor;
@@ -46,6 +47,7 @@ pub struct Legalizer<'a> {
     stack: stack::StackState<'a>,
     /// For vectors of 16-bit floats that were taken apart from one of integers: that vector.
     soft_origins: FxHashMap<Value, Value>,
+    reloads: Vec<reloads::Reload>,
     /// See `relocate_slots`.
     relocated_slots: Option<(Value, IndexVec<SlotId, Option<i64>>)>,
     most_nodes: usize,
@@ -68,6 +70,7 @@ impl<'a> Legalizer<'a> {
             runtime_call,
             stack: stack::StackState::new(input),
             soft_origins: FxHashMap::default(),
+            reloads: Vec::new(),
             relocated_slots: None,
             most_nodes: MOST_NODES + MOST_GROWTH * input.nodes.len(),
             error: None,
@@ -113,8 +116,19 @@ impl<'a> Legalizer<'a> {
         let is_compare = matches!(node.opcode, Opcode::ICmp | Opcode::FCmp);
         match self.actions.operation(node.opcode, self.action_type(&node)) {
             Action::Legal if !is_compare => self.append(node),
+            action if node.ty.is_vector() => self.legalize_on_vector(node, action),
             action => self.legalize_operation(node, action),
         }
+    }
+
+    /// A target's own instructions hide what is known about the lanes, so the result is told.
+    fn legalize_on_vector(&mut self, node: Node, action: Action) -> Value {
+        let first_new = self.cursor().next_value();
+        let result = self.legalize_operation(node, action);
+        if result >= first_new && !self.node(result).opcode.is_floating() {
+            self.simplifier.inherit(result, &node);
+        }
+        result
     }
 
     /// Returns what replaces `node`, or else leaves it in the form that targets expect.

@@ -301,3 +301,10 @@ pub fn jump_table(selector: &mut Selector, jump: Value) -> Operand {
         addend: 0,
     }
 }
+
+/// Whether a value is the float 2, in every lane.
+pub fn is_two(selector: &Selector, value: Value) -> bool {
+    // Of its bits, only the highest of the exponent is set.
+    let bits = selector.node(value).ty.element_bits();
+    bits <= 64 && selector.function.constant(value) == Some(1 << (bits - 2))
+}

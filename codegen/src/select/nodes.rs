@@ -1,7 +1,7 @@
 //! Sends each node to the code that selects it: the matcher for most, and special code for the
 //! rest.
 
-use rcc_ir::{Flags, Node, Opcode, Type, Value};
+use rcc_ir::{Flags, Node, Opcode, Type, Value, Values};
 
 use super::Selector;
 use super::table::Destination;
@@ -108,15 +108,39 @@ impl Selector<'_> {
         self.add_effects(Effects::ORDERED);
     }
 
+    /// If an instruction can load one of its operands itself, takes that from the list, changes the
+    /// opcode, and gives the parts of the memory operand.
+    fn absorb_last_operand(
+        &mut self,
+        opcode: &mut MachineOpcode,
+        operands: &mut Values,
+    ) -> Option<[Operand; 4]> {
+        let commutes = self.descriptions[usize::from(opcode.0)].commutes && operands.len() == 2;
+        let candidates = (0..operands.len()).rev().take(1 + usize::from(commutes));
+        for position in candidates {
+            if let Some((folded, memory)) =
+                (self.patterns.read_from_memory)(self, *opcode, operands[position])
+            {
+                *opcode = folded;
+                operands.remove(position);
+                return Some(memory);
+            }
+        }
+        None
+    }
+
     /// Emits the row that a custom lowering has chosen. Its immediate, if it takes one, comes last.
     fn select_native(&mut self, value: Value, result: Register) {
         let node = self.node(value);
-        let opcode = MachineOpcode(node.detail);
+        let mut opcode = MachineOpcode(node.detail);
+        let mut operands = Values::from_slice(self.function.operands(value));
+        let memory = self.absorb_last_operand(&mut opcode, &mut operands);
         let base = self.buffers.stack.len();
-        for &operand in self.function.operands(value) {
+        for operand in operands {
             let register = self.operand(operand);
             self.buffers.stack.push(register);
         }
+        self.buffers.stack.extend(memory.into_iter().flatten());
         self.buffers
             .stack
             .push(Operand::Immediate(node.data().into()));

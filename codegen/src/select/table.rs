@@ -176,6 +176,11 @@ pub enum Callee {
 /// Gives the call that reads its callee from memory, and the parts of its memory operand.
 pub type CallThroughMemory = fn(&mut Selector, Callee) -> (MachineOpcode, [Operand; 4]);
 
+/// Gives the form of an instruction that reads this value, its last register operand, from memory,
+/// and the parts of that memory operand.
+pub type ReadFromMemory =
+    fn(&mut Selector, MachineOpcode, Value) -> Option<(MachineOpcode, [Operand; 4])>;
+
 pub struct Patterns {
     /// Rules that compute a value or have an effect.
     pub values: Entries,
@@ -189,6 +194,7 @@ pub struct Patterns {
     pub files: &'static [&'static str],
     pub vendor: &'static VendorTable,
     pub call_through_memory: Option<CallThroughMemory>,
+    pub read_from_memory: ReadFromMemory,
     /// The operations whose 32-bit patterns all end in an instruction that clears the upper half of
     /// the register, so that extending the result with zeros is free. A pattern may make an
     /// exception only if `Selector::is_upper_half_unused`.

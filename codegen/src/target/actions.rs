@@ -80,6 +80,10 @@ pub struct Actions {
     /// Whether extended 16-bit lanes are best multiplied as they are, for the low and the high
     /// halves.
     pub multiplies_in_halves: bool,
+    /// Whether an addition or a multiplication can extend the lanes of its operands.
+    pub has_widening_arithmetic: bool,
+    /// Whether one instruction can permute the bytes of each 128 bits, and one can blend them.
+    pub permutes_bytes: bool,
     /// Whether one instruction can choose between floats by the flags.
     pub moves_floats_by_flags: bool,
     pub strided_accesses: &'static [StridedAccess],
@@ -164,6 +168,8 @@ impl Default for Actions {
             bypasses_division: false,
             extracts_fields: false,
             multiplies_in_halves: false,
+            has_widening_arithmetic: false,
+            permutes_bytes: true,
             moves_floats_by_flags: true,
             strided_accesses: &[],
             addressing: Addressing::default(),

@@ -1,6 +1,6 @@
 //! What a target's custom lowerings, and the expansions of its intrinsics, build nodes with.
 
-use rcc_ir::{ANY_LANE, Builder, Inserter, Node, Opcode, Type, Value, Values};
+use rcc_ir::{ANY_LANE, Builder, Extension, Inserter, Node, Opcode, Type, Value, Values};
 
 use super::{Actions, Features};
 use crate::machine::MachineOpcode;
@@ -24,6 +24,20 @@ pub trait LegalBuilder: Inserter {
 
     /// As `join`, for registers of any one width.
     fn join_narrow(&mut self, ty: Type, parts: &[Value]) -> Value;
+
+    /// Does an operation of legal types on the halves of its wide vectors.
+    fn halve(&mut self, node: Node) -> Value;
+
+    /// Truncates a vector whose lanes are poison unless they fit those of `ty` with this extension.
+    fn narrow_in_range(&mut self, vector: Value, ty: Type, extension: Extension) -> Value;
+
+    /// Whether a register, or each of its lanes, is known to be the extension of its low `bits`.
+    fn fits(&self, value: Value, bits: u32, extension: Extension) -> bool;
+
+    fn is_optimizing(&self) -> bool;
+
+    /// Whether the function may change the rounding mode, or test for float exceptions.
+    fn is_strict(&self) -> bool;
 
     /// The results of the intrinsic `name`, if it has a form for these types and the features allow
     /// it.

@@ -17,7 +17,7 @@ const SIGNATURES: &[(&str, &str)] = &[
     ("?", "FpToSi FpToUi FpToSiSat FpToUiSat FpToSiRounded"),
     ("?", "Splat Reduce ZExtLow ZExtHigh SExtLow SExtHigh LaneMask LowHalf HighHalf"),
     ("?", "MaskOfBits MaskSlice Branch TableJump"),
-    ("??", "ICmp FCmp ExtractLane Narrow Concatenate"),
+    ("??", "ICmp FCmp ExtractLane Narrow PackSigned PackUnsigned Concatenate"),
     ("??", "UAddOverflows SAddOverflows USubOverflows SSubOverflows UMulOverflows SMulOverflows"),
     ("???", "CarryOut CompareWithBorrow"),
     ("T??", "InsertLane"),

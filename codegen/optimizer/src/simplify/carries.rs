@@ -4,7 +4,7 @@
 //! overflows(a, b) | overflows(a + b, c)  =>  carry_out(a, b, c)
 //! ```
 
-use rcc_ir::{Builder, Condition, Node, Opcode, Value};
+use rcc_ir::{Builder, Condition, Node, Opcode, Type, Value};
 
 use super::Simplify;
 use super::vocabulary::is_boolean;
@@ -12,7 +12,11 @@ use super::vocabulary::is_boolean;
 #[inline]
 pub fn join(builder: &mut impl Simplify, or: &Node) -> Option<Value> {
     let [first, second] = or.operands();
-    if !is_boolean(builder, first) || !is_boolean(builder, second) || !builder.is_legalized() {
+    if !is_boolean(builder, first)
+        || !is_boolean(builder, second)
+        || or.ty != Type::I32
+        || !builder.is_legalized()
+    {
         return None;
     }
     let tests = [
@@ -21,7 +25,7 @@ pub fn join(builder: &mut impl Simplify, or: &Node) -> Option<Value> {
     ];
     let carry_out =
         chain(builder, tests[0], tests[1]).or_else(|| chain(builder, tests[1], tests[0]))?;
-    (carry_out.ty == or.ty).then(|| builder.emit(carry_out))
+    Some(builder.emit(carry_out))
 }
 
 /// Whether an unsigned `Add` or `Sub` of two operands overflows.

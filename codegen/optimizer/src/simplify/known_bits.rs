@@ -1,7 +1,7 @@
-//! What is known about the bits of each scalar integer of at most 64 bits. It is worked out once,
-//! from the operands, as the node is added.
+//! What is known about the bits of each integer of at most 64 bits, or of all lanes of a vector of
+//! them. It is worked out once, from the operands, as the node is added.
 
-use rcc_ir::{Extension, Function, IndexVec, Node, Opcode, Type, Value, low_bits};
+use rcc_ir::{ANY_LANE, Extension, Function, IndexVec, Node, Opcode, Type, Value, low_bits};
 
 #[derive(Clone, Copy, Debug)]
 pub struct KnownBits {
@@ -19,7 +19,7 @@ impl KnownBits {
     /// What holds for every value of a type.
     #[inline]
     pub fn unknown(ty: Type) -> Self {
-        Self::with_ones(ty.word_bits().map_or(ANY_ONES, low_bits))
+        Self::with_ones(ty.lane_bits().map_or(ANY_ONES, low_bits))
     }
 
     /// The position above the highest bit that may be set.
@@ -42,20 +42,50 @@ impl KnownBits {
 
     /// What holds for a value that is either this or the other.
     #[inline]
-    pub(super) fn union(self, other: Self) -> Self {
+    pub fn union(self, other: Self) -> Self {
         Self {
             ones: self.ones | other.ones,
             sign_bits: self.sign_bits.min(other.sign_bits),
         }
     }
 
+    /// What holds for a value of which both are true.
+    pub(super) fn intersection(self, other: Self) -> Self {
+        Self {
+            ones: self.ones & other.ones,
+            sign_bits: self.sign_bits.max(other.sign_bits),
+        }
+    }
+
+    /// Whether a number of `width` bits is the extension of its low `bits`.
+    #[inline]
+    pub fn is_extended(self, width: u32, bits: u32, extension: Extension) -> bool {
+        match extension {
+            Extension::Any => true,
+            Extension::Zero => self.width() <= bits,
+            Extension::Sign => self.sign_bits + bits > width,
+        }
+    }
+
+    /// What holds for the low bits of a number, if this many others are dropped.
+    #[inline]
+    fn truncated(self, dropped: u32) -> Self {
+        Self {
+            ones: self.ones,
+            sign_bits: self.sign_bits.saturating_sub(dropped),
+        }
+    }
+
     /// `known` describes the nodes of `function`.
     #[inline]
     pub(super) fn derive(node: &Node, function: &Function, known: &IndexVec<Value, Self>) -> Self {
-        let Some(bits) = node.ty.word_bits() else {
+        let Some(bits) = node.ty.lane_bits() else {
             return Self::with_ones(ANY_ONES);
         };
-        let rough = transfer(node, bits, function, known);
+        let rough = match node.ty.is_vector() {
+            true => transfer_lanes(node, bits, function, known),
+            false => transfer(node, bits, function, known),
+        };
         let ones = rough.ones & u64::MAX >> (64 - bits);
         let mut sign_bits = rough.sign_bits.max(1).min(bits);
         // Of most values nothing is known, and counting zeros is slow on some processors.
@@ -67,7 +97,7 @@ impl KnownBits {
 }
 
 /// The effect of each operation on known bits. `derive` trims the result to the width, `bits`.
-#[inline]
+#[inline(always)]
 fn transfer(
     node: &Node,
     bits: u32,
@@ -110,16 +140,70 @@ fn transfer(
         AShr => KnownBits::with_sign_bits(of(0).sign_bits + amount().unwrap_or(0)),
         ZExt => KnownBits::with_ones(of(0).ones),
         SExt => KnownBits::with_sign_bits(of(0).sign_bits + bits - source().bits()),
-        Trunc => KnownBits {
-            ones: of(0).ones,
-            sign_bits: of(0).sign_bits.saturating_sub(source().bits() - bits),
-        },
+        Trunc => of(0).truncated(source().bits() - bits),
         SExtInPlace => KnownBits::with_sign_bits(bits + 1 - u32::from(node.detail)),
         // No count exceeds 64.
         PopCount => KnownBits::with_ones(0x7f),
         ExtractLane => KnownBits::with_ones(low_bits(source().element_bits())),
         LaneMask => KnownBits::with_ones(low_bits(source().lanes())),
         _ => KnownBits::with_ones(ANY_ONES),
+    }
+}
+
+/// The same for vectors, which have operations of their own and differ in a few others.
+#[inline(never)]
+fn transfer_lanes(
+    node: &Node,
+    bits: u32,
+    function: &Function,
+    known: &IndexVec<Value, KnownBits>,
+) -> KnownBits {
+    use Opcode::*;
+    const UNKNOWN: KnownBits = KnownBits {
+        ones: ANY_ONES,
+        sign_bits: ANY_SIGN_BITS,
+    };
+    let of = |position| known[node.operand(position)];
+    let source_bits = || function.ty(node.operand(0)).element_bits();
+    let in_lane = |scalar| known[scalar].truncated(function.ty(scalar).bits() - bits);
+    let of_all = |lanes: &[Value]| lanes.iter().map(|&it| in_lane(it)).reduce(KnownBits::union);
+    match node.opcode {
+        Load | Trunc | ZExt | SExt => UNKNOWN,
+        ICmp | FCmp => KnownBits::with_sign_bits(bits),
+        VectorConstant | BuildVector => of_all(function.list(node.span())).unwrap_or(UNKNOWN),
+        Splat => in_lane(node.operand(0)),
+        LowHalf | HighHalf => of(0),
+        Concatenate => of(0).union(of(1)),
+        Bitcast if source_bits() == bits => of(0),
+        Bitcast if source_bits() > bits && of(0).sign_bits == source_bits() => {
+            KnownBits::with_sign_bits(bits)
+        }
+        ZExtLow | ZExtHigh => KnownBits::with_ones(of(0).ones),
+        SExtLow | SExtHigh if of(0).width() < source_bits() => KnownBits::with_ones(of(0).ones),
+        SExtLow | SExtHigh => KnownBits::with_sign_bits(of(0).sign_bits + bits - source_bits()),
+        Narrow => of(0).union(of(1)).truncated(bits),
+        PackSigned => KnownBits::with_sign_bits(of(0).union(of(1)).truncated(bits).sign_bits),
+        UMin => KnownBits::with_ones(low_bits(of(0).width().min(of(1).width()))),
+        UMulHigh => KnownBits::with_ones(low_bits(
+            (of(0).width() + of(1).width()).saturating_sub(bits),
+        )),
+        Shuffle => {
+            let mask = function.mask(node);
+            let source = &function.nodes[node.operand(0)];
+            match source.operands_if(InsertLane) {
+                Some([_, scalar, index])
+                    if mask
+                        .iter()
+                        .all(|&it| function.constant(index) == Some(it.into())) =>
+                {
+                    in_lane(scalar)
+                }
+                _ if mask.iter().all(|&lane| lane < source.ty.lanes()) => of(0),
+                _ if mask.contains(&ANY_LANE) => UNKNOWN,
+                _ => of(0).union(of(1)),
+            }
+        }
+        _ => transfer(node, bits, function, known),
     }
 }
 

@@ -102,6 +102,18 @@ impl Simplifier {
         self.cursor.push(node)
     }
 
+    /// Records that `value` has been made in place of `node`, so that what holds for that is kept.
+    pub fn inherit(&mut self, value: Value, node: &Node) {
+        let derived = KnownBits::derive(node, &self.cursor.function, &self.known);
+        self.known[value] = self.known[value].intersection(derived);
+    }
+
+    /// Whether no effect has come after `value`, and it lies in the block that is being filled.
+    pub fn is_after_last_effect(&mut self, value: Value) -> bool {
+        self.effects.update(&self.cursor);
+        self.cursor.is_local(value) && self.effects.none_since(value)
+    }
+
     /// Records that `value` is the extension of its low `bits`, as a convention may promise.
     pub fn assume_extended(&mut self, value: Value, bits: u32, extension: Extension) {
         let spare = self.ty(value).bits() - bits;
@@ -156,9 +168,6 @@ pub trait Simplify: Inserter + Sized {
 
     fn is_legal(&self, ty: Type) -> bool;
 
-    /// Whether the target does the operation itself, with no generic expansion or call.
-    fn has_operation(&self, opcode: Opcode, ty: Type) -> bool;
-
     fn has_condition(&self, condition: Condition, ty: Type) -> bool;
 
     /// Whether a floating address can have this offset.
@@ -183,19 +192,16 @@ pub trait Simplify: Inserter + Sized {
         self.simplifier().known[value]
     }
 
-    /// Whether a scalar is known to be the extension of its low `bits`.
+    /// Whether an integer, or each lane of a vector, is known to be the extension of its low `bits`.
     #[inline]
     fn is_extended(&self, value: Value, bits: u32, extension: Extension) -> bool {
-        match extension {
-            Extension::Any => true,
-            Extension::Zero => self.known(value).width() <= bits,
-            Extension::Sign => self.known(value).sign_bits + bits > self.ty(value).bits(),
-        }
+        self.known(value)
+            .is_extended(self.ty(value).element_bits(), bits, extension)
     }
 
     #[inline]
     fn is_non_negative(&self, value: Value) -> bool {
-        let width = self.ty(value).word_bits();
+        let width = self.ty(value).lane_bits();
         width.is_some_and(|width| self.known(value).width() < width)
     }
 }
@@ -206,7 +212,8 @@ fn mark_disjoint(builder: &impl Simplify, node: &mut Node) -> bool {
     let operands = node.operands::<2>();
     let [left, right] = operands.map(|operand| builder.known(operand).ones);
     let is_variable = |operand| builder.constant_of(operand).is_none();
-    let is_disjoint = left & right == 0 && operands.into_iter().all(is_variable);
+    let is_disjoint =
+        left & right == 0 && !node.ty.is_vector() && operands.into_iter().all(is_variable);
     if is_disjoint {
         node.flags |= Flags::DISJOINT;
     }

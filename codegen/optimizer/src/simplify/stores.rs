@@ -12,6 +12,8 @@ use rcc_ir::{Access, Builder, Extension, Node, Opcode, Type, Value, low_bits};
 use super::memory::{Extent, is_plain_store};
 use super::{Simplify, demanded};
 
+const HALF_VECTOR_BYTES: u8 = 8;
+
 #[inline]
 pub fn simplify(builder: &mut impl Simplify, store: &mut Node) -> Option<Value> {
     let value = store.stored_value();
@@ -34,8 +36,12 @@ pub fn simplify(builder: &mut impl Simplify, store: &mut Node) -> Option<Value> 
 #[inline]
 fn may_merge(builder: &impl Simplify, store: &Node) -> bool {
     let value = store.stored_value();
-    if builder.ty(value).word_bits().is_none() || !is_plain_store(store) {
+    if !is_plain_store(store) {
         return false;
+    }
+    if builder.ty(value).word_bits().is_none() {
+        return store.access().narrow_bytes == HALF_VECTOR_BYTES
+            && lone_narrowing(builder, value).is_some();
     }
     // Two whole words can only become a vector of zeros.
     let bytes = builder.function().accessed_bytes(store);
@@ -94,7 +100,11 @@ fn join_halves(builder: &mut impl Simplify, halves: [Value; 2], bytes: u32) -> O
         .iter()
         .any(|&it| builder.ty(it).word_bits().is_none())
     {
-        return None;
+        let [low, high] = halves.map(|half| lone_narrowing(builder, half));
+        let (low, high) = low
+            .zip(high)
+            .filter(|(low, high)| (low.opcode, low.ty) == (high.opcode, high.ty))?;
+        return Some(builder.emit(low.with_operand(1, high.operand(0))));
     }
     let [Some(low), Some(high)] = halves.map(|half| builder.constant_of(half)) else {
         return join_fields(builder, halves, bytes);
@@ -109,6 +119,16 @@ fn join_halves(builder: &mut impl Simplify, halves: [Value; 2], bytes: u32) -> O
         _ => Type::integer(16 * bytes),
     };
     Some(builder.constant(ty, bits as i64))
+}
+
+/// The node of `value`, if it narrows just one register, and so has room for another.
+fn lone_narrowing(builder: &impl Simplify, value: Value) -> Option<Node> {
+    let node = builder.node(value);
+    let narrows = matches!(
+        node.opcode,
+        Opcode::Narrow | Opcode::PackSigned | Opcode::PackUnsigned
+    );
+    (narrows && builder.is_undefined(node.operand(1))).then_some(node)
 }
 
 /// Bits of an integer, from `start` on.

@@ -69,6 +69,11 @@ pub fn is_scalar_integer(ty: Type) -> bool {
 }
 
 #[inline]
+pub fn has_integer_lanes(ty: Type) -> bool {
+    ty.lane_bits().is_some()
+}
+
+#[inline]
 pub fn width(builder: &impl Simplify, value: Value) -> Number {
     builder.ty(value).element_bits().into()
 }
@@ -105,6 +110,12 @@ pub fn is_clear(builder: &impl Simplify, value: Value, bits: Number) -> bool {
 #[inline]
 pub fn is_boolean(builder: &impl Simplify, value: Value) -> bool {
     builder.known(value).ones <= 1
+}
+
+/// Whether `value` is 0 or -1.
+#[inline]
+pub fn is_mask(builder: &impl Simplify, value: Value) -> bool {
+    builder.is_extended(value, 1, Extension::Sign)
 }
 
 #[inline]

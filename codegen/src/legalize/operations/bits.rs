@@ -79,6 +79,12 @@ impl Legalizer<'_> {
                 } else {
                     value
                 };
+                let in_bytes = Type::I8.vector(ty.bytes());
+                if ty.is_vector() && bits > 8 && self.actions.has(Opcode::BitReverse, in_bytes) {
+                    let bytes = self.bitcast(in_bytes, bytes);
+                    let reversed = self.unary(Opcode::BitReverse, in_bytes, bytes);
+                    return self.bitcast(ty, reversed);
+                }
                 doubling(1, 8).fold(bytes, |value, width| self.swap_runs(value, width))
             }
             // ctlz(x)  =>  x == 0 ? bits : ctlz(x), where the target's count is undefined for zero.
@@ -95,6 +101,11 @@ impl Legalizer<'_> {
                 let inverse = self.not(value);
                 let less = self.with_constant(Opcode::Add, value, -1);
                 let below_lowest = self.binary(Opcode::And, inverse, less);
+                if bits > 16 && ty.is_vector() && self.actions.has(Opcode::LeadingZeros, ty) {
+                    let all = self.constant(ty, bits.into());
+                    let above = self.unary(Opcode::LeadingZeros, ty, below_lowest);
+                    return self.binary(Opcode::Sub, all, above);
+                }
                 self.unary(Opcode::PopCount, ty, below_lowest)
             }
             // ctlz(x)  =>  popcount(!(x | x >> 1 | x >> 2 | ...))
@@ -138,6 +149,9 @@ impl Legalizer<'_> {
         if !ty.is_vector() {
             let total = self.with_constant(Opcode::Mul, bytes, 0x0101_0101_0101_0101_i64);
             return self.with_constant(Opcode::LShr, total, ty.bits() - 8);
+        }
+        if ty.element_bits() == 8 {
+            return bytes;
         }
         let total = (3..ty.element_bits().ilog2()).fold(bytes, |sums, log2| {
             self.with_shifted(Opcode::Add, sums, 1 << log2)

@@ -13,6 +13,12 @@ impl Legalizer<'_> {
                 let extended = self.resize(source, Type::I64, Extension::Zero);
                 self.unary(Opcode::SiToFp, ty, extended)
             }
+            Opcode::UiToFp if ty == Type::F64 && self.may_convert_by_exponents() => {
+                let empty = self.undefined(Type::V2I64);
+                let vector = self.with_lane(empty, 0, source);
+                let doubles = self.unary(Opcode::UiToFp, Type::V2F64, vector);
+                self.lane(doubles, 0)
+            }
             Opcode::UiToFp => self.unsigned_to_float(source, ty),
             Opcode::FpToUi if ty == Type::I32 => {
                 let signed = self.unary(Opcode::FpToSi, Type::I64, source);
@@ -26,19 +32,23 @@ impl Legalizer<'_> {
     /// uitofp(x)  =>  x < 0 ? 2 * sitofp(x >> 1 | x & 1) : sitofp(x)
     fn unsigned_to_float(&mut self, source: Value, ty: Type) -> Value {
         let is_large = self.compare_with(Condition::SLT, source, 0);
-        let direct = self.unary(Opcode::SiToFp, ty, source);
-        let large = if ty == Type::F80 {
+        if ty == Type::F80 {
+            let direct = self.unary(Opcode::SiToFp, ty, source);
             let correction = self.power_of_two(ty, 64, false);
-            self.binary(Opcode::FAdd, direct, correction)
-        } else {
+            let large = self.binary(Opcode::FAdd, direct, correction);
+            return self.select(is_large, large, direct);
+        }
+        self.choose(is_large, [1, 2], |this, is_large| {
+            if !is_large {
+                return this.unary(Opcode::SiToFp, ty, source);
+            }
             // Halved, with the lost bit kept sticky so that rounding comes out the same.
-            let half = self.with_constant(Opcode::LShr, source, 1);
-            let lost = self.with_constant(Opcode::And, source, 1);
-            let sticky = self.binary(Opcode::Or, half, lost);
-            let half = self.unary(Opcode::SiToFp, ty, sticky);
-            self.binary(Opcode::FAdd, half, half)
-        };
-        self.select(is_large, large, direct)
+            let half = this.with_constant(Opcode::LShr, source, 1);
+            let lost = this.with_constant(Opcode::And, source, 1);
+            let sticky = this.binary(Opcode::Or, half, lost);
+            let half = this.unary(Opcode::SiToFp, ty, sticky);
+            this.binary(Opcode::FAdd, half, half)
+        })
     }
 
     /// fptoui(x)  =>  x >= 2^63 ? fptosi(x - 2^63) ^ 2^63 : fptosi(x)

@@ -22,7 +22,12 @@ pub fn exponent_bias(ty: Type) -> u32 {
 
 impl Legalizer<'_> {
     /// 2 to the power `exponent`, or infinity if the type cannot hold that.
-    pub(super) fn power_of_two(&mut self, ty: Type, exponent: u32, is_negative: bool) -> Value {
+    pub(in crate::legalize) fn power_of_two(
+        &mut self,
+        ty: Type,
+        exponent: u32,
+        is_negative: bool,
+    ) -> Value {
         let biased = u128::from((exponent + exponent_bias(ty)).min(2 * exponent_bias(ty) + 1));
         let integer_bit = u128::from(ty == Type::F80) << 63;
         let bits = u128::from(is_negative) << (ty.element_bits() - 1)
@@ -81,7 +86,10 @@ impl Legalizer<'_> {
 
     /// min(x, y)  =>  x < y ? x : y, followed by the operation's own rules for NaN and for zeros.
     fn expand_extremum(&mut self, node: Node) -> Value {
-        let [left, right] = node.operands();
+        let [mut left, mut right] = node.operands();
+        if self.constant_of(left).is_some() {
+            (left, right) = (right, left);
+        }
         let is_minimum = matches!(node.opcode, Opcode::MinNum | Opcode::Minimum);
         let keeps_left = self.compare(
             if is_minimum {

@@ -13,15 +13,17 @@ mod memory;
 mod misaligned;
 mod rounding;
 mod vector;
+mod vector_arithmetic;
+mod vector_conversions;
 mod wide;
 
 use rcc_ir::{Builder, Condition, Extension, Flags, Inserter, Node, Opcode, Type, Value, Values};
 use rcc_optimizer::Simplify;
 
 use super::Legalizer;
-use crate::target::Action;
+use crate::target::{Action, Actions};
 
-/// Whether the generic expansion of an operation works on whole vectors; others are unrolled.
+/// Whether the generic expansion of an operation always works on whole vectors.
 pub fn has_vector_expansion(opcode: Opcode) -> bool {
     use Opcode::*;
     #[rustfmt::skip]
@@ -102,6 +104,9 @@ impl Legalizer<'_> {
             this.emit(Node::compare(condition, node.ty, operands))
         };
         let truth = if node.ty.is_vector() { -1 } else { 1 };
+        if let Some(result) = self.compare_unsigned_lanes(node) {
+            return result;
+        }
         let is_reachable = |condition: Condition| {
             [condition, condition.swapped()]
                 .iter()
@@ -140,6 +145,12 @@ impl Legalizer<'_> {
             BuildVector | Splat | ExtractLane | InsertLane | Shuffle | Reduce | LaneMask
             | ZExtLow | ZExtHigh | SExtLow | SExtHigh | Narrow => self.expand_lanes(node),
             ICmp | FCmp if node.ty.is_vector() => self.unroll_compare(node),
+            _ if node.ty.is_vector()
+                && self.is_on_whole_registers(&node)
+                && self.expands_whole(&node) =>
+            {
+                self.expand_whole(node)
+            }
             opcode if node.ty.is_vector() && !has_vector_expansion(opcode) => self.unroll(node),
             Select => self.expand_select(node),
             Freeze => self.freeze(node.operand(0)),
@@ -168,6 +179,14 @@ impl Legalizer<'_> {
             AtomicUpdate => self.expand_atomic_update(node),
             _ => self.unsupported(node),
         }
+    }
+
+    /// Whether all vectors of `node` are registers of one size.
+    fn is_on_whole_registers(&self, node: &Node) -> bool {
+        self.has_types(node, Actions::is_legal)
+            && self.operands(node).iter().all(|&it| {
+                self.ty(it).lanes() == node.ty.lanes() && self.ty(it).bits() == node.ty.bits()
+            })
     }
 
     /// Only an undefined value could look different to different users.

@@ -36,9 +36,9 @@ impl Legalizer<'_> {
 
     /// round(x)  =>  trunc(x + copysign(h, x)), where h is the largest float below one half. With
     /// one half itself, the sum for x = h would round up to 1.
-    fn round_half_away(&mut self, value: Value) -> Value {
+    pub(super) fn round_half_away(&mut self, value: Value) -> Value {
         let ty = self.ty(value);
-        let half = if ty == Type::F32 {
+        let half = if ty.element() == Type::F32 {
             0.5_f32.to_bits().into()
         } else {
             0.5_f64.to_bits() as i64

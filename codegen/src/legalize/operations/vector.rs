@@ -11,7 +11,9 @@ impl Legalizer<'_> {
     pub(super) fn expand_lanes(&mut self, node: Node) -> Value {
         let ty = node.ty;
         match node.opcode {
-            _ if is_wide_vector(self.action_type(&node)) => self.halve(node),
+            _ if node.opcode != Opcode::Narrow && is_wide_vector(self.action_type(&node)) => {
+                self.halve(node)
+            }
             Opcode::BuildVector => self.build_by_insertion(node),
             Opcode::Splat => {
                 let empty = self.undefined(ty);

@@ -46,6 +46,11 @@ impl Legalizer<'_> {
                 let half = self.half(source.operand(0), index);
                 self.bitcast(ty, half)
             }
+            Opcode::Load
+                if let Some(half) = self.reload(vector, index * ty.bytes(), ty.bytes(), ty) =>
+            {
+                half
+            }
             _ => self.append(Node::new(
                 [Opcode::LowHalf, Opcode::HighHalf][index as usize],
                 ty,
@@ -71,6 +76,9 @@ impl Legalizer<'_> {
             (Opcode::LowHalf, Opcode::Undefined) => low.operand(0),
             (Opcode::LowHalf, Opcode::HighHalf) if low.operand(0) == high.operand(0) => {
                 low.operand(0)
+            }
+            (Opcode::Load, Opcode::Load) if let Some(whole) = self.loaded_whole(halves, ty) => {
+                whole
             }
             _ if is_constant(low) && is_constant(high) => {
                 let lanes = halves.map(|half| self.lanes(half)).concat();

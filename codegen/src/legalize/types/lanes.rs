@@ -203,6 +203,7 @@ impl Legalizer<'_> {
     }
 
     pub(in crate::legalize) fn unroll_shuffle(&mut self, node: Node) -> Value {
+        crate::trace::count("legalize", "vector operations done lane by lane", 1);
         let count = self.ty(node.operand(0)).lanes();
         let mask = self.shuffle_mask(&node);
         let pick = |lane: u32| match lane {

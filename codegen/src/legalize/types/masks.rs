@@ -22,7 +22,7 @@ impl Legalizer<'_> {
         let node = self.node(value);
         let ty = node.ty.with_element(Type::integer(width));
         match node.opcode {
-            _ if let Some(holder) = node.holder() => self.resize(holder, ty, Extension::Sign),
+            _ if let Some(holder) = node.holder() => self.resize_mask(holder, ty),
             _ if self.is_predicate(value) => self.predicate_in_lanes(value, ty),
             Opcode::Constant => self.constant(ty, node.immediate()),
             Opcode::VectorConstant => {
@@ -36,6 +36,25 @@ impl Legalizer<'_> {
             }
             _ => self.constant(ty, 0),
         }
+    }
+
+    /// An inversion is done last, where a select can absorb it.
+    fn resize_mask(&mut self, lanes: Value, ty: Type) -> Value {
+        let source = self.ty(lanes);
+        if source == ty || !self.actions.is_packed(source) {
+            return self.resize(lanes, ty, Extension::Sign);
+        }
+        let parts = self.parts(lanes);
+        let inverted = |&part: &Value| match self.split_constant(part, Opcode::Xor) {
+            Some((inner, -1)) => Some(inner),
+            _ => None,
+        };
+        let Some(inverses) = parts.iter().map(inverted).collect::<Option<Values>>() else {
+            return self.resize(lanes, ty, Extension::Sign);
+        };
+        let inverse = self.join(source, &inverses);
+        let resized = self.resize(inverse, ty, Extension::Sign);
+        self.not(resized)
     }
 
     /// Rewrites a node whose result or first operand is a mask. It gives nothing for an operation

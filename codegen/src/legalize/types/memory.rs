@@ -44,7 +44,13 @@ impl Legalizer<'_> {
         chunk.with_access(access)
     }
 
-    fn load_chunk(&mut self, whole: Node, ty: Type, offset: u32, bytes: u32) -> Value {
+    pub(in crate::legalize) fn load_chunk(
+        &mut self,
+        whole: Node,
+        ty: Type,
+        offset: u32,
+        bytes: u32,
+    ) -> Value {
         let chunk = self.partial_access(whole, offset, (bytes < ty.bytes()).then_some(bytes));
         self.emit(chunk.with_type(ty))
     }

@@ -11,12 +11,15 @@
 //! | Scalarize | its lanes |
 
 mod bitcast;
+mod conversions;
 mod halves;
 mod lanes;
 mod masks;
 mod memory;
+mod packing;
 mod predicates;
 mod promote;
+mod resize;
 mod soft_floats;
 mod soften;
 mod vector;

@@ -1,14 +1,13 @@
-//! Vectors that are not exactly one register: operations that work lane by lane, and conversions.
+//! Vectors that are not exactly one register, and the operations that work lane by lane.
 
-use rcc_ir::{ANY_LANE, Builder, Extension, Inserter, Node, Opcode, Type, Value, Values};
+use rcc_ir::{Builder, Extension, Inserter, Node, Opcode, Value, Values};
 use smallvec::SmallVec;
 
 use super::masks::is_mask;
 use crate::legalize::Legalizer;
 use crate::legalize::operations::has_vector_expansion;
-use crate::target::{
-    Action, LegalBuilder, VECTOR_BITS, is_soft_vector, is_wide_vector, narrow_type,
-};
+use crate::target::{Action, is_soft_vector};
+use crate::trace::count;
 
 impl Legalizer<'_> {
     /// The registers of a packed vector.
@@ -67,7 +66,7 @@ impl Legalizer<'_> {
             }
             Trunc | FpTrunc => self.narrow_lanes(node),
             ZExt | SExt | FpExt => self.widen_lanes(node),
-            SiToFp | UiToFp | FpToSi | FpToUi
+            SiToFp | UiToFp | FpToSi | FpToUi | FpToSiSat | FpToUiSat | FpToSiRounded
                 if source.element_bits() != node.ty.element_bits() =>
             {
                 self.convert_across_widths(node)
@@ -87,7 +86,9 @@ impl Legalizer<'_> {
                 .actions
                 .operation(opcode, self.actions.part_type(self.action_type(&node)))
             {
-                Action::Expand | Action::LibCall if !has_vector_expansion(opcode) => {
+                Action::Expand | Action::LibCall
+                    if !has_vector_expansion(opcode) && !self.expands_whole(&node) =>
+                {
                     self.unroll(node)
                 }
                 _ => self.per_part(node),
@@ -118,6 +119,7 @@ impl Legalizer<'_> {
 
     /// Does a lane-wise operation on each lane.
     pub fn unroll(&mut self, node: Node) -> Value {
+        count("legalize", "vector operations done lane by lane", 1);
         let operands = Values::from_slice(self.operands(&node));
         let mut results = Values::new();
         for position in 0..node.ty.lanes() {
@@ -146,137 +148,4 @@ impl Legalizer<'_> {
         };
         self.per_part(node.with_operand(0, mask))
     }
-
-    /// Halves the width of the lanes in steps, each of which joins two registers.
-    fn narrow_lanes(&mut self, node: Node) -> Value {
-        if let Some(result) = self.convert_by_intrinsic(node) {
-            return result;
-        }
-        let mut parts = self.narrow_parts(node.operand(0));
-        let mut ty = self.ty(parts[0]);
-        while ty.element_bits() > node.ty.element_bits() {
-            let spare = self.undefined(ty);
-            ty = narrow_type(resized_element(ty, ty.element_bits() / 2));
-            let narrow = |pair: &[Value]| {
-                self.emit(Node::new(
-                    Opcode::Narrow,
-                    ty,
-                    [pair[0], *pair.get(1).unwrap_or(&spare)],
-                ))
-            };
-            parts = parts.chunks(2).map(narrow).collect();
-        }
-        self.join_narrow(node.ty, &parts)
-    }
-
-    /// Extends the lanes at once if the target can, and else doubles their width in steps.
-    fn widen_lanes(&mut self, node: Node) -> Value {
-        let halves = match node.opcode {
-            Opcode::ZExt => [Opcode::ZExtLow, Opcode::ZExtHigh],
-            _ => [Opcode::SExtLow, Opcode::SExtHigh],
-        };
-        let mut ty = self.ty(node.operand(0));
-        let part = self.actions.part_type(node.ty);
-        let is_one_step = !is_wide_vector(part) && part.element_bits() == 2 * ty.element_bits();
-        if !is_one_step && self.actions.has(node.opcode, part) {
-            let bits = VECTOR_BITS.max(part.lanes() * ty.element_bits());
-            let parts = self.parts_of_width(node.operand(0), bits);
-            let extend = |index: usize| {
-                let source = self.lanes_from(&parts, index as u32 * part.lanes(), part.lanes());
-                self.unary(halves[0], part, source)
-            };
-            let extended: Values = (0..node.ty.lanes().div_ceil(part.lanes()) as usize)
-                .map(extend)
-                .collect();
-            return self.join(node.ty, &extended);
-        }
-        let mut parts = self.narrow_parts(node.operand(0));
-        while ty != node.ty {
-            ty = resized_element(ty, 2 * ty.element_bits());
-            let extend =
-                |index: usize| self.unary(halves[index % 2], narrow_type(ty), parts[index / 2]);
-            parts = (0..ty.bits().div_ceil(VECTOR_BITS) as usize)
-                .map(extend)
-                .collect();
-        }
-        self.join_narrow(node.ty, &parts)
-    }
-
-    /// Changes the width of the lanes a register at a time, if the target has an intrinsic for that.
-    fn convert_by_intrinsic(&mut self, node: Node) -> Option<Value> {
-        let name = match node.opcode {
-            Opcode::Trunc | Opcode::FpTrunc => "internal.truncate",
-            Opcode::SiToFp | Opcode::FpToSi => "internal.convert.signed",
-            _ => "internal.convert.unsigned",
-        };
-        let source = node.operand(0);
-        let wider = std::cmp::max_by_key(node.ty, self.ty(source), |ty| ty.bits());
-        let part = self.actions.part_type(wider);
-        if !self.actions.has_predicates(part) {
-            return None;
-        }
-        let count = part.lanes();
-        let mut pieces = Values::new();
-        for start in (0..node.ty.lanes()).step_by(count as usize) {
-            let lanes =
-                (start..start + count).map(|it| if it < node.ty.lanes() { it } else { ANY_LANE });
-            let piece = self.shuffle(source, source, lanes);
-            pieces.push(self.vendor(name, &[piece], &[node.ty.vector(count)])?[0]);
-        }
-        let joined = self.join_pieces(pieces);
-        Some(self.shuffle(joined, joined, 0..node.ty.lanes()))
-    }
-
-    /// Lays vectors of one type end to end. If their number is no power of two, spare lanes follow.
-    pub(in crate::legalize) fn join_pieces(&mut self, mut pieces: Values) -> Value {
-        while pieces.len() > 1 {
-            let lanes = 2 * self.ty(pieces[0]).lanes();
-            let join = |pair: &[Value]| self.shuffle(pair[0], pair[pair.len() - 1], 0..lanes);
-            pieces = pieces.chunks(2).map(join).collect();
-        }
-        pieces[0]
-    }
-
-    /// Converts between integers and floats in the target's way, or through integer lanes of the
-    /// float's width.
-    fn convert_across_widths(&mut self, node: Node) -> Value {
-        if let Some(result) = self.convert_by_intrinsic(node) {
-            return result;
-        }
-        let source = node.operand(0);
-        let float = self.action_type(&node);
-        let is_to_float = node.ty.is_float();
-        let (integer, signed) = if is_to_float {
-            (self.ty(source), Opcode::SiToFp)
-        } else {
-            (node.ty, Opcode::FpToSi)
-        };
-        if self
-            .actions
-            .operation(signed, self.actions.part_type(float))
-            == Action::Custom
-        {
-            return self.lower_custom(node).unwrap_or_else(|| self.unroll(node));
-        }
-        if integer.element_bits() > float.element_bits()
-            || !self.actions.has(signed, self.actions.part_type(float))
-        {
-            return self.unroll(node);
-        }
-        if is_to_float {
-            let extension = Extension::of_signedness(node.opcode == signed);
-            let extended = self.resize(source, float.as_integer(), extension);
-            return self.unary(signed, float, extended);
-        }
-        let converted = self.unary(signed, float.as_integer(), source);
-        self.unary(Opcode::Trunc, node.ty, converted)
-    }
-}
-
-fn resized_element(ty: Type, bits: u32) -> Type {
-    ty.with_element(if ty.is_float() {
-        Type::float(bits)
-    } else {
-        Type::integer(bits)
-    })
 }

@@ -130,17 +130,25 @@ fn divide_narrow(legalizer: &mut Legalizer, opcode: Opcode, operands: [Value; 2]
 ///
 /// Multiplying by the inverse of an odd divisor maps its multiples, and nothing else, to the
 /// smallest numbers. A rotation deals with factors of two, and a bias with negative multiples.
-pub fn test_divisibility(
-    rewriter: &mut LegalRewriter,
-    remainder: &Node,
-    condition: Condition,
-) -> Option<Value> {
-    let [dividend, divisor] = remainder.operands();
-    let divisor = rewriter.input.constant(divisor).filter(|&it| it > 0)? as u64;
-    if divisor.is_power_of_two() || !matches!(remainder.ty, Type::I32 | Type::I64) {
+pub fn test_remainder(rewriter: &mut LegalRewriter, compare: &Node) -> Option<Value> {
+    let remainder = &rewriter.input.nodes[compare.operand(0)];
+    let condition = compare.condition();
+    if !matches!(remainder.opcode, Opcode::URem | Opcode::SRem)
+        || !condition.is_equality()
+        || rewriter.input.constant(compare.operand(1)) != Some(0)
+    {
         return None;
     }
-    let largest = low_bits(remainder.ty.bits());
+    let [dividend, divisor] = remainder.operands();
+    let divisor = rewriter.input.constant(divisor).filter(|&it| it > 0)? as u64;
+    let has_product = match remainder.ty.element() {
+        Type::I8 | Type::I16 => remainder.ty.is_vector(),
+        lane => matches!(lane, Type::I32 | Type::I64),
+    };
+    if divisor.is_power_of_two() || !has_product {
+        return None;
+    }
+    let largest = low_bits(remainder.ty.element_bits());
     let twos = divisor.trailing_zeros();
     let (bias, last_multiple) = if remainder.opcode == Opcode::SRem {
         let positive_multiples = largest / 2 / divisor;

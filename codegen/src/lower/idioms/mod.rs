@@ -14,15 +14,18 @@ mod ranges;
 mod routines;
 mod selects;
 mod strided;
+mod sums;
 mod three_way;
+mod transpose;
 mod truncation;
 
-use rcc_ir::{BlockId, Node, Opcode, Uses, Value};
+use rcc_ir::{BlockId, Flags, Node, Opcode, Uses, Value};
 
 use self::division::Divisions;
 use self::narrowing::Narrowing;
 pub use self::routines::inline_routine;
 use self::strided::StridedLoads;
+use self::sums::Sums;
 pub use self::three_way::ThreeWay;
 use super::LegalRewriter;
 
@@ -33,6 +36,7 @@ pub struct Idioms {
     divisions: Divisions,
     narrowing: Narrowing,
     strided: StridedLoads,
+    sums: Sums,
 }
 
 impl Idioms {
@@ -42,6 +46,7 @@ impl Idioms {
         self.divisions.clear();
         self.narrowing.clear();
         self.strided.clear();
+        self.sums.clear();
     }
 
     /// A better form of the input's `value`, a node of `block`, if there is one.
@@ -64,7 +69,7 @@ impl Idioms {
             Store => strided::store(rewriter, node),
             ICmp => rewrite_compare(rewriter, node),
             Select => selects::by_branch(rewriter, &mut self.uses, block, value),
-            Reduce => self.narrowing.sum_bytes(rewriter, node),
+            Reduce => sums::reduce(rewriter, &self.narrowing, node),
             _ => None,
         }
     }
@@ -77,7 +82,23 @@ impl Idioms {
     ) -> Option<Value> {
         match node.opcode {
             Opcode::Load => self.strided.load(rewriter, &mut self.uses, value),
-            Opcode::Shuffle => self.strided.take_field(rewriter, node),
+            Opcode::Shuffle => {
+                self.narrowing.note_splat(rewriter, value);
+                self.strided
+                    .take_field(rewriter, node)
+                    .or_else(|| lanes::compose_shuffles(rewriter, node))
+            }
+            Opcode::ICmp => division::test_remainder(rewriter, node),
+            Opcode::UiToFp if node.flags.contains(Flags::NON_NEGATIVE) => {
+                Some(rewriter.copy_node(node.with_opcode(Opcode::SiToFp)))
+            }
+            Opcode::Add
+                if let Some(sum) =
+                    self.sums
+                        .accumulate(rewriter, &self.narrowing, &mut self.uses, value) =>
+            {
+                Some(sum)
+            }
             Opcode::InsertLane => lanes::build_from_insertions(rewriter, node),
             Opcode::Trunc => self.narrowing.truncate(rewriter, node),
             _ => self.narrowing.compute(rewriter, value),
@@ -98,11 +119,7 @@ fn rewrite_compare(rewriter: &mut LegalRewriter, compare: &Node) -> Option<Value
             condition,
             input.constant(right)?,
         ),
-        Opcode::URem | Opcode::SRem
-            if condition.is_equality() && input.constant(right) == Some(0) =>
-        {
-            division::test_divisibility(rewriter, tested, condition)
-        }
+        Opcode::URem | Opcode::SRem => division::test_remainder(rewriter, compare),
         Opcode::Sub | Opcode::SExt => {
             let bound = input.constant(right)?;
             Some(ThreeWay::of(input, left)?.compare(rewriter, condition, bound))

@@ -1,6 +1,6 @@
 //! Interval arithmetic on the lanes of a vector.
 
-use rcc_ir::{Extension, Opcode, low_bits};
+use rcc_ir::{Extension, Function, Opcode, Value, low_bits};
 
 /// Shifts by this much or more are not followed, so no bound can overflow.
 const MAX_SHIFT: i64 = 16;
@@ -25,6 +25,21 @@ impl Range {
             _ => 0,
         };
         Self::new(least, least + (1 << bits) - 1)
+    }
+
+    /// What the definition of a scalar shows.
+    pub fn of_scalar(function: &Function, scalar: Value) -> Option<Self> {
+        let node = &function.nodes[scalar];
+        if let Some((_, mask)) = function.split_constant(scalar, Opcode::And) {
+            return u32::try_from(mask).is_ok().then_some(Self::new(0, mask));
+        }
+        let extension = match node.opcode {
+            Opcode::ZExt => Extension::Zero,
+            Opcode::SExt => Extension::Sign,
+            _ => return None,
+        };
+        let bits = function.ty(node.operand(0)).bits();
+        (bits <= u32::BITS).then(|| Self::of(bits, extension))
     }
 
     pub fn fits(self, bits: u32, extension: Extension) -> bool {

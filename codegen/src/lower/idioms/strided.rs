@@ -5,25 +5,29 @@
 //! v = load(p); r = shuffle(v, [0, 3, ...]); g = shuffle(v, [1, 4, ...])  =>  r, g, b = ld3(p)
 //! ```
 
-use rcc_ir::{ANY_LANE, Builder, Node, Opcode, Type, Uses, Value, Values};
+use rcc_ir::{ANY_LANE, Access, Builder, Node, Opcode, Type, Uses, Value, Values};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::legalize::Legalizer;
 use crate::lower::LegalRewriter;
 use crate::target::{Actions, StridedAccess, VECTOR_BITS, narrow_type};
+
+/// The numbers of fields that are looked for.
+const STRIDES: [u32; 3] = [2, 3, 4];
 
 /// The input's loads that have been taken apart, each with its fields in the output.
 #[derive(Default)]
 pub struct StridedLoads(FxHashMap<Value, Values>);
 
 /// Every `stride`-th lane of a vector, from the lane `index` on.
-struct Field {
-    stride: u32,
-    index: u32,
+pub struct Field {
+    pub stride: u32,
+    pub index: u32,
 }
 
 /// The field that `shuffle` takes from its first operand, if it takes one.
-fn field_taken(rewriter: &LegalRewriter, shuffle: &Node) -> Option<Field> {
+pub fn field_taken(rewriter: &LegalRewriter, shuffle: &Node) -> Option<Field> {
     let mask = rewriter.function().mask(shuffle);
     let all = rewriter.input.ty(shuffle.operand(0)).lanes();
     let stride = all / shuffle.ty.lanes();
@@ -48,6 +52,44 @@ fn chunk_type(actions: &Actions, ty: Type) -> Option<Type> {
     }
 }
 
+fn access_for(actions: &Actions, stride: u32) -> Option<&'static StridedAccess> {
+    actions
+        .strided_accesses
+        .iter()
+        .find(|it| it.stride == stride)
+}
+
+/// Whether there is a short way to load and store structures of this many fields of type `ty`.
+fn moves_fields(legalizer: &Legalizer, ty: Type, stride: u32) -> bool {
+    match access_for(legalizer.actions, stride) {
+        Some(_) => chunk_type(legalizer.actions, ty).is_some(),
+        None => legalizer.transposes(ty, stride),
+    }
+}
+
+fn load_fields(
+    legalizer: &mut Legalizer,
+    access: &StridedAccess,
+    start: Value,
+    ty: Type,
+) -> Option<Values> {
+    let chunk = chunk_type(legalizer.actions, ty)?;
+    let results = vec![chunk; access.stride as usize];
+    let mut chunks = SmallVec::<[Values; 2]>::new();
+    for offset in (0..ty.bytes()).step_by(chunk.bytes() as usize) {
+        let address = legalizer.offset(start, access.stride * offset);
+        chunks.push(legalizer.vendor(access.load, &[address], &results)?);
+    }
+    let field = |index: usize| match &chunks[..] {
+        [only] => only[index],
+        _ => {
+            let parts: Values = chunks.iter().map(|fields| fields[index]).collect();
+            legalizer.join(ty, &parts)
+        }
+    };
+    Some((0..results.len()).map(field).collect())
+}
+
 impl StridedLoads {
     #[inline]
     pub fn clear(&mut self) {
@@ -65,14 +107,13 @@ impl StridedLoads {
         load: Value,
     ) -> Option<Value> {
         let input = rewriter.input;
-        let actions = rewriter.output.actions;
         let node = input.nodes[load];
         // Most loads fit no access by their type alone, and so need no search for their uses.
-        let has_fields = |access: &StridedAccess| {
-            let field = node.ty.vector(node.ty.lanes() / access.stride);
-            node.ty.lanes().is_multiple_of(access.stride) && chunk_type(actions, field).is_some()
+        let has_fields = |stride: u32| {
+            let field = node.ty.vector(node.ty.lanes() / stride);
+            node.ty.lanes().is_multiple_of(stride) && moves_fields(&rewriter.output, field, stride)
         };
-        if !actions.strided_accesses.iter().any(has_fields) || node.has_effect() {
+        if !STRIDES.into_iter().any(has_fields) || node.has_effect() {
             return None;
         }
         let mut users = uses
@@ -82,30 +123,18 @@ impl StridedLoads {
             .map(|&it| &input.nodes[it]);
         let shuffle = users.find(|it| it.opcode == Opcode::Shuffle && it.operand(0) == load)?;
         let stride = field_taken(rewriter, shuffle)?.stride;
-        let access = actions
-            .strided_accesses
-            .iter()
-            .find(|it| it.stride == stride)?;
-        let chunk = chunk_type(actions, shuffle.ty)?;
-
+        if !STRIDES.contains(&stride) || !moves_fields(&rewriter.output, shuffle.ty, stride) {
+            return None;
+        }
+        let whole = rewriter.copy_node(node);
         let start = rewriter.mapped(node.pointer());
         let legalizer = &mut rewriter.output;
-        let results = vec![chunk; stride as usize];
-        let mut chunks = SmallVec::<[Values; 2]>::new();
-        for offset in (0..node.ty.bytes()).step_by((stride * chunk.bytes()) as usize) {
-            let address = legalizer.offset(start, offset);
-            chunks.push(legalizer.vendor(access.load, &[address], &results)?);
-        }
-        let field = |index: usize| match &chunks[..] {
-            [only] => only[index],
-            _ => {
-                let parts: Values = chunks.iter().map(|fields| fields[index]).collect();
-                legalizer.join(shuffle.ty, &parts)
-            }
+        let fields = match access_for(legalizer.actions, stride) {
+            Some(access) => load_fields(legalizer, access, start, shuffle.ty)?,
+            None => legalizer.split_fields(whole, shuffle.ty, stride as usize),
         };
-        self.0
-            .insert(load, (0..stride as usize).map(field).collect());
-        Some(rewriter.copy_node(node))
+        self.0.insert(load, fields);
+        Some(whole)
     }
 
     pub fn take_field(&self, rewriter: &LegalRewriter, shuffle: &Node) -> Option<Value> {
@@ -123,27 +152,50 @@ pub fn store(rewriter: &mut LegalRewriter, store: &Node) -> Option<Value> {
     if shuffle.opcode != Opcode::Shuffle || !is_plain {
         return None;
     }
-    store_fields(rewriter, shuffle, store.pointer())
-}
-
-fn store_fields(rewriter: &mut LegalRewriter, shuffle: &Node, pointer: Value) -> Option<Value> {
-    let actions = rewriter.output.actions;
     let mask = rewriter.shuffle_mask(shuffle);
-    let mut accesses = actions.strided_accesses.iter();
-    let access = accesses.find(|it| interleaves(&mask, it.stride as usize))?;
-    let chunk = chunk_type(
-        actions,
-        shuffle.ty.vector(shuffle.ty.lanes() / access.stride),
-    )?;
+    let stride = STRIDES
+        .into_iter()
+        .find(|&it| interleaves(&mask, it as usize))?;
+    let ty = shuffle.ty.vector(shuffle.ty.lanes() / stride);
+    if !moves_fields(&rewriter.output, ty, stride) {
+        return None;
+    }
     let [first, second] = shuffle.operands().map(|it| rewriter.mapped(it));
-    let start = rewriter.mapped(pointer);
-    for (index, lanes) in (0..).zip(mask.chunks((access.stride * chunk.lanes()) as usize)) {
-        let field = |&lane: &u32| rewriter.shuffle(first, second, lane..lane + chunk.lanes());
-        let mut operands: Values = lanes[..access.stride as usize].iter().map(field).collect();
-        operands.push(rewriter.offset(start, index * access.stride * chunk.bytes()));
-        rewriter.output.vendor(access.store, &operands, &[])?;
+    let field = |&lane: &u32| rewriter.shuffle(first, second, lane..lane + ty.lanes());
+    let fields: Values = mask[..stride as usize].iter().map(field).collect();
+    let start = rewriter.mapped(store.pointer());
+    let legalizer = &mut rewriter.output;
+    match access_for(legalizer.actions, stride) {
+        Some(access) => store_fields(legalizer, access, start, &fields)?,
+        None => store_transposed(legalizer, store.access(), start, &fields),
     }
     Some(start)
+}
+
+fn store_fields(
+    legalizer: &mut Legalizer,
+    access: &StridedAccess,
+    start: Value,
+    fields: &[Value],
+) -> Option<()> {
+    let ty = legalizer.ty(fields[0]);
+    let count = chunk_type(legalizer.actions, ty)?.lanes();
+    for lane in (0..ty.lanes()).step_by(count as usize) {
+        let chunk = |&field: &Value| legalizer.shuffle(field, field, lane..lane + count);
+        let mut operands: Values = fields.iter().map(chunk).collect();
+        operands.push(legalizer.offset(start, access.stride * lane * ty.element().bytes()));
+        legalizer.vendor(access.store, &operands, &[])?;
+    }
+    Some(())
+}
+
+fn store_transposed(legalizer: &mut Legalizer, mut access: Access, start: Value, fields: &[Value]) {
+    let bytes = VECTOR_BITS / 8;
+    access.alignment_log2 = access.alignment_log2.min(bytes.ilog2() as u8);
+    for (index, block) in (0..).zip(legalizer.join_fields(fields)) {
+        let address = legalizer.offset(start, index * bytes);
+        legalizer.store(block, address, access);
+    }
 }
 
 /// Whether `mask` takes its lanes from `stride` runs in turn.

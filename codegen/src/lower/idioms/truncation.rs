@@ -1,7 +1,6 @@
 //! Vector operations that the input spells as a truncation of wider arithmetic.
 //!
-//! A target may have the intrinsics `internal.average`, and `internal.pack.signed` and `.unsigned`,
-//! which saturate the signed lanes of two registers to half their width.
+//! A target may have the intrinsics `internal.average` and `internal.multiply.fractions`.
 
 use rcc_ir::{Builder, Extension, Function, Node, Opcode, Type, Value, Values};
 
@@ -9,10 +8,6 @@ use super::narrowing::Narrowing;
 use super::ranges::Range;
 use crate::legalize::Legalizer;
 use crate::lower::LegalRewriter;
-use crate::target::narrow_type;
-
-const PACK_SIGNED: &str = "internal.pack.signed";
-const PACK_UNSIGNED: &str = "internal.pack.unsigned";
 
 impl Narrowing {
     pub fn truncate(&self, rewriter: &mut LegalRewriter, node: &Node) -> Option<Value> {
@@ -25,8 +20,12 @@ impl Narrowing {
         }
         let found = match split_any(input, wide, [Opcode::LShr, Opcode::AShr]) {
             Some((sum, 1)) => self.average(rewriter, sum, ty),
-            Some((product, 16)) if ty.element() == Type::I16 => {
-                self.upper_product(rewriter, product, ty)
+            Some((product, amount))
+                if ty.element() == Type::I16 && input.ty(wide).element() == Type::I32 =>
+            {
+                let extension = Extension::of_signedness(input.nodes[wide].opcode == Opcode::AShr);
+                self.multiply_fractions(rewriter, product, amount, ty)
+                    .or_else(|| self.shifted_product(rewriter, product, amount, extension))
             }
             _ if input.nodes[wide].opcode == Opcode::USubSat => {
                 self.subtract_saturating(rewriter, wide, ty)
@@ -47,7 +46,8 @@ impl Narrowing {
         let ([left, right], extension) = self.both_in(rewriter, ty, terms)?;
         if rounds_up
             && extension == Extension::Zero
-            && let Some(average) = average_natively(&mut rewriter.output, left, right)
+            && let Some(average) =
+                for_each_part(&mut rewriter.output, "internal.average", [left, right])
         {
             return Some(average);
         }
@@ -62,30 +62,77 @@ impl Narrowing {
         Some(rewriter.binary(adjust, joined, half))
     }
 
-    /// `trunc((ext(a) * ext(b)) >> 16)  =>  high(a * b)`
-    fn upper_product(
+    /// `trunc((ext(a) * ext(b)) >> n)  =>  high(a * b) << 16 - n | a * b >> n`, for words.
+    fn shifted_product(
         &self,
         rewriter: &mut LegalRewriter,
         product: Value,
-        ty: Type,
+        amount: i64,
+        shift: Extension,
     ) -> Option<Value> {
-        let factors = rewriter.input.nodes[product].operands_if(Opcode::Mul)?;
-        let ([left, right], extension) = self.both_in(rewriter, ty, factors)?;
-        let opcode = extension.multiply_high();
-        let has_it = rewriter.output.actions.has(opcode, narrow_type(ty));
-        has_it.then(|| rewriter.binary(opcode, left, right))
+        let node = &rewriter.input.nodes[product];
+        let ty = node.ty.with_element(Type::I16);
+        if rewriter.output.actions.has_widening_arithmetic && amount < 16
+            || !(1..32).contains(&amount)
+            || self.get(rewriter, product).is_some()
+        {
+            return None;
+        }
+        let ([left, right], extension) =
+            self.both_in(rewriter, ty, node.operands_if(Opcode::Mul)?)?;
+        let high = rewriter.binary(extension.multiply_high(), left, right);
+        if amount >= 16 {
+            return Some(rewriter.with_constant(shift.shift_right(), high, amount - 16));
+        }
+        let low = rewriter.binary(Opcode::Mul, left, right);
+        let low = rewriter.with_constant(Opcode::LShr, low, amount);
+        let high = rewriter.with_constant(Opcode::Shl, high, 16 - amount);
+        Some(rewriter.binary(Opcode::Or, high, low))
     }
 
-    /// `trunc(clamp(x, 0, 255))  =>  pack_unsigned(x)`, halving the width in steps.
+    /// `trunc((sext(a) * sext(b) + 0x4000) >> 15)`, the rounded product of two fractions.
+    fn multiply_fractions(
+        &self,
+        rewriter: &mut LegalRewriter,
+        sum: Value,
+        amount: i64,
+        ty: Type,
+    ) -> Option<Value> {
+        let (product, half) = rewriter.input.split_constant(sum, Opcode::Add)?;
+        let factors = rewriter.input.nodes[product].operands_if(Opcode::Mul)?;
+        let (factors, extension) = self.both_in(rewriter, ty, factors)?;
+        if (half, amount, extension) != (1 << 14, 15, Extension::Sign) {
+            return None;
+        }
+        for_each_part(&mut rewriter.output, "internal.multiply.fractions", factors)
+    }
+
+    /// `trunc(clamp(x, 0, 255))  =>  saturate(x)`. A bound that `x` keeps anyway need not be given.
     fn saturate(&self, rewriter: &mut LegalRewriter, clamped: Value, ty: Type) -> Option<Value> {
-        let (value, range) = unclamped(rewriter.input, clamped)?;
+        let (value, [least, most]) = unclamped(rewriter.input, clamped, |it| {
+            self.get(rewriter, it)
+                .is_some_and(|it| it.range.is_unsigned())
+        })?;
         let bits = ty.element_bits();
-        let last_pack = match range {
-            _ if range == Range::of(bits, Extension::Sign) => PACK_SIGNED,
-            _ if range == Range::of(bits, Extension::Zero) => PACK_UNSIGNED,
-            _ => return None,
+        let narrowed = self.get(rewriter, value);
+        let is_range = |&extension: &Extension| {
+            let room = Range::of(bits, extension);
+            let is_kept =
+                |bound: Option<i64>, limit, keeps: bool| bound.map_or(keeps, |it| it == limit);
+            is_kept(
+                least,
+                room.least,
+                narrowed.is_some_and(|it| it.range.least >= room.least),
+            ) && is_kept(
+                most,
+                room.most,
+                narrowed.is_some_and(|it| it.range.most <= room.most),
+            )
         };
-        let source = match self.get(rewriter, value) {
+        let extension = [Extension::Zero, Extension::Sign]
+            .into_iter()
+            .find(is_range)?;
+        let source = match narrowed {
             Some(narrowed)
                 if bits < u32::BITS && narrowed.range.fits(2 * bits, Extension::Sign) =>
             {
@@ -94,18 +141,9 @@ impl Narrowing {
             _ => rewriter.mapped(value),
         };
         let legalizer = &mut rewriter.output;
-        let mut parts = legalizer.narrow_parts(source);
-        while legalizer.ty(parts[0]).element_bits() > bits {
-            let half = legalizer.ty(parts[0]).element_bits() / 2;
-            let name = if half == bits { last_pack } else { PACK_SIGNED };
-            let packed = narrow_type(Type::integer(half));
-            let pack = |pair: &[Value]| {
-                let operands = [pair[0], pair[pair.len() - 1]];
-                Some(legalizer.vendor(name, &operands, &[packed])?[0])
-            };
-            parts = parts.chunks(2).map(pack).collect::<Option<_>>()?;
-        }
-        Some(legalizer.join_narrow(ty, &parts))
+        legalizer
+            .can_saturate(legalizer.ty(source), ty, extension)
+            .then(|| legalizer.saturate(source, ty, extension))
     }
 
     /// `trunc(usub_sat(zext(a), b))  =>  usub_sat(a, trunc(umin(b, MAX)))`
@@ -130,18 +168,27 @@ impl Narrowing {
     }
 }
 
-fn average_natively(legalizer: &mut Legalizer, left: Value, right: Value) -> Option<Value> {
-    let ty = legalizer.ty(left);
-    let part = legalizer.actions.part_type(ty);
-    let mut averages = Values::new();
-    for (left, right) in legalizer
-        .parts(left)
+/// Applies an intrinsic to each pair of registers.
+fn for_each_part(legalizer: &mut Legalizer, name: &str, operands: [Value; 2]) -> Option<Value> {
+    let ty = legalizer.ty(operands[0]);
+    let is_whole = legalizer
+        .actions
+        .has(Opcode::Add, legalizer.actions.part_type(ty));
+    let [left, right] = operands.map(|it| {
+        if is_whole {
+            legalizer.parts(it)
+        } else {
+            legalizer.narrow_parts(it)
+        }
+    });
+    let apply =
+        |(left, right)| Some(legalizer.vendor(name, &[left, right], &[legalizer.ty(left)])?[0]);
+    let results: Values = left
         .into_iter()
-        .zip(legalizer.parts(right))
-    {
-        averages.push(legalizer.vendor("internal.average", &[left, right], &[part])?[0]);
-    }
-    Some(legalizer.join(ty, &averages))
+        .zip(right)
+        .map(apply)
+        .collect::<Option<_>>()?;
+    Some(legalizer.join_narrow(ty, &results))
 }
 
 /// The first operand and the constant second operand of `value`, if it has either opcode.
@@ -166,14 +213,23 @@ fn terms_of(input: &Function, sum: Value) -> Option<([Value; 2], bool)> {
     })
 }
 
-/// The signed value that `clamped` keeps within a constant range.
-fn unclamped(input: &Function, clamped: Value) -> Option<(Value, Range)> {
-    if let Some((inner, least)) = input.split_constant(clamped, Opcode::SMax) {
-        let (value, most) = input.split_constant(inner, Opcode::SMin)?;
-        return Some((value, Range::new(least, most)));
+/// The signed value that `clamped` keeps above a constant, below one, or both.
+fn unclamped(
+    input: &Function,
+    clamped: Value,
+    is_unsigned: impl Fn(Value) -> bool,
+) -> Option<(Value, [Option<i64>; 2])> {
+    let bounded = |value, opcode| match input.split_constant(value, opcode) {
+        Some((inner, bound)) => (inner, Some(bound)),
+        None => (value, None),
+    };
+    if let (inner, least @ Some(_)) = bounded(clamped, Opcode::SMax) {
+        let (value, most) = bounded(inner, Opcode::SMin);
+        return Some((value, [least, most]));
     }
     let (inner, most) = split_any(input, clamped, [Opcode::SMin, Opcode::UMin])?;
-    let (value, least) = input.split_constant(inner, Opcode::SMax)?;
-    let keeps_order = least >= 0 || input.nodes[clamped].opcode == Opcode::SMin;
-    keeps_order.then_some((value, Range::new(least, most)))
+    let (value, least) = bounded(inner, Opcode::SMax);
+    let keeps_order = input.nodes[clamped].opcode == Opcode::SMin
+        || least.map_or(is_unsigned(value), |it| it >= 0);
+    keeps_order.then_some((value, [least, Some(most)]))
 }

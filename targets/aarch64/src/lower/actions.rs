@@ -35,7 +35,8 @@ const ROWS: &[ActionRow] = &[
     (ALWAYS, Legal,  &[Floor, Ceil, FTrunc, Rint, NearbyInt],    ALL_FLOATS),
     (ALWAYS, Legal,  &[Round, RoundEven],                        ALL_FLOATS),
     (ALWAYS, Legal,  &[FpToSi, FpToUi, SiToFp, UiToFp],          ALL_FLOATS),
-    (ALWAYS, Legal,  &[FpToSiSat, FpToUiSat, FpToSiRounded],     FLOATS),
+    (ALWAYS, Legal,  &[FpToSiSat, FpToUiSat],                    ALL_FLOATS),
+    (ALWAYS, Legal,  &[FpToSiRounded],                           FLOATS),
     (ALWAYS, Legal,  &[FpExt],                                   &[Type::F64]),
     (ALWAYS, Custom, &[FpTrunc],                                 &[Type::F32]),
 
@@ -48,7 +49,9 @@ const ROWS: &[ActionRow] = &[
     (ALWAYS, Custom, &[Reduce],                                  INTEGER_VECTORS),
     (ALWAYS, Legal,  &[Mul, UMulHigh, SMulHigh, LeadingZeros],   SMALL_LANES),
     (ALWAYS, Legal,  &[UMin, UMax, SMin, SMax],                  SMALL_LANES),
-    (ALWAYS, Custom, &[Mul],                                     &[Type::V2I64]),
+    (ALWAYS, Legal,  &[PackSigned, PackUnsigned],                SMALL_LANES),
+    (ALWAYS, Legal,  &[BitReverse],                              &[Type::V16I8]),
+    (ALWAYS, Custom, &[Mul],                                     &[Type::V8I16, Type::V4I32, Type::V2I64]),
 ];
 
 pub fn new(features: Features, float_use: FloatUse) -> Actions {
@@ -77,7 +80,13 @@ pub fn new(features: Features, float_use: FloatUse) -> Actions {
 fn with_vectors(features: Features) -> Actions {
     let mut actions = Actions::default();
     actions.extracts_fields = true;
+    actions.has_widening_arithmetic = true;
     actions.strided_accesses = &[
+        StridedAccess {
+            stride: 2,
+            load: "aarch64.neon.ld2",
+            store: "aarch64.neon.st2",
+        },
         StridedAccess {
             stride: 3,
             load: "aarch64.neon.ld3",

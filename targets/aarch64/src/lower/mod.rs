@@ -2,11 +2,13 @@
 
 pub mod actions;
 pub mod atomics;
+mod multiply;
 mod shuffle;
+mod sums;
 pub mod system;
 
 use rcc_codegen::machine::{MachineOpcode, RegisterSet};
-use rcc_codegen::target::{Actions, CallingConvention, Features, LegalBuilder, Lowering};
+use rcc_codegen::target::{Actions, CallingConvention, Features, LegalBuilder, Lowering, Summands};
 use rcc_ir::{Builder, Extension, Node, Opcode, Type, Value};
 
 use crate::features::TAGGED_VARIABLES;
@@ -26,11 +28,20 @@ impl Lowering for AArch64 {
             }
             Opcode::ReadRegister | Opcode::WriteRegister => system::access_register(builder, node),
             Opcode::FpExt | Opcode::FpTrunc => convert_float(builder, node),
-            Opcode::Mul => multiply_doublewords(builder, node),
+            Opcode::Mul => multiply::lower(builder, node),
             Opcode::Reduce => reduce(builder, node),
             Opcode::Shuffle => Some(shuffle::lower(builder, node)),
             _ => None,
         }
+    }
+
+    fn add_up(
+        &self,
+        builder: &mut dyn LegalBuilder,
+        total: Value,
+        summands: Summands,
+    ) -> Option<Value> {
+        sums::add_up(builder, total, summands)
     }
 
     fn features(&self) -> Features {
@@ -95,39 +106,6 @@ fn rewrap(builder: &mut dyn LegalBuilder, float: Value, ty: Type) -> Value {
     let bits = builder.bits_of(float);
     let resized = builder.resize(bits, ty.as_integer(), Extension::Any);
     builder.bitcast(ty, resized)
-}
-
-/// Lanes of 64 bits can be multiplied only if both factors are extended from 32.
-fn multiply_doublewords(builder: &mut dyn LegalBuilder, mut node: Node) -> Option<Value> {
-    let extension = builder.node(node.operand(0)).opcode;
-    let fits: fn(i64) -> bool = match extension {
-        Opcode::SExtLow | Opcode::SExtHigh => |factor| i32::try_from(factor).is_ok(),
-        Opcode::ZExtLow | Opcode::ZExtHigh => |factor| u32::try_from(factor).is_ok(),
-        _ => return None,
-    };
-    let second = builder.node(node.operand(1));
-    let narrow = match second.opcode {
-        Opcode::Constant if fits(second.immediate()) => {
-            Some(builder.constant(Type::V4I32, second.immediate()))
-        }
-        Opcode::Splat => {
-            let scalar = builder.node(second.operand(0));
-            let is_signed = matches!(extension, Opcode::SExtLow | Opcode::SExtHigh);
-            let is_alike = scalar.opcode
-                == if is_signed {
-                    Opcode::SExt
-                } else {
-                    Opcode::ZExt
-                };
-            is_alike.then(|| builder.unary(Opcode::Splat, Type::V4I32, scalar.operand(0)))
-        }
-        _ => None,
-    };
-    if let Some(narrow) = narrow {
-        let extended = builder.append(Node::new(extension, node.ty, [narrow]));
-        node.set_operand(1, extended);
-    }
-    (builder.node(node.operand(1)).opcode == extension).then(|| builder.append(node))
 }
 
 /// The instructions that fold lanes of 8, 16 and 32 bits.

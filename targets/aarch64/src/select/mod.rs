@@ -28,6 +28,8 @@ include!(concat!(env!("OUT_DIR"), "/patterns.rs"));
 
 const CALL_THROUGH_MEMORY: Option<CallThroughMemory> = None;
 
+const READ_FROM_MEMORY: ReadFromMemory = |_, _, _| None;
+
 /// Every instruction that writes a 32-bit register clears its upper half, and the patterns of these
 /// operations all end in one.
 const CLEARS_UPPER_HALF: OpcodeSet = BASIC_INTEGER_OPERATIONS;

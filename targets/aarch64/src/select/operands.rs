@@ -153,3 +153,31 @@ pub fn unsigned_word(selector: &Selector, value: Value) -> bool {
         _ => within(selector, value, 0, u32::MAX.into()),
     }
 }
+
+pub fn phi(selector: &Selector, value: Value) -> bool {
+    selector.node(value).opcode == Opcode::Phi
+}
+
+/// Whether a constant has just this many low bits set.
+pub fn low_mask(selector: &Selector, value: Value, bits: u32) -> bool {
+    selector.function.constant(value) == Some((1 << bits) - 1)
+}
+
+/// Whether two constant amounts add up to the width of a lane.
+pub fn complements(selector: &Selector, amount: Value, other: Value) -> bool {
+    let bits = i64::from(selector.node(amount).ty.element_bits());
+    let both = selector
+        .function
+        .constant(amount)
+        .zip(selector.function.constant(other));
+    both.is_some_and(|(amount, other)| (1..bits).contains(&amount) && other == bits - amount)
+}
+
+/// Whether adding `half` rounds a shift by `amount`, which is a constant of at most `most`.
+pub fn rounded_by(selector: &Selector, amount: Value, half: Value, most: i64) -> bool {
+    let amount = selector
+        .function
+        .constant(amount)
+        .filter(|it| (1..=most).contains(it));
+    amount.is_some_and(|amount| selector.function.constant(half) == Some(1 << (amount - 1)))
+}

@@ -154,6 +154,7 @@ impl Table {
              values: Entries::new(&[\n{}]),\nflags: Entries::new(&[\n{}]),\nsteps: &[\n{}],\n\
              guards: &[\n{}],\nfunctions: &[\n{}],\nrules: &[\n{}],\nactions: &[\n{}],\nfiles: &[{}],\n\
              vendor: &VENDOR_TABLE,\ncall_through_memory: CALL_THROUGH_MEMORY,\n\
+             read_from_memory: READ_FROM_MEMORY,\n\
              clears_upper_half: CLEARS_UPPER_HALF,\n}};\n",
             self.value_entries,
             self.flag_entries,

@@ -9,10 +9,11 @@ use super::Checked;
 use super::syntax::Expression;
 
 /// The names that every rule has, with their Rust code.
-const BUILT_IN: [(&str, Sort, &str); 5] = [
+const BUILT_IN: [(&str, Sort, &str); 6] = [
     ("root", Sort::Value, "*n"),
     ("bits", Sort::Number, "Number::from(n.ty.element_bits())"),
     ("scalar", Sort::Number, "is_scalar_integer(n.ty)"),
+    ("integer", Sort::Number, "has_integer_lanes(n.ty)"),
     ("optimizing", Sort::Number, "is_optimizing(s)"),
     ("legalized", Sort::Number, "s.is_legalized()"),
 ];

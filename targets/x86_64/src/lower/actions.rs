@@ -61,9 +61,9 @@ const NARROW: &[ActionRow] = &[
     (ALWAYS, Custom, &[BuildVector, InsertLane, ExtractLane, Shuffle, Select], FLOAT_VECTORS),
     (ALWAYS, Legal,  &[LaneMask],                                              INTEGER_VECTORS),
     (ALWAYS, Custom, &[SExtLow, SExtHigh],                                     &[Type::V8I16, Type::V4I32]),
-    (SSE41,  Custom, &[SExtHigh],                                              &[Type::V2I64]),
+    (ALWAYS, Custom, &[SExtLow, SExtHigh],                                     &[Type::V2I64]),
+    (ALWAYS, Legal,  &[Splat],                                                 INTEGER_VECTORS),
     (ALWAYS, Legal,  &[SExtHigh],                                              &[Type::V2F64]),
-    (ALWAYS, Custom, &[Narrow],                                                &[Type::V16I8, Type::V8I16]),
     (ALWAYS, Legal,  &[Narrow],                                                &[Type::V4F32]),
 ];
 
@@ -138,6 +138,7 @@ fn with_vectors(features: Features) -> Actions {
     actions.widest_merged_store = 16;
     actions.moves_floats_by_flags = false;
     actions.multiplies_in_halves = features & SSE41 == 0;
+    actions.permutes_bytes = features & SSE41 != 0;
     // Fast dividers came with the CPUs that have this feature.
     actions.bypasses_division = features & SHA == 0;
 
@@ -221,6 +222,12 @@ fn set_integer_arithmetic(actions: &mut Actions, features: Features, all: &[Type
         (ALWAYS, Legal,  &[SAddSat, UAddSat, SSubSat, USubSat],  &[bytes, words]),
         (ALWAYS, Legal,  &[UMin, UMax],                          &[bytes]),
         (ALWAYS, Legal,  &[Mul, UMulHigh, SMulHigh, SMin, SMax], &[words]),
+        (ALWAYS, Legal,  &[PackSigned],                          &[bytes, words]),
+        (ALWAYS, Legal,  &[PackUnsigned],                        &[bytes]),
+        (SSE41,  Legal,  &[PackUnsigned],                        &[words]),
+        (ALWAYS, Custom, &[PopCount],                            all),
+        (SSSE3,  Custom, &[LeadingZeros],                        all),
+        (SSSE3,  Custom, &[BitReverse],                          &[bytes]),
         (SSSE3,  Custom, &[RotateLeft, RotateRight],             &[words, doublewords, quadwords]),
         (SSSE3,  Legal,  &[Abs],                                 &[bytes, words, doublewords]),
         (SSE41,  Legal,  &[SMin, SMax, UMin, UMax],              &[bytes, words, doublewords]),
@@ -237,7 +244,8 @@ fn set_float_arithmetic(actions: &mut Actions, features: Features, both: &[Type]
     actions.set_rows(features, &[
         (ALWAYS, Legal,  &[FAdd, FSub, FMul, FDiv, Sqrt, FCmp], both),
         (ALWAYS, Legal,  &[SiToFp, FpToSi],                     singles),
-        (ALWAYS, Custom, &[UiToFp],                             singles),
+        (ALWAYS, Custom, &[UiToFp, FpToUi],                     singles),
+        (ALWAYS, Custom, &[FpToSiSat, FpToUiSat],               singles),
         (ALWAYS, Custom, &[SiToFp, FpToSi],                     doubles),
         (ALWAYS, Legal,  &[SExtLow],                            doubles),
         (SSE41,  Legal,  ROUNDINGS,                             both),

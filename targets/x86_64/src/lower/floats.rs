@@ -1,10 +1,10 @@
-//! Fused multiply-add, and conversions that change the width of a float or a lane.
+//! Fused multiply-add, and conversions that change the width of a float.
 
-use rcc_codegen::target::{LegalBuilder, is_wide_vector};
-use rcc_ir::{Builder, Condition, Extension, Node, Opcode, Type, Value, Values};
+use rcc_codegen::target::LegalBuilder;
+use rcc_ir::{Builder, Condition, Extension, Node, Opcode, Type, Value};
 
 use super::has;
-use crate::features::{AVX512DQ, F16C};
+use crate::features::F16C;
 use crate::instructions::*;
 
 /// The first operand of `value`, if it has this opcode.
@@ -95,91 +95,4 @@ pub fn resize(builder: &mut dyn LegalBuilder, node: Node) -> Value {
         }
         _ => builder.call_library(node),
     }
-}
-
-/// uitofp(x)  =>  sitofp(x >> 16) * 65536 + sitofp(x & 0xffff), in which only the sum is rounded.
-pub fn unsigned_to_singles(builder: &mut dyn LegalBuilder, node: Node) -> Value {
-    let [high, low] = [(Opcode::LShr, 16), (Opcode::And, 0xffff)].map(|(opcode, constant)| {
-        let half = builder.with_constant(opcode, node.operand(0), constant);
-        builder.unary(Opcode::SiToFp, node.ty, half)
-    });
-    let raised = builder.with_constant(Opcode::FMul, high, 65536_f32.to_bits());
-    builder.binary(Opcode::FAdd, raised, low)
-}
-
-/// Converts between vectors of doubles and of integers, of any length. Only signed doublewords have
-/// instructions.
-pub fn convert_doubles(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
-    let source = node.operand(0);
-    let is_to_float = node.ty.is_float();
-    let integers = if is_to_float {
-        builder.ty(source)
-    } else {
-        node.ty
-    };
-    let is_signed = matches!(node.opcode, Opcode::SiToFp | Opcode::FpToSi);
-    if integers.element_bits() == 64
-        && has(builder, AVX512DQ)
-        && builder.actions().has_predicates(node.ty)
-    {
-        return Some(builder.append(node));
-    }
-    if integers.element_bits() + u32::from(!is_signed) > 32 {
-        return None;
-    }
-    Some(if is_to_float {
-        integers_to_doubles(builder, source, Extension::of_signedness(is_signed))
-    } else {
-        doubles_to_integers(builder, source, integers)
-    })
-}
-
-fn integers_to_doubles(
-    builder: &mut dyn LegalBuilder,
-    source: Value,
-    extension: Extension,
-) -> Value {
-    let doubles = builder.ty(source).with_element(Type::F64);
-    let part = builder.actions().part_type(doubles);
-    let doublewords = doubles.with_element(Type::I32);
-    let extended = builder.resize(source, doublewords, extension);
-    if extended != source && builder.actions().has_predicates(part) {
-        return builder.unary(Opcode::SiToFp, doubles, extended);
-    }
-    let sources = builder.narrow_parts(extended);
-    let convert = |start| {
-        let lanes = builder.lanes_from(&sources, start, part.lanes());
-        super::native(builder, CVTDQ2PDrr, part, &[lanes])
-    };
-    let parts: Values = (0..doubles.lanes())
-        .step_by(part.lanes() as usize)
-        .map(convert)
-        .collect();
-    builder.join(doubles, &parts)
-}
-
-fn doubles_to_integers(builder: &mut dyn LegalBuilder, source: Value, integers: Type) -> Value {
-    let part = builder.actions().part_type(builder.ty(source));
-    let doublewords = integers.with_element(Type::I32);
-    if doublewords != integers && builder.actions().has_predicates(part) {
-        let converted = builder.unary(Opcode::FpToSi, doublewords, source);
-        return builder.resize(converted, integers, Extension::Any);
-    }
-    let opcode = if is_wide_vector(part) {
-        CVTTPD2DQrr_Y
-    } else {
-        CVTTPD2DQrr
-    };
-    let mut parts = builder.parts(source);
-    parts
-        .iter_mut()
-        .for_each(|part| *part = builder.native(opcode, Type::V4I32, &[*part], 0));
-    if !is_wide_vector(part) {
-        parts = parts
-            .chunks(2)
-            .map(|pair| builder.shuffle(pair[0], pair[pair.len() - 1], [0, 1, 4, 5]))
-            .collect();
-    }
-    let converted = builder.join_narrow(doublewords, &parts);
-    builder.resize(converted, integers, Extension::Any)
 }

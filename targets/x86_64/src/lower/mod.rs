@@ -2,16 +2,20 @@
 
 pub mod actions;
 mod arithmetic;
+mod bits;
+mod conversions;
 mod floats;
 mod lanes;
 mod multiply;
 mod resize;
+mod shifts;
 mod shuffle;
+mod sums;
 pub mod system;
 
 use rcc_codegen::machine::{MachineFunction, MachineOpcode, RegisterSet};
 use rcc_codegen::target::{
-    Actions, CallingConvention, Features, LegalBuilder, Lowering, narrow_type,
+    Actions, CallingConvention, Features, LegalBuilder, Lowering, Summands, narrow_type,
 };
 use rcc_ir::{
     Access, Builder, Condition, Convention, Extension, Flags, Node, Opcode, Type, Update, Value,
@@ -23,7 +27,8 @@ use crate::features::{AVX, AVX512F, SSE2, TAGGED_VARIABLES, X87};
 use crate::instructions::{wide_form, widest_form};
 use crate::registers::{AVX512_REGISTERS, VECTORS, X87_STACK};
 
-pub use self::arithmetic::shift_all;
+pub use self::arithmetic::average;
+pub use self::shifts::shift_all;
 
 impl Lowering for X86 {
     fn actions(&self) -> &Actions {
@@ -32,6 +37,15 @@ impl Lowering for X86 {
 
     fn lower_custom(&self, builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
         custom(builder, node)
+    }
+
+    fn add_up(
+        &self,
+        builder: &mut dyn LegalBuilder,
+        total: Value,
+        summands: Summands,
+    ) -> Option<Value> {
+        sums::add_up(builder, total, summands)
     }
 
     fn features(&self) -> Features {
@@ -90,6 +104,9 @@ fn native(
 fn custom(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
     use Opcode::*;
     match node.opcode {
+        PopCount => bits::count_ones(builder, node),
+        LeadingZeros if node.ty.is_vector() => Some(bits::count_leading_zeros(builder, node)),
+        BitReverse => Some(bits::reverse(builder, node)),
         // `bsf` and `bsr` leave their result undefined for zero.
         LeadingZeros | TrailingZeros => node
             .flags
@@ -99,22 +116,18 @@ fn custom(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
         CompareExchange => builder.compare_exchange_pair(node),
         FpExt | FpTrunc => Some(floats::resize(builder, node)),
         Fma => Some(floats::fuse(builder, node)),
-        UiToFp if node.ty.element() == Type::F32 => {
-            Some(floats::unsigned_to_singles(builder, node))
-        }
-        SiToFp | UiToFp | FpToSi | FpToUi if node.ty.is_vector() => {
-            floats::convert_doubles(builder, node)
+        SiToFp | UiToFp | FpToSi | FpToUi | FpToSiSat | FpToUiSat => {
+            conversions::lower(builder, node)
         }
         FNeg | FAbs | CopySign => Some(in_vector_register(builder, node)),
         Select => floats::is_extremum(builder, node).then(|| builder.append(node)),
         FCmp => Some(compare_extended(builder, node)),
         Mul => Some(multiply::low(builder, node)),
         UMulHigh | SMulHigh => Some(multiply::high(builder, node)),
-        RotateLeft | RotateRight => Some(arithmetic::rotate(builder, node)),
-        Shl | LShr | AShr => arithmetic::shift(builder, node),
+        RotateLeft | RotateRight => Some(shifts::rotate(builder, node)),
+        Shl | LShr | AShr => shifts::lower(builder, node),
         ICmp => Some(arithmetic::compare_quadwords(builder, node)),
-        SExtLow | SExtHigh => Some(resize::sign_extend(builder, node)),
-        Narrow => Some(resize::narrow(builder, node)),
+        SExtLow | SExtHigh => resize::sign_extend(builder, node),
         BuildVector => lanes::build(builder, node),
         InsertLane => Some(lanes::insert(builder, node)),
         ExtractLane => Some(lanes::extract(builder, node)),

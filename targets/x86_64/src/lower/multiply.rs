@@ -36,44 +36,31 @@ fn lower_halves(
     quadwords: Value,
     extension: Extension,
 ) -> Option<Value> {
-    let node = builder.node(quadwords);
-    let operand = |value, opcode| builder.split_constant(value, opcode);
-    let fits = |bits: i64| {
-        if extension == Extension::Sign {
-            i32::try_from(bits).is_ok()
-        } else {
-            u32::try_from(bits).is_ok()
-        }
+    let whole = builder
+        .fits(quadwords, 32, extension)
+        .then_some(quadwords)?;
+    Some(before_extension(builder, whole, extension).unwrap_or(whole))
+}
+
+/// The value whose lower halves have been extended in place.
+fn before_extension(
+    builder: &dyn LegalBuilder,
+    quadwords: Value,
+    extension: Extension,
+) -> Option<Value> {
+    let after = |value, opcode, constant| {
+        let (source, found) = builder.split_constant(value, opcode)?;
+        (found == constant).then_some(source)
     };
-    match (node.opcode, extension) {
-        (Opcode::Constant, _) => fits(node.immediate()).then_some(quadwords),
-        (Opcode::ZExtLow, Extension::Zero) | (Opcode::SExtLow, Extension::Sign) => Some(quadwords),
-        (Opcode::And, Extension::Zero) => match operand(quadwords, Opcode::And)? {
-            (source, 0xffff_ffff) => Some(source),
-            (_, mask) => fits(mask).then_some(quadwords),
-        },
-        (Opcode::LShr, Extension::Zero) => {
-            (operand(quadwords, Opcode::LShr)?.1 >= 32).then_some(quadwords)
-        }
-        // This is how `shift` has lowered an arithmetic shift by 32.
-        (Opcode::Add, Extension::Sign) => {
-            let (flipped, -0x8000_0000) = operand(quadwords, Opcode::Add)? else {
-                return None;
-            };
-            let (shifted, 0x8000_0000) = operand(flipped, Opcode::Xor)? else {
-                return None;
-            };
-            let (raised, 32) = operand(shifted, Opcode::LShr)? else {
-                return None;
-            };
-            Some(
-                operand(raised, Opcode::Shl)
-                    .filter(|(_, amount)| *amount == 32)
-                    .map_or(shifted, |(source, _)| source),
-            )
-        }
-        _ => None,
+    if extension == Extension::Zero {
+        return after(quadwords, Opcode::And, 0xffff_ffff);
     }
+    // An arithmetic shift by 32 is this, unless the target has it.
+    let raised = after(quadwords, Opcode::AShr, 32).or_else(|| {
+        let flipped = after(quadwords, Opcode::Add, -0x8000_0000)?;
+        after(after(flipped, Opcode::Xor, 0x8000_0000)?, Opcode::LShr, 32)
+    })?;
+    after(raised, Opcode::Shl, 32)
 }
 
 /// a * b  =>  low(a) * low(b) + ((high(a) * low(b) + low(a) * high(b)) << 32)
@@ -102,22 +89,41 @@ fn multiply_quadwords(builder: &mut dyn LegalBuilder, node: Node) -> Value {
     builder.binary(Opcode::Add, low, high)
 }
 
-/// The 16-bit lanes of which `value` is the sign extension, each followed by any other lane.
-fn as_words(builder: &dyn LegalBuilder, value: Value) -> Option<Value> {
-    let fits = builder
-        .constant_of(value)
-        .is_some_and(|bits| i16::try_from(bits).is_ok());
-    let node = builder.node(value);
-    let is_extension = node.opcode == Opcode::SExtLow
-        || builder
-            .split_constant(value, Opcode::AShr)
-            .is_some_and(|(_, amount)| amount >= 16);
-    (fits || is_extension).then_some(value)
+/// Multiplies doublewords that are known to be small by instructions for words.
+fn multiply_as_words(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
+    let [mut left, mut right] = node.operands();
+    let words = Type::I16.vector(2 * node.ty.lanes());
+    let are_words = [left, right]
+        .iter()
+        .all(|&it| builder.fits(it, 16, Extension::Sign));
+    if !are_words || !builder.actions().has(Opcode::Mul, words) {
+        return None;
+    }
+    if builder.fits(left, 16, Extension::Zero) {
+        (left, right) = (right, left);
+    }
+    // With one factor's upper words cleared, each pair of products is just one.
+    let right = match builder.split_constant(right, Opcode::AShr) {
+        Some((pairs, 16)) => builder.with_constant(Opcode::LShr, pairs, 16),
+        _ => builder.with_constant(Opcode::And, right, 0xffff),
+    };
+    // The other factor's upper words then do not matter.
+    let raised = builder
+        .split_constant(left, Opcode::AShr)
+        .filter(|it| it.1 == 16);
+    let left = match raised.and_then(|it| builder.split_constant(it.0, Opcode::Shl)) {
+        Some((pairs, 16)) => pairs,
+        _ => left,
+    };
+    Some(native(builder, PMADDWDrr, node.ty, &[left, right]))
 }
 
 fn multiply_doublewords(builder: &mut dyn LegalBuilder, node: Node) -> Value {
     let [left, right] = node.operands();
     let ty = node.ty;
+    if let Some(product) = multiply_as_words(builder, node) {
+        return product;
+    }
     let factor = builder.constant_of(right).filter(|&factor| factor > 2);
     // x * 9  =>  (x << 3) + x
     for (opcode, excess) in [(Opcode::Add, 1), (Opcode::Sub, -1)] {
@@ -129,18 +135,7 @@ fn multiply_doublewords(builder: &mut dyn LegalBuilder, node: Node) -> Value {
             return builder.binary(opcode, shifted, left);
         }
     }
-    if let Some((left, right)) = as_words(builder, left).zip(as_words(builder, right))
-        && builder
-            .actions()
-            .has(Opcode::Mul, Type::I16.vector(2 * ty.lanes()))
-    {
-        // With one factor's upper words cleared, each pair of products is just one.
-        let right = match builder.split_constant(right, Opcode::AShr) {
-            Some((words, 16)) => builder.with_constant(Opcode::LShr, words, 16),
-            _ => builder.with_constant(Opcode::And, right, 0xffff),
-        };
-        return native(builder, PMADDWDrr, ty, &[left, right]);
-    }
+
     if has(builder, SSE41) {
         return builder.append(node);
     }
@@ -168,8 +163,11 @@ pub fn high(builder: &mut dyn LegalBuilder, node: Node) -> Value {
         None => builder.shuffle(factor, factor, (0..count).map(|lane| lane | 1)),
     });
     let [even, odd] = [[left, right], odd].map(|factors| native(builder, opcode, ty, &factors));
-    let lowered = builder.shuffle(even, even, (0..count).map(|lane| lane | 1));
-    let mut high = builder.shuffle(lowered, odd, (0..count).map(|lane| lane + lane % 2 * count));
+    let mut high = builder.shuffle(
+        even,
+        odd,
+        (0..count).map(|lane| (lane | 1) + lane % 2 * count),
+    );
     if is_signed && opcode == PMULUDQrr {
         // Read as unsigned, a negative factor has added the other to the upper half.
         for (factor, other) in [(left, right), (right, left)] {

@@ -24,13 +24,15 @@ use self::{
 use crate::features::*;
 use crate::instructions::*;
 use crate::lower::system::{get_rounding, set_rounding, write_trampoline};
-use crate::lower::{shift_all, with_carry};
+use crate::lower::{average, shift_all, with_carry};
 use crate::registers::*;
 
 include!(concat!(env!("OUT_DIR"), "/patterns.rs"));
 
 const CALL_THROUGH_MEMORY: Option<CallThroughMemory> =
     Some(|selector, callee| (CALLm, callee_address(selector, callee)));
+
+const READ_FROM_MEMORY: ReadFromMemory = read_from_memory;
 
 /// Every instruction that writes a 32-bit register clears its upper half, and the patterns of these
 /// operations all end in one.

@@ -1,10 +1,14 @@
 //! Tests on operands, and the immediates that instructions take for them.
 
+use rcc_codegen::machine::MachineOpcode;
 use rcc_codegen::select::Selector;
 use rcc_codegen::select::guards::{aligned, constant, flagged, negated, ordering, within};
+use rcc_codegen::target::Features;
 use rcc_ir::{Flags, Opcode, Ordering, Value};
 
+use super::address::address;
 use crate::features::AVX;
+use crate::instructions::{Kind, Memory, row};
 
 pub fn imm32(selector: &Selector, value: Value) -> bool {
     within(selector, value, i32::MIN.into(), i32::MAX.into())
@@ -37,6 +41,35 @@ pub fn is_extended(selector: &Selector, constant: Value, limbs: [u64; 2]) -> boo
 /// aligned.
 pub fn foldable(selector: &Selector, load: Value) -> bool {
     selector.features & AVX != 0 || aligned(selector, load, 4)
+}
+
+/// The form of a vector instruction that loads its last register operand itself.
+pub fn read_from_memory(
+    selector: &mut Selector,
+    opcode: MachineOpcode,
+    mut value: Value,
+) -> Option<(MachineOpcode, Memory)> {
+    let fields = row(opcode).fields;
+    let index = fields
+        .iter()
+        .rposition(|field| matches!(field.kind, Kind::Vector(_)))?;
+    let folded = fields[index].memory_form.filter(|_| index > 0)?;
+    let Kind::Memory(bytes) = row(folded).fields[index].kind else {
+        return None;
+    };
+    while selector.node(value).opcode == Opcode::Bitcast && selector.can_absorb(value) {
+        value = selector.node(value).operand(0);
+    }
+    let load = selector.node(value);
+    let is_possible = load.opcode == Opcode::Load
+        && selector.can_absorb_load(value)
+        && u32::from(bytes) <= selector.function.accessed_bytes(load)
+        && (bytes < 16 || foldable(selector, value));
+    is_possible.then(|| (folded, address(selector, load.pointer())))
+}
+
+pub fn lacks(selector: &Selector, _: Value, feature: Features) -> bool {
+    selector.features & feature == 0
 }
 
 /// Whether nothing needs a value after the node being selected.

@@ -134,10 +134,6 @@ impl Simplify for Machine {
         self.has_registers && ty.word_bits().is_some()
     }
 
-    fn has_operation(&self, _: Opcode, _: Type) -> bool {
-        true
-    }
-
     fn has_condition(&self, _: Condition, _: Type) -> bool {
         true
     }

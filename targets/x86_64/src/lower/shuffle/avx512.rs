@@ -88,7 +88,7 @@ impl Shuffle<'_> {
     /// `mask` is for one block, and every block follows it.
     fn within_blocks(&mut self, mask: &[u32], is_single: bool) -> Option<Value> {
         if mask.len() > 1
-            && let Some(result) = self.unpack(mask, self.sources)
+            && let Some(result) = self.unpack(mask)
         {
             return Some(result);
         }

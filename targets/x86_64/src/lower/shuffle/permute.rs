@@ -1,45 +1,56 @@
 //! Shuffles of one register.
 
-use rcc_ir::{ANY_LANE, Builder, Mask, Node, Opcode, Type, Value};
+use rcc_ir::{ANY_LANE, Builder, Mask, Type, Value};
 
 use super::Shuffle;
-use super::masks::{follows, in_bytes, narrowed, selector_byte, widened};
+use super::masks::*;
 use crate::features::SSSE3;
 use crate::instructions::*;
 use crate::lower::has;
 
+/// The orders of doublewords that are tried before words are paired.
+const DOUBLEWORD_ORDERS: [[u32; 4]; 3] = [[0, 1, 2, 3], [0, 2, 1, 3], [0, 3, 2, 1]];
+
 impl Shuffle<'_> {
-    pub(super) fn permute(&mut self, source: Value, mask: &[u32]) -> Option<Value> {
+    pub(super) fn permute(&mut self, mask: &[u32]) -> Option<Value> {
+        let source = self.sources[0];
         match mask.len() {
-            _ if follows(mask, |lane| lane) => Some(source),
-            2 => self.permute(source, &narrowed(mask)),
+            2 => self.permute(&narrowed(mask)),
             4 => Some(self.apply(PSHUFDrr, &[source], selector_byte(mask))),
+            _ if let Some(result) = self.unpack(mask) => Some(result),
+            _ if let Some(result) = self.shift(source, mask) => Some(result),
+            8 => {
+                let ways = [
+                    self.permute_words(source, mask),
+                    self.permute_by_table(source, mask),
+                ];
+                self.cheapest(ways).or_else(|| self.permute_any_words(mask))
+            }
             _ => None
-                .or_else(|| self.unpack(mask, [source; 2]))
-                .or_else(|| self.shift(source, mask))
                 .or_else(|| self.permute_by_table(source, mask))
-                .or_else(|| {
-                    if mask.len() == 8 {
-                        self.permute_words(source, mask)
-                    } else {
-                        self.permute_bytes(source, mask)
-                    }
-                })
-                .or_else(|| self.deinterleave(mask, [source; 2])),
+                .or_else(|| self.swap_bytes(mask))
+                .or_else(|| self.double_bytes(mask))
+                .or_else(|| self.deinterleave(mask))
+                .or_else(|| self.permute_bytes_as_words(mask)),
         }
     }
 
+    /// Moves all lanes alike within the register, or within each of its wider lanes.
     fn shift(&mut self, source: Value, mask: &[u32]) -> Option<Value> {
-        let (position, &lane) = (0_u32..).zip(mask).find(|(_, lane)| **lane != ANY_LANE)?;
-        let opcode = if lane > position { PSRLDQ } else { PSLLDQ };
-        let moves_all_alike = follows(mask, |other| (other + lane).wrapping_sub(position));
-        moves_all_alike.then(|| {
-            self.apply(
-                opcode,
-                &[source],
-                lane.abs_diff(position) * 16 / mask.len() as u32,
-            )
-        })
+        let (position, lane) = defined(mask).next()?;
+        let bytes = 16 / mask.len() as u32;
+        let distance = lane.abs_diff(position) * bytes;
+        let [of_quadwords, of_all] = if lane > position {
+            [PSRLQri, PSRLDQ]
+        } else {
+            [PSLLQri, PSLLDQ]
+        };
+        // More processors have two units that shift bits than two that move bytes.
+        match stays_in_blocks(mask, 2) {
+            _ if !follows(mask, |other| (other + lane).wrapping_sub(position)) => None,
+            true => Some(self.apply(of_quadwords, &[source], 8 * distance)),
+            false => Some(self.apply(of_all, &[source], distance)),
+        }
     }
 
     pub(super) fn permute_by_table(&mut self, source: Value, mask: &[u32]) -> Option<Value> {
@@ -62,74 +73,97 @@ impl Shuffle<'_> {
     /// Brings the doublewords that each half needs into that half, then arranges the words within
     /// the halves.
     fn permute_words(&mut self, source: Value, mask: &[u32]) -> Option<Value> {
-        let mut doublewords = [ANY_LANE; 4];
-        let mut words = [ANY_LANE; 8];
-        for (position, &lane) in mask
-            .iter()
-            .enumerate()
-            .filter(|(_, lane)| **lane != ANY_LANE)
-        {
-            let half = &mut doublewords[position / 4 * 2..][..2];
-            let home = (lane / 2 % 2) as usize;
-            let free = [home, 1 - home]
-                .into_iter()
-                .find(|&place| half[place] == ANY_LANE);
-            let place = half.iter().position(|&held| held == lane / 2).or(free)?;
-            half[place] = lane / 2;
-            words[position] = 2 * place as u32 + lane % 2;
+        if stays_in_blocks(mask, 2) {
+            return Some(self.permute_within_halves(source, mask));
         }
-        let mut result = self.permute(source, &doublewords)?;
-        for (opcode, half) in [(PSHUFLWrr, &words[..4]), (PSHUFHWrr, &words[4..])] {
-            if !follows(half, |lane| lane) {
-                result = self.apply(opcode, &[result], selector_byte(half));
-            }
-        }
-        Some(result)
+        let [doublewords, words] = gather_then_arrange(mask, 2)?;
+        let gathered = self.permuted(source, &doublewords)?;
+        Some(self.permute_within_halves(gathered, &words))
     }
 
-    /// Covers masks that repeat each byte of one half, and those that move words and swap the bytes
-    /// in each.
-    fn permute_bytes(&mut self, source: Value, mask: &[u32]) -> Option<Value> {
-        let swapped: Mask = mask
-            .iter()
-            .map(|&lane| if lane == ANY_LANE { lane } else { lane ^ 1 })
-            .collect();
-        if let Some(words) = widened(&swapped) {
-            let low = self.apply(PSRLWri, &[source], 8);
-            let high = self.apply(PSLLWri, &[source], 8);
-            let exchanged = self.apply(ORPSrr, &[low, high], 0);
-            return self.permute(exchanged, &words);
-        }
-        let half = mask.iter().min()? / 8;
-        let doubled = |(position, &lane): (u32, &u32)| {
-            if lane == ANY_LANE {
-                lane
-            } else {
-                2 * (lane - 8 * half) + position % 2
+    fn permute_within_halves(&mut self, mut words: Value, mask: &[u32]) -> Value {
+        for (opcode, start) in [(PSHUFLWrr, 0), (PSHUFHWrr, 4)] {
+            let half = &mask[start as usize..][..4];
+            if !follows(half, |lane| start + lane) {
+                words = self.apply(opcode, &[words], selector_byte(half));
             }
-        };
-        let words = widened(&(0..).zip(mask).map(doubled).collect::<Mask>())?;
-        if words.iter().any(|word| (8..ANY_LANE).contains(word)) {
+        }
+        words
+    }
+
+    /// Before SSSE3: pairs up the words that go to the same half, or else takes the words of each
+    /// half of the source in turn.
+    fn permute_any_words(&mut self, mask: &[u32]) -> Option<Value> {
+        let paired = DOUBLEWORD_ORDERS.map(|order| self.permute_in_pairs(&order, mask));
+        self.cheapest(paired).or_else(|| {
+            let [low, high] = [0, 1].map(|half| {
+                let own = mapped(
+                    mask,
+                    |_, lane| if lane / 4 == half { lane } else { ANY_LANE },
+                );
+                self.permute_words(self.sources[0], &own)
+            });
+            Some(self.blend(
+                [low?, high?],
+                &mapped(mask, |position, lane| position + lane / 4 * 8),
+            ))
+        })
+    }
+
+    /// Each `order` of doublewords is its own inverse.
+    fn permute_in_pairs(&mut self, order: &[u32; 4], mask: &[u32]) -> Option<Value> {
+        let mask = mapped(mask, |_, lane| 2 * order[lane as usize / 2] + lane % 2);
+        let mut pairs = [ANY_LANE; 8];
+        let mut words = Mask::from_elem(ANY_LANE, 8);
+        for (position, lane) in defined(&mask) {
+            let start = lane / 4 * 4 + position / 4 * 2;
+            let is_shared =
+                defined(&mask).any(|it| it.0 / 4 != position / 4 && it.1 / 4 == lane / 4);
+            let (start, length) = if is_shared {
+                (start, 2)
+            } else {
+                (lane / 4 * 4, 4)
+            };
+            words[position as usize] =
+                start + find_room(&mut pairs[start as usize..][..length], lane, 0)?;
+        }
+        gather_then_arrange(&words, 2)?;
+        let ordered = self.permuted(self.sources[0], order)?;
+        let paired = self.permute_within_halves(ordered, &pairs);
+        self.permute_words(paired, &words)
+    }
+
+    /// Covers masks that move words, and swap the bytes in each.
+    fn swap_bytes(&mut self, mask: &[u32]) -> Option<Value> {
+        let words = widened(&mapped(mask, |_, lane| lane ^ 1))?;
+        let moved = self.permuted(self.sources[0], &words)?;
+        let halves = [PSRLWri, PSLLWri].map(|opcode| self.apply(opcode, &[moved], 8));
+        Some(self.apply(ORPSrr, &halves, 0))
+    }
+
+    /// Covers masks that repeat each byte, and take all from one half.
+    fn double_bytes(&mut self, mask: &[u32]) -> Option<Value> {
+        let half = mask.iter().min()? / 8;
+        let words = widened(&mapped(mask, |position, lane| {
+            2 * (lane - 8 * half) + position % 2
+        }))?;
+        if defined(&words).any(|(_, word)| word >= 8) {
             return None;
         }
-        let doubled = self.apply([PUNPCKLBWrr, PUNPCKHBWrr][half as usize], &[source; 2], 0);
-        self.permute(doubled, &words)
+        let doubled = self.apply(
+            [PUNPCKLBWrr, PUNPCKHBWrr][half as usize],
+            &self.sources.clone(),
+            0,
+        );
+        self.permuted(doubled, &words)
     }
 
-    /// Every other lane of the sources, by narrowing.
-    pub(super) fn deinterleave(&mut self, mask: &[u32], sources: [Value; 2]) -> Option<Value> {
-        let parity = (0..2).find(|parity| follows(mask, |lane| 2 * lane + parity))?;
-        let count = mask.len() as u32;
-        let builder = &mut *self.builder;
-        let halves = sources.map(|source| {
-            let pairs = builder.bitcast(Type::integer(256 / count).vector(count / 2), source);
-            builder.with_constant(Opcode::LShr, pairs, parity * 128 / count)
-        });
-        let narrowed = builder.emit(Node::new(
-            Opcode::Narrow,
-            Type::integer(128 / count).vector(count),
-            halves,
-        ));
-        Some(builder.bitcast(self.ty, narrowed))
+    /// Extends the bytes to words, shuffles those for each half of the result, and packs them.
+    fn permute_bytes_as_words(&mut self, mask: &[u32]) -> Option<Value> {
+        let zero = self.builder.constant(self.ty, 0);
+        let words = [PUNPCKLBWrr, PUNPCKHBWrr]
+            .map(|opcode| self.apply(opcode, &[self.sources[0], zero], 0));
+        let [low, high] = [&mask[..8], &mask[8..]].map(|half| self.shuffled_in_blocks(words, half));
+        Some(self.apply(PACKUSWBrr, &[low?, high?], 0))
     }
 }

@@ -83,7 +83,8 @@ opcodes! {
     ConfinedConstant [CHEAP] { constraints: &[among(0, &[Register(3)])] };
     Load [LOADS];
     Store [STORES];
-    Compare [WRITES_FLAGS];
+    // Its outcome depends on memory, so that loops end.
+    Compare [WRITES_FLAGS LOADS];
     Select [READS_FLAGS];
     Call [CALL WRITES_FLAGS];
     BranchIf [TERMINATOR READS_FLAGS];

@@ -1,8 +1,8 @@
 //! A function's own side of the convention: parameters and returns.
 
 use rcc_ir::{
-    AbiValue, Access, Builder, Extension, Function, Inserter, Node, Opcode, Passing, Type, Value,
-    Values,
+    AbiValue, Access, Builder, Extension, Flags, Function, Inserter, Node, Opcode, Passing, Type,
+    Value, Values,
 };
 use smallvec::SmallVec;
 
@@ -152,7 +152,10 @@ impl<'a> FunctionAbi<'a> {
             if is_copied(declared) {
                 address
             } else {
-                let held = legalizer.load(type_on_stack(declared.ty), address, access);
+                let held = legalizer.emit(
+                    Node::load(type_on_stack(declared.ty), address, access)
+                        .with_flags(Flags::INVARIANT),
+                );
                 legalizer.resize(held, declared.ty, Extension::Any)
             }
         };

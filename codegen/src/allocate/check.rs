@@ -125,7 +125,7 @@ impl Checker<'_> {
     }
 
     fn note(&self, instruction: Instruction) -> Option<Note> {
-        self.editor.notes.get(&instruction.operands).copied()
+        self.editor.note(instruction)
     }
 
     /// States only shrink, so a fault that shows early would also show at the fixed point.

@@ -1,8 +1,7 @@
-//! Builds the allocated code of a block, and records for the checker what each added instruction is
+//! Builds the allocated code of a block, and records what each added instruction is
 //! meant to do.
 
 use rcc_ir::{BlockId, Location, SlotId, Span};
-use rustc_hash::FxHashMap;
 
 use crate::Context;
 use crate::machine::{Class, Instruction, MachineFunction, Place, Register, RegisterFile, Virtual};
@@ -30,10 +29,10 @@ pub struct Editor {
     pub(super) code: Vec<Instruction>,
     /// The location for the instructions that are added.
     pub(super) location: Location,
-    /// Whether the checker will run, and so needs the notes.
+    /// Whether anything will need the notes.
     is_recording: bool,
-    /// The notes, by the span of an instruction's operands, which identifies it.
-    pub(super) notes: FxHashMap<Span, Note>,
+    /// The notes, in order, by the start of an instruction's operands, which identifies it.
+    notes: Vec<(u32, Note)>,
 }
 
 impl Editor {
@@ -41,13 +40,26 @@ impl Editor {
         self.code.clear();
         self.notes.clear();
         self.location = Location::default();
-        self.is_recording = context.options.verify_machine_code;
+        self.is_recording = context.options.verify_machine_code || context.optimize();
+    }
+
+    pub(super) fn note_count(&self) -> usize {
+        self.notes.len()
+    }
+
+    /// What `instruction` stands for, if the allocator made it.
+    #[inline]
+    pub(super) fn note(&self, instruction: Instruction) -> Option<Note> {
+        let start = instruction.operands.start;
+        self.notes.first().filter(|first| first.0 <= start)?;
+        let position = self.notes.binary_search_by_key(&start, |it| it.0).ok()?;
+        Some(self.notes[position].1)
     }
 
     #[inline]
     pub(super) fn add(&mut self, instruction: Instruction, note: Note) {
         if self.is_recording {
-            self.notes.insert(instruction.operands, note);
+            self.notes.push((instruction.operands.start, note));
         }
         self.code.push(Instruction {
             location: self.location,

@@ -9,7 +9,6 @@
 //! 4. `resolve` finds the moves between bundles, and `rewrite` puts them and the registers into the
 //!    code.
 
-mod arrivals;
 mod bundles;
 mod check;
 mod coalesce;
@@ -20,6 +19,7 @@ mod moves;
 mod occupancy;
 mod phis;
 mod quick;
+mod redundant;
 mod regions;
 mod register_map;
 mod resolve;

@@ -3,11 +3,11 @@
 
 use rcc_ir::BlockId;
 
-use super::arrivals::Arrivals;
 use super::bundles::{Bundles, Problem, commute};
 use super::editor::{Editor, Note, copy_class, remove_phis};
 use super::locations::Locations;
 use super::moves::{Move, MoveBuffers, MoveEmitter, Source};
+use super::redundant::RedundantMoves;
 use super::resolve::{Resolution, Site, SitedMove};
 use super::tuples::Member;
 use crate::Error;
@@ -21,7 +21,7 @@ use crate::machine::{
 pub(super) struct Rewriter {
     resolution: Resolution,
     buffers: MoveBuffers,
-    arrivals: Arrivals,
+    redundant: RedundantMoves,
     redirector: Redirector,
 }
 
@@ -45,10 +45,10 @@ impl Rewriter {
             bundles,
             problem,
         };
-        self.arrivals.reset(emitter.function);
+
         let mut walk = Walk {
             emitter,
-            arrivals: &mut self.arrivals,
+
             locations: &self.resolution.locations,
             moves: &self.resolution.moves,
             members: &bundles.tuples.members,
@@ -58,13 +58,14 @@ impl Rewriter {
         }
         walk.split_critical_edges(&mut self.redirector);
         self.redirector.finish(function);
+        self.redundant.run(function, problem, editor);
         Ok(())
     }
 }
 
 struct Walk<'a> {
     emitter: MoveEmitter<'a>,
-    arrivals: &'a mut Arrivals,
+
     locations: &'a Locations,
     /// The moves that are still to be made.
     moves: &'a [SitedMove],
@@ -75,8 +76,7 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn block(&mut self, block: BlockId) -> Result<(), Error> {
         let numbering = &self.emitter.problem.intervals.numbering;
-        self.arrivals
-            .enter(self.emitter.function, block, self.emitter.problem.structure);
+
         for (gap, position) in numbering
             .gaps(block)
             .zip(self.emitter.function.blocks[block].instructions.range())
@@ -97,8 +97,7 @@ impl Walk<'_> {
             }
         }
         self.moves_up_to(Site::Before(numbering.range(block).end.previous()));
-        self.arrivals
-            .leave(self.emitter.function, block, &self.emitter.editor.code);
+
         self.emitter.editor.finish(self.emitter.function, block);
         Ok(())
     }
@@ -179,11 +178,7 @@ impl Walk<'_> {
     }
 
     fn copy(&mut self, to: Register, from: Register, gap: Point) {
-        if let Some(place) = self.place(to, gap.def())
-            && self
-                .arrivals
-                .is_needed(to, from, self.emitter.function, &self.emitter.editor.code)
-        {
+        if let Some(place) = self.place(to, gap.def()) {
             let step = Move {
                 to: place,
                 from: self.source(from, gap),

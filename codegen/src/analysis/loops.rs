@@ -4,7 +4,7 @@
 //! count to the loop around it: that bounds every walk up the forest, and the total length of the
 //! loops' block lists.
 
-use rcc_ir::{BlockId, ControlFlow, Dominators, IndexVec, index_type};
+use rcc_ir::{BlockId, ControlFlow, IndexVec, index_type};
 
 use super::Groups;
 
@@ -44,11 +44,13 @@ pub struct Loops {
 }
 
 impl Loops {
+    /// `closes_loop` takes an edge. If it accepts one whose target does not dominate its source, the
+    /// loop has side entries, and is good only for guessing frequencies.
     pub(super) fn compute(
         &mut self,
         block_count: usize,
         flow: &ControlFlow,
-        dominators: &Dominators,
+        closes_loop: impl Fn(BlockId, BlockId) -> bool,
     ) {
         self.all.clear();
         self.innermost.reset(block_count, None);
@@ -56,7 +58,7 @@ impl Loops {
             self.pending.extend(
                 flow.predecessors(header)
                     .iter()
-                    .filter(|&&latch| dominators.dominates(header, latch)),
+                    .filter(|&&latch| closes_loop(latch, header)),
             );
             if !self.pending.is_empty() {
                 self.collect(header, flow);
@@ -103,6 +105,9 @@ impl Loops {
         });
         self.innermost[header] = Some(id);
         while let Some(block) = self.pending.pop() {
+            if flow.position(block) < flow.position(header) {
+                continue;
+            }
             let Some(mut inner) = self.innermost[block] else {
                 self.innermost[block] = Some(id);
                 self.pending.extend(flow.predecessors(block));

@@ -44,6 +44,8 @@ pub struct Structure {
     pub flow: ControlFlow,
     pub dominators: Dominators,
     pub loops: Loops,
+    /// If some cycle has several entries: the loops, and such cycles too.
+    cycles: Option<Box<Loops>>,
     /// How often each block runs for one call of the function.
     pub frequencies: IndexVec<BlockId, f32>,
     incoming: Groups<BlockId, Incoming>,
@@ -59,9 +61,9 @@ impl Structure {
     pub fn compute(&mut self, function: &mut MachineFunction) {
         self.find_shape(function);
         for &source in self.flow.reverse_postorder() {
-            if let Some(id) = self.loops.innermost(source) {
+            if let Some(id) = self.cycles().innermost(source) {
                 discourage_exits(&mut function.blocks[source].successors, |target| {
-                    !self.loops.contains(id, target)
+                    !self.cycles().contains(id, target)
                 });
             }
         }
@@ -87,12 +89,18 @@ impl Structure {
         });
         self.dominators.compute(&self.flow);
         self.loops
-            .compute(block_count, &self.flow, &self.dominators);
+            .compute(block_count, &self.flow, |latch, header| {
+                self.dominators.dominates(header, latch)
+            });
+        let retreats = |source, target| self.flow.position(target) <= self.flow.position(source);
+        let mut is_irreducible = false;
         self.rigidity.reset(block_count, 0);
         for &source in self.flow.reverse_postorder() {
             for (edge, position) in function.blocks[source].successors.iter().zip(0..) {
                 self.incoming
                     .add(edge.target, Incoming { source, position });
+                is_irreducible |= retreats(source, edge.target)
+                    && !self.dominators.dominates(edge.target, source);
                 let weight = match edge.kind {
                     EdgeKind::Normal => 0,
                     EdgeKind::Indirect => 1,
@@ -102,14 +110,26 @@ impl Structure {
             }
         }
         self.incoming.group(block_count);
+        self.cycles = is_irreducible.then(Box::default);
+        if let Some(cycles) = &mut self.cycles {
+            cycles.compute(block_count, &self.flow, retreats);
+        }
+    }
+
+    /// The loops by which frequencies are guessed.
+    fn cycles(&self) -> &Loops {
+        self.cycles.as_deref().unwrap_or(&self.loops)
     }
 
     fn find_frequencies(&mut self, function: &MachineFunction) {
         let mut frequencies = std::mem::take(&mut self.frequencies);
         frequencies.reset(function.blocks.len(), 0.0);
-        self.trips.reset(self.loops.all.len(), 1.0);
-        for id in self.loops.all.indices() {
-            let returning = self.propagate(function, self.loops.blocks(id), &mut frequencies);
+        self.trips.reset(self.cycles().all.len(), 1.0);
+        for id in self.cycles().all.indices() {
+            let blocks = self.cycles().blocks(id);
+            let returning = self.propagate(function, blocks, &mut frequencies);
+            // A side entry of another loop must bring nothing into that.
+            blocks.iter().for_each(|&block| frequencies[block] = 0.0);
             self.trips[id] = 1.0 / (1.0 - returning).max(1.0 / MAX_TRIPS);
         }
         self.propagate(function, self.order(), &mut frequencies);
@@ -139,7 +159,10 @@ impl Structure {
             };
         frequencies[first] = 1.0;
         for &block in rest {
-            let trips = self.loops.headed_by(block).map_or(1.0, |id| self.trips[id]);
+            let trips = self
+                .cycles()
+                .headed_by(block)
+                .map_or(1.0, |id| self.trips[id]);
             frequencies[block] = (arriving(frequencies, block, true) * trips).max(MIN_FREQUENCY);
         }
         arriving(frequencies, first, false)

@@ -1,5 +1,5 @@
-//! Removes compares whose outcome is still in the flags, from earlier in the block or from its only
-//! predecessor.
+//! Removes compares whose outcome is still in the flags, from earlier in the block or from all its
+//! predecessors.
 //!
 //! ```text
 //! cmp a, b; jl x; cmp a, b; je y  =>  cmp a, b; jl x; je y
@@ -14,8 +14,9 @@ use crate::machine::{Effects, Instruction, MachineFunction, MachineOpcode, Opera
 /// What is known of the entry of a block.
 #[derive(Clone, Copy, Default)]
 struct Entry {
-    predecessors: u32,
-    /// The compare that the flags hold on the edge that was seen last.
+    /// How many of its edges have not been seen to bring `compare`.
+    doubts: u32,
+    /// The compare that the flags hold on the first edge that brings one.
     compare: Option<Instruction>,
 }
 
@@ -29,17 +30,24 @@ impl RepeatedCompares {
         self.entries.reset(function.blocks.len(), Entry::default());
         for &block in &function.layout {
             for edge in &function.blocks[block].successors {
-                self.entries[edge.target].predecessors += 1;
+                self.entries[edge.target].doubts += 1;
             }
         }
         for position in 0..function.layout.len() {
             let block = function.layout[position];
             let entry = self.entries[block];
-            let on_entry = entry.compare.filter(|_| entry.predecessors == 1);
+            let on_entry = entry.compare.filter(|_| entry.doubts == 0);
             let on_exit = remove_repeats(function, block, on_entry);
             for edge in &function.blocks[block].successors {
-                if edge.kind == EdgeKind::Normal {
-                    self.entries[edge.target].compare = on_exit;
+                let entry = &mut self.entries[edge.target];
+                if edge.kind == EdgeKind::Normal
+                    && let Some(compare) = on_exit
+                {
+                    entry.doubts -= u32::from(is_same(
+                        function,
+                        *entry.compare.get_or_insert(compare),
+                        compare,
+                    ));
                 }
             }
         }

@@ -5,6 +5,7 @@ mod compares;
 mod fall_through;
 mod jump_threading;
 mod placement;
+mod returns;
 mod tail_duplicate;
 mod tail_merge;
 
@@ -13,6 +14,7 @@ pub use compares::RepeatedCompares;
 pub use fall_through::fall_through;
 pub use jump_threading::JumpThreader;
 pub use placement::Placer;
+pub use returns::copy_returns;
 pub use tail_duplicate::TailDuplicator;
 pub use tail_merge::TailMerger;
 

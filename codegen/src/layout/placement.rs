@@ -104,11 +104,8 @@ impl Placer {
                 1.0
             };
             for edge in edges {
-                let entered_loop = structure.loops.headed_by(edge.target);
-                let closes_loop =
-                    entered_loop.is_some_and(|id| structure.loops.contains(id, source));
                 // A loop that ends in a conditional branch needs no rotation.
-                if !(is_conditional && closes_loop) {
+                if !(is_conditional && closes_loop(function, structure, source, edge.target)) {
                     self.candidates.push(Candidate {
                         value: structure.frequencies[source] * edge.probability * share,
                         source,
@@ -200,4 +197,29 @@ impl Placer {
             }
         }
     }
+}
+
+/// Whether an edge leads back to the header of a loop: directly, or from an exit test through one
+/// last block.
+fn closes_loop(
+    function: &MachineFunction,
+    structure: &Structure,
+    source: BlockId,
+    target: BlockId,
+) -> bool {
+    let loops = &structure.loops;
+    let around = |header| {
+        loops
+            .headed_by(header)
+            .filter(|&id| loops.contains(id, source))
+    };
+    let exits = |id| {
+        function.blocks[source]
+            .successors
+            .iter()
+            .any(|it| !loops.contains(id, it.target))
+    };
+    around(target).is_some()
+        || matches!(&function.blocks[target].successors[..], [only] if around(only.target).is_some_and(exits))
+            && structure.incoming(target).len() == 1
 }

@@ -17,6 +17,29 @@ impl Legalizer<'_> {
         Some(self.vendor_form(form, operands))
     }
 
+    /// Applies an intrinsic to each pair of registers of two integer vectors. The result, of type
+    /// `ty`, has as many bits as each of those.
+    pub fn vendor_on_parts(&mut self, name: &str, operands: [Value; 2], ty: Type) -> Option<Value> {
+        let is_whole = self
+            .actions
+            .has(Opcode::Add, self.actions.part_type(self.ty(operands[0])));
+        let [left, right] = operands.map(|it| {
+            if is_whole {
+                self.parts(it)
+            } else {
+                self.narrow_parts(it)
+            }
+        });
+        let part = ty.vector(self.ty(left[0]).bits() / ty.element_bits());
+        let apply = |(left, right)| Some(self.vendor(name, &[left, right], &[part])?[0]);
+        let results: Values = left
+            .into_iter()
+            .zip(right)
+            .map(apply)
+            .collect::<Option<_>>()?;
+        Some(self.join_narrow(ty, &results))
+    }
+
     /// Whether `vendor` would succeed with operands of these types.
     pub fn has_vendor(&self, name: &str, parameters: &[Type], results: &[Type]) -> bool {
         self.enabled_form(name, parameters, results).is_some()

@@ -48,7 +48,7 @@ struct Value {
 #[derive(Clone, Copy)]
 struct Destination {
     id: LoopId,
-    /// The immediate dominator of the loop's header.
+    /// See `block_before`.
     block: BlockId,
     /// The position in `block` at which hoisted instructions go.
     position: usize,
@@ -78,7 +78,7 @@ impl Hoister {
             if structure.loops.blocks(id).is_empty() {
                 continue;
             }
-            let Some(block) = structure.dominators.parent(structure.loops.all[id].header) else {
+            let Some(block) = block_before(structure, id) else {
                 continue;
             };
             let successors = &function.blocks[block].successors;
@@ -207,7 +207,7 @@ impl Hoister {
         let home = self.values[register].block;
         let is_defined_late =
             || defines(function, &function.code(to.block)[to.position..], register);
-        !structure.loops.contains(to.id, home) && (home != to.block || !is_defined_late())
+        structure.dominators.dominates(home, to.block) && (home != to.block || !is_defined_late())
     }
 
     /// Sets a register aside for `result`, and returns whether there was one.
@@ -283,6 +283,19 @@ impl Hoister {
             capacity.saturating_sub(pressure)
         });
         spare.collect()
+    }
+}
+
+/// The nearest block that dominates a loop and lies in no loop beside it.
+fn block_before(structure: &Structure, id: LoopId) -> Option<BlockId> {
+    let loops = &structure.loops;
+    let header = loops.all[id].header;
+    let block = structure.dominators.parent(header)?;
+    match loops.innermost(block) {
+        Some(other) if !loops.contains(other, header) => {
+            structure.dominators.parent(loops.all[other].header)
+        }
+        _ => Some(block),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Passes over machine SSA, before allocation.
 
+mod crowding;
 mod cse;
 mod dead_code;
 mod delay;
@@ -7,6 +8,7 @@ mod flags;
 mod hoist;
 mod sink;
 
+pub use crowding::LoadDelayer;
 pub use cse::CommonSubexpressions;
 pub use dead_code::DeadCode;
 pub use delay::Delayer;

@@ -90,6 +90,10 @@ pub(super) const PASSES: &[Pass] = passes! {
     "delay-steps": Optional, SSA, needs STRUCTURE, keeps STRUCTURE;
     |w, _, _| w.delayer.run(&mut w.machine, &w.structure);
 
+    /// Moves the loads of a crowded block to their first uses
+    "delay-loads": Optional, SSA, needs STRUCTURE, keeps STRUCTURE;
+    |w, _, c| w.load_delayer.run(&mut w.machine, c.target);
+
     /// Gives new registers to the values that cross the likely place of the prologue
     "isolate-early-exits": Optional, SSA, needs STRUCTURE, keeps STRUCTURE;
     |w, _, c| w.wrapper.isolate(&mut w.machine, &w.structure, c);
@@ -149,6 +153,10 @@ pub(super) const PASSES: &[Pass] = passes! {
     /// Puts x87 values on their stack, lays out the frame, and describes it for unwinding
     "prologepilog": Always, FINISHED;
     |w, f, c| w.lay_out_frame(f, c)?;
+
+    /// Replaces jumps to a lone return by that return
+    "copy-returns": Optional, FINISHED;
+    |w, _, c| layout::copy_returns(&mut w.machine, c.target);
 
     /// Makes the target's own rewrites of finished code
     "peephole": Optional, FINISHED;

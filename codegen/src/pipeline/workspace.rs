@@ -37,6 +37,7 @@ pub(super) struct Workspace {
     pub dead_code: optimize::DeadCode,
     pub sinker: optimize::Sinker,
     pub delayer: optimize::Delayer,
+    pub load_delayer: optimize::LoadDelayer,
     pub wrapper: frame::ShrinkWrapper,
     pub editor: allocate::Editor,
     pub greedy: allocate::GreedyAllocator,

@@ -1,8 +1,7 @@
 //! Takes address arithmetic apart, so that targets can choose an addressing mode.
 //!
 //! A constant offset is folded from any block, which moves the addition to its uses. An index is
-//! folded only where that lets the sum disappear; otherwise two registers would stay live in place
-//! of one.
+//! folded only where that lets the sum disappear.
 
 use rcc_ir::{Opcode, Risk, SlotId, Value};
 
@@ -41,14 +40,8 @@ impl Selector<'_> {
     /// Splits `address` into a base and an index, if nothing else needs their sum.
     #[inline]
     pub fn split_index(&self, address: Value) -> Option<(Value, Value)> {
-        let is_free = || {
-            !self
-                .usage(address)
-                .kinds
-                .intersects(UseKinds::VALUE | UseKinds::IN_OTHER_BLOCK)
-        };
         self.as_sum(address)
-            .filter(|_| is_free())
+            .filter(|_| !self.usage(address).kinds.contains(UseKinds::VALUE))
             .map(|(first, second)| self.base_first(first, second))
     }
 
@@ -135,6 +128,15 @@ impl Selector<'_> {
         match node.opcode {
             Opcode::RuntimeAddress => self.context.runtime_access(),
             _ => self.context.access(node.symbol()),
+        }
+    }
+
+    pub fn symbol_without_offset(&self, address: Value) -> Operand {
+        let reference = Reference::Symbol(self.node(address).symbol());
+        Operand::Address {
+            reference,
+            modifier: Modifier::Direct,
+            addend: 0,
         }
     }
 

@@ -108,6 +108,7 @@ impl Selection {
             result: None,
             incoming: None,
             scratch: None,
+            has_tail_call: None,
             named_by_assembly: RegisterSet::EMPTY,
             clobbered_by_calls: RegisterSet::EMPTY,
             stack_clobbers: None,
@@ -149,6 +150,8 @@ pub struct Selector<'a> {
     incoming: Option<SlotId>,
     /// The slot of [`Self::scratch_slot`], once it is needed.
     scratch: Option<SlotId>,
+    /// Whether the function makes a tail call, once that has been asked.
+    has_tail_call: Option<bool>,
     is_traced: bool,
     /// The physical registers that inline assembly reads or writes.
     named_by_assembly: RegisterSet,

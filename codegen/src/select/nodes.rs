@@ -54,6 +54,16 @@ impl Selector<'_> {
                 self.add_effects(Effects::UNMERGEABLE);
             }
             Opcode::Load | Opcode::Store if self.select_slot_access(value) => {}
+            Opcode::Load if self.reads_fixed_parameter(node) => {
+                let result = self.register(value).into();
+                self.select_by_pattern(value, Some(result));
+                let load = self
+                    .machine
+                    .instructions
+                    .last_mut()
+                    .expect("it was just made");
+                load.effects -= Effects::LOADS;
+            }
             _ => {
                 let result = (node.ty != Type::VOID).then(|| self.register(value).into());
                 self.select_by_pattern(value, result);
@@ -85,6 +95,24 @@ impl Selector<'_> {
         }
         self.result = outer;
         Some(register)
+    }
+
+    /// Whether a load gives a parameter from the stack that no tail call overwrites. It can then be
+    /// repeated wherever the value is needed, which saves a spill.
+    #[inline]
+    fn reads_fixed_parameter(&mut self, load: &Node) -> bool {
+        let function = self.function;
+        let has_tail_call = || {
+            function
+                .nodes
+                .raw
+                .iter()
+                .any(|it| it.opcode == Opcode::TailCall)
+        };
+        load.flags == Flags::INVARIANT
+            && self.node(load.pointer()).opcode == Opcode::IncomingAddress
+            && self.context.optimize()
+            && !*self.has_tail_call.get_or_insert_with(has_tail_call)
     }
 
     /// A pin is an ordered copy. No pass moves it or sees through it before allocation, which may

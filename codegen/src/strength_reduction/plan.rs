@@ -54,6 +54,8 @@ pub enum Method {
 enum Preference {
     Indices,
     Pointers,
+    /// Indices that the loop needs anyway, even in place of its own pointers.
+    Counters,
     /// For an unrolled loop whose stride is no constant, where each copy would otherwise take a
     /// register.
     Chains,
@@ -131,6 +133,10 @@ pub fn choose(
     [Preference::Indices, Preference::Pointers]
         .into_iter()
         .chain(chains)
+        .chain(
+            (found.variables.len() > 1 && planner.escaping.len() > 0)
+                .then_some(Preference::Counters),
+        )
         .map(|preference| planner.plan(&streams, preference))
         .filter(|(_, cost)| cost.registers <= most_registers)
         .filter(|(_, cost)| total(cost) + LEAST_GAIN <= present.running)
@@ -198,10 +204,21 @@ impl Planner<'_> {
     }
 
     fn method(&self, stream: &Stream, streams: &[Stream], preference: Preference) -> Method {
-        // A variable that the addresses never depended on might be undefined.
-        let mut phis = (self.found.variables.iter())
-            .map(|variable| variable.phi)
-            .filter(|&phi| stream.needs.contains(phi));
+        // A variable that the addresses never depended on might be undefined, unless it starts at a
+        // constant.
+        let all = self.found.variables.iter().map(|variable| variable.phi);
+        let is_counter = |&phi: &usize| {
+            self.escaping.contains(phi) && self.found.all[phi].start.as_constant().is_some()
+        };
+        if preference == Preference::Counters
+            && let Some(indexed) = all
+                .clone()
+                .filter(is_counter)
+                .find_map(|phi| self.index_by(stream, phi))
+        {
+            return indexed;
+        }
+        let mut phis = all.filter(|&phi| stream.needs.contains(phi));
         let is_pointer = |&phi: &usize| {
             let variable = &self.found.all[phi];
             variable.step == stream.step && self.are_near(&variable.start, &stream.start)

@@ -76,10 +76,12 @@ pub struct Variable {
     pub next: usize,
 }
 
-/// A load or store.
+/// A load or a store, or either side of a copy.
 #[derive(Clone, Copy)]
 pub struct Access {
     pub node: Value,
+    /// Which operand of the node is the address.
+    pub operand: usize,
     /// A position in `Recurrences::all`.
     pub address: usize,
     pub bytes: u32,
@@ -273,7 +275,14 @@ impl Search<'_> {
                 {
                     self.add_arithmetic(value, if always_runs { 1.0 } else { CONDITIONAL_SHARE });
                 }
-                Opcode::Load | Opcode::Store if !node.is_atomic() => self.add_access(value),
+                Opcode::Load | Opcode::Store if !node.is_atomic() => self.add_access(
+                    value,
+                    node.pointer_position(),
+                    self.function.accessed_type(node).bytes(),
+                ),
+                Opcode::MemCopy if self.function.constant(node.operand(2)).is_some() => {
+                    (0..2).for_each(|operand| self.add_access(value, operand, 1))
+                }
                 Opcode::Call | Opcode::Math => self.found.has_calls = true,
                 Opcode::Branch if always_runs => _ = self.add_exit(block, node.operand(0)),
                 _ => {}
@@ -325,14 +334,14 @@ impl Search<'_> {
         Some(())
     }
 
-    fn add_access(&mut self, value: Value) {
-        let node = &self.function.nodes[value];
-        if let Some(address) = self.varying(node.pointer()) {
+    fn add_access(&mut self, value: Value, operand: usize, bytes: u32) {
+        if let Some(address) = self.varying(self.function.nodes[value].operand(operand)) {
             self.found.all[address].known_uses += 1;
             self.found.accesses.push(Access {
                 node: value,
+                operand,
                 address,
-                bytes: self.function.accessed_type(node).bytes(),
+                bytes,
             });
         }
     }

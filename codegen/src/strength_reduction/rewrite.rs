@@ -209,7 +209,10 @@ impl<'a> Writer<'a> {
             let pointer = self.compute_pointer(position);
             let start = self.found.all[access.address].start.constant;
             let address = self.editor.offset(pointer, start.wrapping_sub(origin));
-            let node = self.editor.node(access.node).with_pointer(address);
+            let node = self
+                .editor
+                .node(access.node)
+                .with_operand(access.operand, address);
             self.editor.set_node(access.node, node);
         }
     }

@@ -7,7 +7,7 @@
 use rcc_codegen::machine::{
     Bank, Instruction, MachineFunction, MachineOpcode, Modifier, Operand, Register, RegisterSet,
 };
-use rcc_codegen::target::{CallingConvention, CodeBuilder, FramePlan, FrameShape, Frames};
+use rcc_codegen::target::{CallingConvention, CodeBuilder, FramePlan, FrameShape, Frames, Guards};
 use rcc_ir::StackProbe;
 use rcc_objwriter::UnwindStep;
 use smallvec::SmallVec;
@@ -332,6 +332,9 @@ impl Frames for X86 {
 
     fn peephole(&self, function: &mut MachineFunction, attributes: &rcc_ir::Attributes) {
         peephole::run(function);
+        if self.branch_guards().is_empty() {
+            peephole::dispatch::fold_loads(function);
+        }
         if !attributes.optimize_for_size && self.features & AVX == 0 {
             peephole::break_false_dependencies(function);
         }

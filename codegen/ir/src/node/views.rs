@@ -62,7 +62,7 @@ impl Node {
     }
 
     #[inline]
-    pub(super) fn pointer_position(&self) -> usize {
+    pub fn pointer_position(&self) -> usize {
         expect!(self, Load | Store | AtomicUpdate | CompareExchange);
         match self.opcode {
             Opcode::Load => 0,

@@ -30,6 +30,11 @@ use crate::trace::{count, trace};
 /// What the first use of a callee-saved register costs, in instructions for each call of the
 /// function.
 pub const SAVE_COST: f32 = 1.5;
+/// A bundle that costs less than this to spill takes no new callee-saved register as a whole. That
+/// is more than `SAVE_COST`, since a split often serves most of its uses without one.
+const LEAST_COST_WORTH_SAVING: f32 = 2.75;
+/// What a reload or a store costs for its bytes alone.
+const SIZE_COST: f32 = 0.1;
 /// A whole variable that has been evicted this often is split.
 const MAX_EVICTIONS: u8 = 4;
 /// How many bundles one bundle may evict at a time.
@@ -182,8 +187,9 @@ impl Assigner {
         }
         let mut among = free.within(&bundles.no_save_needed);
         if among.is_empty() {
+            let spill_cost = bundle.cost + SIZE_COST * bundle.uses.len() as f32;
             let crosses_call = |&range: &Range| bundles.occupancy.crosses_call(range);
-            if bundle.cost < SAVE_COST && ranges.iter().any(crosses_call) {
+            if spill_cost < LEAST_COST_WORTH_SAVING && ranges.iter().any(crosses_call) {
                 return None;
             }
             among = free;

@@ -173,6 +173,9 @@ impl Legalizer<'_> {
     /// past the first.
     pub(super) fn gather(&mut self, ty: Type, sources: &[Value], mask: &[u32]) -> Value {
         let count = ty.lanes();
+        if let Some(result) = self.blend_and_permute(sources, mask) {
+            return result;
+        }
         let mut result = self.undefined(ty);
         // Where each lane lies in `result` so far.
         let mut places = Mask::from_elem(ANY_LANE, mask.len());
@@ -200,6 +203,45 @@ impl Legalizer<'_> {
         } else {
             result
         }
+    }
+
+    /// If lanes come from three or more sources, and from different places in them, blends those and
+    /// permutes the result.
+    fn blend_and_permute(&mut self, sources: &[Value], mask: &[u32]) -> Option<Value> {
+        let count = mask.len() as u32;
+        if sources.len() < 3
+            || !self.actions.permutes_bytes
+            || !self.actions.strided_accesses.is_empty()
+        {
+            return None;
+        }
+        let mut holders = Mask::from_elem(ANY_LANE, mask.len());
+        let mut used = Mask::new();
+        for &lane in mask.iter().filter(|&&lane| lane != ANY_LANE) {
+            let earlier = std::mem::replace(&mut holders[(lane % count) as usize], lane / count);
+            if earlier != ANY_LANE && earlier != lane / count {
+                return None;
+            }
+            used.extend((!used.contains(&(lane / count))).then_some(lane / count));
+        }
+        let (&first, others) = used.split_first().filter(|_| used.len() >= 3)?;
+        let blended = others
+            .iter()
+            .fold(sources[first as usize], |blended, &next| {
+                let source = |(lane, &holder)| match holder {
+                    ANY_LANE => ANY_LANE,
+                    _ => lane + count * u32::from(holder == next),
+                };
+                self.shuffle(
+                    blended,
+                    sources[next as usize],
+                    (0..).zip(&holders).map(source),
+                )
+            });
+        let places = mask
+            .iter()
+            .map(|&lane| if lane == ANY_LANE { lane } else { lane % count });
+        Some(self.shuffle(blended, blended, places))
     }
 
     pub(in crate::legalize) fn unroll_shuffle(&mut self, node: Node) -> Value {

@@ -1,6 +1,6 @@
 //! Float arithmetic that fits the instructions better in another form.
 
-use rcc_ir::{Builder, Condition, Node, Opcode, Type, Value, low_bits};
+use rcc_ir::{Builder, Condition, Function, Node, Opcode, Type, Value, low_bits};
 
 use crate::lower::LegalRewriter;
 
@@ -62,4 +62,50 @@ pub fn bound_by_constant(rewriter: &mut LegalRewriter, select: &Node) -> Option<
     } else {
         rewriter.select(holds, bound, float)
     })
+}
+
+/// How many operations are looked through to see that a float is no NaN.
+const NUMBER_DEPTH: u32 = 3;
+
+/// `minnum(x, y)  =>  x < y ? x : y`, if `y` is no NaN.
+pub fn extremum_with_number(rewriter: &mut LegalRewriter, node: &Node) -> Option<Value> {
+    let legalizer = &rewriter.output;
+    let lane = node.ty.element();
+    if !matches!(lane, Type::F32 | Type::F64)
+        || legalizer.actions.has(node.opcode, lane)
+        || legalizer.context.attributes.has_strict_floats
+    {
+        return None;
+    }
+    let [left, right] = node.operands();
+    let order = [[left, right], [right, left]]
+        .into_iter()
+        .find(|it| is_number(rewriter.input, it[1], NUMBER_DEPTH))?;
+    let [any, number] = order.map(|it| rewriter.mapped(it));
+    let condition = if node.opcode == Opcode::MinNum {
+        Condition::FOLT
+    } else {
+        Condition::FOGT
+    };
+    let holds = rewriter.compare(condition, any, number);
+    Some(rewriter.select(holds, any, number))
+}
+
+fn is_number(input: &Function, float: Value, depth: u32) -> bool {
+    let node = &input.nodes[float];
+    match node.opcode {
+        Opcode::Constant if node.ty.element() == Type::F32 => {
+            !f32::from_bits(node.immediate() as u32).is_nan()
+        }
+        Opcode::Constant => !f64::from_bits(node.immediate() as u64).is_nan(),
+        Opcode::SiToFp | Opcode::UiToFp => true,
+        Opcode::MinNum | Opcode::MaxNum => {
+            depth > 0
+                && node
+                    .operands::<2>()
+                    .iter()
+                    .any(|&it| is_number(input, it, depth - 1))
+        }
+        _ => false,
+    }
 }

@@ -10,6 +10,7 @@ mod division;
 mod floats;
 mod lanes;
 mod narrowing;
+mod products;
 mod ranges;
 mod routines;
 mod selects;
@@ -61,6 +62,7 @@ impl Idioms {
         let node = &rewriter.input.nodes[value];
         match node.opcode {
             FMulAdd => floats::subtract_product(rewriter, node),
+            MinNum | MaxNum => floats::extremum_with_number(rewriter, node),
             Select if let Some(bounded) = floats::bound_by_constant(rewriter, node) => {
                 Some(bounded)
             }

@@ -29,6 +29,8 @@ enum Holder {
     Lanes(Value),
     /// The lanes, and the two unsigned vectors that they are the distances of.
     Distances(Value, [Value; 2]),
+    /// The lanes, and the same numbers in wider ones that cost less to get.
+    Field(Value, Value),
     /// A scalar that all lanes have.
     Splat(Value),
     Constant,
@@ -56,7 +58,10 @@ impl Narrowed {
     /// The same numbers in the lanes of `ty`.
     pub fn in_type(self, builder: &mut impl Builder, ty: Type) -> Value {
         match self.holder {
-            Holder::Lanes(lanes) | Holder::Distances(lanes, _) => {
+            Holder::Field(_, wider) if ty.element_bits() > self.bits => {
+                builder.resize(wider, ty, self.range.extension())
+            }
+            Holder::Lanes(lanes) | Holder::Distances(lanes, _) | Holder::Field(lanes, _) => {
                 builder.resize(lanes, ty, self.range.extension())
             }
             Holder::Splat(scalar) => {
@@ -70,17 +75,19 @@ impl Narrowed {
     fn lanes(self) -> Option<Value> {
         match self.holder {
             Holder::Lanes(lanes) | Holder::Distances(lanes, _) => Some(lanes),
+            Holder::Field(_, wider) => Some(wider),
             Holder::Splat(_) | Holder::Constant => None,
         }
     }
 
     pub fn unsigned_bytes(self) -> Option<Value> {
+        let is_field = matches!(self.holder, Holder::Field(..));
         self.lanes()
-            .filter(|_| self.bits == u8::BITS && self.range.is_unsigned())
+            .filter(|_| self.bits == u8::BITS && self.range.is_unsigned() && !is_field)
     }
 
     /// Whether lanes of this width and extension are enough, and no narrower than its own.
-    fn fits(self, bits: u32, extension: Extension) -> bool {
+    pub fn fits(self, bits: u32, extension: Extension) -> bool {
         self.bits <= bits && (extension == Extension::Any || self.range.fits(bits, extension))
     }
 }
@@ -153,7 +160,11 @@ impl Narrowing {
         Some(())
     }
 
-    fn get_both(&self, rewriter: &LegalRewriter, values: [Value; 2]) -> Option<[Narrowed; 2]> {
+    pub(super) fn get_both(
+        &self,
+        rewriter: &LegalRewriter,
+        values: [Value; 2],
+    ) -> Option<[Narrowed; 2]> {
         Some([
             self.get(rewriter, values[0])?,
             self.get(rewriter, values[1])?,
@@ -199,6 +210,7 @@ impl Narrowing {
             Add | Sub | Mul | And | Or | Xor | Shl | LShr | AShr | SMin | SMax | UMin => {
                 match self.binary(rewriter, node) {
                     None if node.opcode == Mul => return self.multiply_in_halves(rewriter, node),
+                    None if node.opcode == Add => return self.add_products(rewriter, node),
                     found => found?,
                 }
             }
@@ -216,9 +228,12 @@ impl Narrowing {
             .get_unsigned(rewriter, source)
             .filter(|it| it.range.fits(bits, extension));
         known.unwrap_or_else(|| {
-            let lanes =
-                extend_field(rewriter, node, extension).unwrap_or_else(|| rewriter.mapped(source));
-            Narrowed::new(rewriter, lanes, Range::of(bits, extension))
+            let lanes = rewriter.mapped(source);
+            let mut narrowed = Narrowed::new(rewriter, lanes, Range::of(bits, extension));
+            if let Some(wider) = extend_field(rewriter, node, extension) {
+                narrowed.holder = Holder::Field(lanes, wider);
+            }
+            narrowed
         })
     }
 
@@ -256,27 +271,6 @@ impl Narrowing {
         }
         let (operands, extension) = self.both_in(rewriter, ty, operands)?;
         distance_of(rewriter, operands, extension)
-    }
-
-    /// `ext.i32(a.i16) * ext.i32(b.i16)  =>  interleave(a * b, high(a * b))`
-    fn multiply_in_halves(&self, rewriter: &mut LegalRewriter, node: &Node) -> Option<Value> {
-        let count = node.ty.lanes();
-        if !rewriter.output.actions.multiplies_in_halves
-            || node.ty.element() != Type::I32
-            || 2 * count > Type::MAX_LANES
-        {
-            return None;
-        }
-        let ty = node.ty.with_element(Type::I16);
-        let ([left, right], extension) = self.both_in(rewriter, ty, node.operands())?;
-        let low = rewriter.binary(Opcode::Mul, left, right);
-        let high = rewriter.binary(extension.multiply_high(), left, right);
-        let halves = rewriter.shuffle(
-            low,
-            high,
-            (0..2 * count).map(|lane| lane / 2 + lane % 2 * count),
-        );
-        Some(rewriter.bitcast(node.ty, halves))
     }
 
     /// Whether `summands` may find any.
@@ -322,7 +316,13 @@ impl Narrowing {
         }
         if let Some(lanes) = narrowed.lanes() {
             ways.push(Summands::Lanes(lanes, narrowed.range.extension()));
-            if narrowed.fits(u16::BITS, Extension::Sign) {
+            let extends_at_once = rewriter
+                .output
+                .actions
+                .has(Opcode::ZExt, narrow_type(node.ty));
+            if narrowed.fits(u16::BITS, Extension::Sign)
+                && (narrowed.bits == u16::BITS || !extends_at_once)
+            {
                 ways.push(Summands::Lanes(
                     narrowed.in_type(rewriter, words),
                     Extension::Sign,

@@ -14,7 +14,10 @@ impl Legalizer<'_> {
         let has_short_way = stride == 4 || stride == 3 && self.actions.permutes_bytes;
         has_short_way && self.actions.is_packed(ty) && {
             let part = self.actions.part_type(ty);
-            ty.bits().is_multiple_of(part.bits())
+            // One instruction permutes wide lanes across a whole register.
+            let is_needed = stride == 4 || part.bits() == VECTOR_BITS || part.element_bits() < 32;
+            is_needed
+                && ty.bits().is_multiple_of(part.bits())
                 && part.bits() <= 2 * VECTOR_BITS
                 && !self.actions.has_predicates(part)
         }

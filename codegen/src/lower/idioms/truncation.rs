@@ -2,11 +2,11 @@
 //!
 //! A target may have the intrinsics `internal.average` and `internal.multiply.fractions`.
 
-use rcc_ir::{Builder, Extension, Function, Node, Opcode, Type, Value, Values};
+use rcc_ir::{Builder, Extension, Function, Node, Opcode, Type, Value};
 
 use super::narrowing::Narrowing;
 use super::ranges::Range;
-use crate::legalize::Legalizer;
+
 use crate::lower::LegalRewriter;
 
 impl Narrowing {
@@ -47,7 +47,9 @@ impl Narrowing {
         if rounds_up
             && extension == Extension::Zero
             && let Some(average) =
-                for_each_part(&mut rewriter.output, "internal.average", [left, right])
+                rewriter
+                    .output
+                    .vendor_on_parts("internal.average", [left, right], ty)
         {
             return Some(average);
         }
@@ -104,7 +106,9 @@ impl Narrowing {
         if (half, amount, extension) != (1 << 14, 15, Extension::Sign) {
             return None;
         }
-        for_each_part(&mut rewriter.output, "internal.multiply.fractions", factors)
+        rewriter
+            .output
+            .vendor_on_parts("internal.multiply.fractions", factors, ty)
     }
 
     /// `trunc(clamp(x, 0, 255))  =>  saturate(x)`. A bound that `x` keeps anyway need not be given.
@@ -166,29 +170,6 @@ impl Narrowing {
         let narrowed = rewriter.resize(clamped, ty, Extension::Any);
         Some(rewriter.binary(Opcode::USubSat, minuend, narrowed))
     }
-}
-
-/// Applies an intrinsic to each pair of registers.
-fn for_each_part(legalizer: &mut Legalizer, name: &str, operands: [Value; 2]) -> Option<Value> {
-    let ty = legalizer.ty(operands[0]);
-    let is_whole = legalizer
-        .actions
-        .has(Opcode::Add, legalizer.actions.part_type(ty));
-    let [left, right] = operands.map(|it| {
-        if is_whole {
-            legalizer.parts(it)
-        } else {
-            legalizer.narrow_parts(it)
-        }
-    });
-    let apply =
-        |(left, right)| Some(legalizer.vendor(name, &[left, right], &[legalizer.ty(left)])?[0]);
-    let results: Values = left
-        .into_iter()
-        .zip(right)
-        .map(apply)
-        .collect::<Option<_>>()?;
-    Some(legalizer.join_narrow(ty, &results))
 }
 
 /// The first operand and the constant second operand of `value`, if it has either opcode.

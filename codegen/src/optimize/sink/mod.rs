@@ -28,7 +28,7 @@ use crate::trace::{count, is_traced};
 /// A place must run less than this share as often as the instruction does now.
 const LEAST_GAIN: f32 = 0.97;
 /// Splitting an edge usually adds a jump to it.
-const SPLIT_FACTOR: f32 = 2.2;
+const SPLIT_FACTOR: f32 = 1.8;
 /// How many blocks above the uses are considered.
 const MAX_CLIMB: usize = 16;
 /// An edge is likely if it has this probability.

@@ -7,6 +7,7 @@ use rcc_codegen::target::class_of;
 use rcc_ir::{Type, Value};
 
 use super::operands::word_extension;
+use super::symbols::has_page;
 use crate::features::AVOID_LDAPUR;
 use crate::instructions::immediates::{Extend, addend, is_offset, is_unscaled_offset};
 use crate::instructions::*;
@@ -30,6 +31,15 @@ pub fn address(selector: &mut Selector, pointer: Value, size: u8) -> Memory {
                 Operand::None,
                 symbol,
             ];
+        }
+        // Neighbouring accesses can then share the symbol's own address.
+        let addend = selector.node(base).immediate();
+        if offset == 0 && has_page(selector, base) && is_offset(addend, size) {
+            let symbol = selector.symbol_without_offset(base);
+            return memory_at(
+                selector.compute(ADDRESS, class_of(Type::POINTER), &[symbol]),
+                addend,
+            );
         }
     } else if offset == 0
         && let Some(anchored) = from_anchor(selector, pointer, size)
@@ -66,7 +76,7 @@ fn from_anchor(selector: &mut Selector, pointer: Value, size: u8) -> Option<Memo
 /// Whether the low bits of a symbol's address can be the scaled offset of an access.
 fn is_aligned_symbol(selector: &Selector, address: Value, size: u8) -> bool {
     let node = selector.node(address);
-    super::symbols::has_page(selector, address) && {
+    has_page(selector, address) && {
         let alignment = selector.context.module.symbols[node.symbol()]
             .alignment
             .max(1);

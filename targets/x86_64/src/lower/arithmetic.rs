@@ -17,6 +17,16 @@ pub fn average(builder: &mut dyn LegalBuilder, ty: Type, left: Value, right: Val
     native(builder, opcode, ty, &[left, right])
 }
 
+/// Multiplies signed words, and adds neighbouring products.
+pub fn multiply_pairs(
+    builder: &mut dyn LegalBuilder,
+    ty: Type,
+    left: Value,
+    right: Value,
+) -> Value {
+    native(builder, PMADDWDrr, ty, &[left, right])
+}
+
 /// Gives -1 for each negative lane, and 0 for the others.
 pub fn signs_of_quadwords(builder: &mut dyn LegalBuilder, quadwords: Value) -> Value {
     let ty = builder.ty(quadwords);

@@ -27,7 +27,7 @@ use crate::features::{AVX, AVX512F, SSE2, TAGGED_VARIABLES, X87};
 use crate::instructions::{wide_form, widest_form};
 use crate::registers::{AVX512_REGISTERS, VECTORS, X87_STACK};
 
-pub use self::arithmetic::average;
+pub use self::arithmetic::{average, multiply_pairs};
 pub use self::shifts::shift_all;
 
 impl Lowering for X86 {

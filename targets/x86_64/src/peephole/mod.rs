@@ -4,6 +4,7 @@
 
 pub mod avx;
 mod dependencies;
+pub mod dispatch;
 
 use std::ops::Range;
 

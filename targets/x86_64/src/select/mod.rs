@@ -24,7 +24,7 @@ use self::{
 use crate::features::*;
 use crate::instructions::*;
 use crate::lower::system::{get_rounding, set_rounding, write_trampoline};
-use crate::lower::{average, shift_all, with_carry};
+use crate::lower::{average, multiply_pairs, shift_all, with_carry};
 use crate::registers::*;
 
 include!(concat!(env!("OUT_DIR"), "/patterns.rs"));

@@ -144,7 +144,14 @@ impl Shuffle<'_> {
             _ if !(start..).zip(mask).all(agrees) => None,
             (true, _) => Some(self.apply(PSLLDQ, &[second], 16 - bytes)),
             (_, true) => Some(self.apply(PSRLDQ, &[first], bytes)),
-            _ => has(self.builder, SSSE3).then(|| self.apply(PALIGNRrr, &[second, first], bytes)),
+            _ if has(self.builder, SSSE3) => Some(self.apply(PALIGNRrr, &[second, first], bytes)),
+            _ => (count > 4).then(|| {
+                let both = [
+                    self.apply(PSRLDQ, &[first], bytes),
+                    self.apply(PSLLDQ, &[second], 16 - bytes),
+                ];
+                self.apply(ORPSrr, &both, 0)
+            }),
         }
     }
 

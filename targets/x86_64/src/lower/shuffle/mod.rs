@@ -14,7 +14,7 @@ use rcc_codegen::machine::MachineOpcode;
 use rcc_codegen::target::{LegalBuilder, is_wide_vector};
 use rcc_ir::{Builder, Node, Type, Value};
 
-use self::masks::{defined, follows, mapped, widest};
+use self::masks::{defined, follows, mapped, stays_in_blocks, widest};
 use super::{has, sized};
 use crate::features::{AVX, AVX2};
 use crate::instructions::*;
@@ -44,7 +44,12 @@ pub fn lower(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
         sources,
     };
     let whole = shuffle.shuffled(sources, &mask);
-    if node.ty.bits() != 256 {
+    // Sources that have been joined for several shuffles within blocks are best left so.
+    let is_settled = whole.is_some()
+        && shuffle.has_integers()
+        && stays_in_blocks(&mask, 2)
+        && defined(&widest(&mask)).count() > 2;
+    if node.ty.bits() != 256 || is_settled {
         return whole;
     }
     let by_halves = shuffle.builder.halve(node);

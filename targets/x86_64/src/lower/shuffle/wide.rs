@@ -154,8 +154,10 @@ impl Shuffle<'_> {
                 ways.push(gathered.and_then(|it| self.shuffled([it; 2], &lanes)));
             }
         }
-        if !is_single {
+        if count > 4 || !is_single {
             ways.insert(0, self.interleave(mask));
+        }
+        if !is_single {
             ways.push(self.mix_separately(mask));
         }
         self.cheapest(ways)
@@ -185,13 +187,22 @@ impl Shuffle<'_> {
     /// unpacking.
     fn interleave(&mut self, mask: &[u32]) -> Option<Value> {
         let count = mask.len() as u32;
+        let second = if self.sources[0] == self.sources[1] {
+            0
+        } else {
+            count
+        };
         let half = (0..2)
-            .find(|half| follows(mask, |lane| half * count / 2 + lane / 2 + lane % 2 * count))?;
+            .find(|half| follows(mask, |lane| half * count / 2 + lane / 2 + lane % 2 * second))?;
         let unpacked = |start| {
             (0..count / 2)
                 .map(|lane| start + lane / 2 + lane % 2 * count / 2)
                 .collect::<Mask>()
         };
+        if second == 0 {
+            let spread = self.shuffled(self.sources, &[0, 2, 1, 3])?;
+            return self.shuffled_in_blocks([spread; 2], &unpacked(half * count / 4));
+        }
         let [low, high] =
             [0, count / 4].map(|start| self.shuffled_in_blocks(self.sources, &unpacked(start)));
         self.shuffled([low?, high?], &[half, 2 + half])

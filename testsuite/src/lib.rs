@@ -9,6 +9,7 @@ pub mod fuzz;
 pub mod growth;
 pub mod headers;
 pub mod intrinsics;
+pub mod kernels;
 mod library;
 pub mod objects;
 pub mod packages;

@@ -47,11 +47,16 @@ impl Editor {
         self.notes.len()
     }
 
+    /// The operands of every instruction that has a note start here or later.
+    pub(super) fn first_noted(&self) -> u32 {
+        self.notes.first().map_or(u32::MAX, |first| first.0)
+    }
+
     /// What `instruction` stands for, if the allocator made it.
     #[inline]
     pub(super) fn note(&self, instruction: Instruction) -> Option<Note> {
         let start = instruction.operands.start;
-        self.notes.first().filter(|first| first.0 <= start)?;
+
         let position = self.notes.binary_search_by_key(&start, |it| it.0).ok()?;
         Some(self.notes[position].1)
     }

@@ -11,48 +11,62 @@
 //! knows none at the header of a loop.
 
 use rcc_ir::{BlockId, EdgeKind, IndexVec, Span};
-use smallvec::SmallVec;
 
 use super::bundles::Problem;
 use super::editor::{Editor, Note};
 use crate::machine::{
     Class, Effects, Instruction, MachineFunction, MachineOpcode, Operand, PRESERVED_BYTES, Place,
-    Register, RegisterSet,
+    Register,
 };
 
 /// How many of the latest equalities are kept.
-const MOST_EQUALITIES: usize = 12;
+const MOST_EQUALITIES: usize = 8;
 
+/// A register, a slot, or the constant that some instruction computes, as one number.
 #[derive(Clone, Copy, PartialEq)]
-enum Content {
-    Place(Place),
-    /// What the instruction with these operands computes, wherever it is.
-    Constant(Span),
+struct Content(u32);
+
+impl Content {
+    const SLOT: u32 = 1 << 30;
+    const CONSTANT: u32 = 1 << 31;
+
+    #[inline]
+    fn of(place: Place) -> Self {
+        Self(match place {
+            Place::Register(register) => register.0,
+            Place::Slot(slot) => Self::SLOT | slot.0,
+        })
+    }
+
+    fn computed_by(instruction: Instruction) -> Self {
+        Self(Self::CONSTANT | instruction.operands.start)
+    }
+
+    #[inline]
+    fn register(self) -> Option<Register> {
+        (self.0 < Self::SLOT).then_some(Register(self.0))
+    }
+
+    /// Its bit in a filter.
+    #[inline]
+    fn bit(self) -> u64 {
+        1 << (self.0 % u64::BITS)
+    }
 }
 
-/// The low bytes of a register are those of something else.
+/// The low bytes of two things are the same.
 #[derive(Clone, Copy, PartialEq)]
 struct Equality {
-    register: Register,
-    content: Content,
+    sides: [Content; 2],
     bytes: u8,
 }
 
 impl Equality {
-    fn registers(self) -> [Register; 2] {
-        match self.content {
-            Content::Place(Place::Register(other)) => [self.register, other],
-            _ => [self.register; 2],
-        }
-    }
-
-    /// The other side, if `side` is one.
-    fn opposite(self, side: Content) -> Option<Content> {
-        let own = Content::Place(Place::Register(self.register));
-        [(own, self.content), (self.content, own)]
-            .into_iter()
-            .find(|it| it.0 == side)
-            .map(|it| it.1)
+    /// The other side, if `side` is one and so many bytes are the same.
+    #[inline]
+    fn opposite(self, side: Content, bytes: u8) -> Option<Content> {
+        let position = self.sides.iter().position(|&it| it == side)?;
+        (self.bytes >= bytes).then_some(self.sides[1 - position])
     }
 }
 
@@ -66,9 +80,9 @@ struct Entry {
 
 #[derive(Default)]
 pub(super) struct RedundantMoves {
-    known: SmallVec<[Equality; MOST_EQUALITIES]>,
-    /// At least the registers that `known` mentions.
-    mentioned: RegisterSet,
+    known: Vec<Equality>,
+    /// At least the bits of all that `known` mentions.
+    filter: u64,
     entries: IndexVec<BlockId, Entry>,
     pool: Vec<Equality>,
 }
@@ -99,6 +113,7 @@ impl RedundantMoves {
         }
     }
 
+    #[inline(always)]
     fn visit(
         &mut self,
         function: &mut MachineFunction,
@@ -107,172 +122,181 @@ impl RedundantMoves {
         problem: &Problem,
         editor: &mut Editor,
     ) {
-        let entry = self.entries[block];
-        self.known.clear();
-        if entry.edges == edges {
-            self.known
-                .extend_from_slice(&self.pool[entry.common.range()]);
-        }
-        self.mentioned = self.known.iter().flat_map(|it| it.registers()).collect();
-        let span = function.blocks[block].instructions;
-        let mut kept = span.start as usize;
-        for position in span.range() {
-            if let Some(instruction) =
-                self.improve(function, function.instructions[position], problem, editor)
+        self.enter(self.entries[block], edges);
+        let first_added = editor.first_noted();
+        let span = function.blocks[block].instructions.range();
+        let mut has_removed = false;
+        for position in span.clone() {
+            let instruction = function.instructions[position];
+            if instruction.operands.start >= first_added
+                && let Some(note) = editor.note(instruction)
             {
-                function.instructions[kept] = instruction;
-                kept += 1;
+                has_removed |= self.improve(function, position, note, problem, editor);
+            } else if !self.known.is_empty() {
+                self.forget_written(function, instruction);
             }
         }
-        function.blocks[block].instructions.end = kept as u32;
-        for edge in &function.blocks[block].successors {
-            self.pass_on(edge.target, edge.kind);
+        if has_removed {
+            let kept = function.instructions[span].iter().copied();
+            editor
+                .code
+                .extend(kept.filter(|it| it.opcode != MachineOpcode::UNDEFINED));
+            editor.finish(function, block);
+        }
+        if !self.known.is_empty() {
+            self.leave(function, block);
         }
     }
 
-    fn pass_on(&mut self, target: BlockId, kind: EdgeKind) {
-        let entry = &mut self.entries[target];
-        let start = self.pool.len();
-        for &equality in self.known.iter().filter(|_| kind == EdgeKind::Normal) {
-            if entry.edges == 0 || self.pool[entry.common.range()].contains(&equality) {
-                self.pool.push(equality);
-            }
-        }
-        entry.common = Span::new(start, self.pool.len());
-        entry.edges += 1;
-    }
-
-    /// What must be done in place of `instruction`, if anything.
     #[inline]
+    fn enter(&mut self, entry: Entry, edges: usize) {
+        self.known.clear();
+        self.filter = 0;
+        if entry.edges == edges {
+            for position in entry.common.range() {
+                self.learn(self.pool[position]);
+            }
+        }
+    }
+
+    /// An edge that brings nothing is not counted, so that its target starts with nothing.
+    fn leave(&mut self, function: &MachineFunction, block: BlockId) {
+        let all = Span::append(&mut self.pool, self.known.iter().copied());
+        let edges = function.blocks[block].successors.iter();
+        for edge in edges.filter(|edge| edge.kind == EdgeKind::Normal) {
+            let entry = &mut self.entries[edge.target];
+            entry.edges += 1;
+            if entry.edges == 1 {
+                entry.common = all;
+                continue;
+            }
+            let start = self.pool.len();
+            for &equality in &self.known {
+                if self.pool[entry.common.range()].contains(&equality) {
+                    self.pool.push(equality);
+                }
+            }
+            entry.common = Span::new(start, self.pool.len());
+        }
+    }
+
+    /// Improves the allocator's instruction at `position`. If that is not needed, makes it
+    /// `UNDEFINED` and returns true.
     fn improve(
         &mut self,
         function: &mut MachineFunction,
-        instruction: Instruction,
+        position: usize,
+        note: Note,
         problem: &Problem,
         editor: &mut Editor,
-    ) -> Option<Instruction> {
-        let (to, from, bytes) = match editor.note(instruction) {
-            Some(Note::Move { to, from, bytes }) => (to, Content::Place(from), bytes),
-            Some(Note::Remat { original })
+    ) -> bool {
+        let instruction = function.instructions[position];
+        let file = problem.allocatable.file;
+        let (to, from, bytes) = match note {
+            Note::Move { to, from, bytes } => (Content::of(to), Content::of(from), bytes),
+            Note::Remat { original }
                 if let Some(to) = function.operands(instruction)[0].register() =>
             {
                 (
-                    Place::Register(to),
-                    Content::Constant(original.operands),
-                    problem.allocatable.file.class_of(to).bytes,
+                    Content(to.0),
+                    Content::computed_by(original),
+                    file.class_of(to).bytes,
                 )
             }
             _ => {
                 self.forget_written(function, instruction);
-                return Some(instruction);
+                return false;
             }
         };
-        let equals = self.equals(from, bytes);
-        if equals.contains(&Content::Place(to)) {
-            return None;
+        let mut twin = None;
+        if self.filter & from.bit() != 0 {
+            for other in self.known.iter().filter_map(|it| it.opposite(from, bytes)) {
+                if other == to {
+                    function.instructions[position].opcode = MachineOpcode::UNDEFINED;
+                    return true;
+                }
+                twin = Some(other);
+            }
         }
         self.forget(to);
-        let stacked = problem.allocatable.file.stack_registers();
-        for &content in &equals {
-            self.learn(to, content, bytes, stacked);
-        }
-        if let (Place::Register(to), Content::Place(Place::Slot(_))) = (to, from)
-            && let Some(from) = equals
-                .iter()
-                .find_map(|&it| register_beside(it, to, problem))
-        {
-            let class = Class {
-                bytes,
-                ..problem.allocatable.file.class_of(to)
-            };
-            editor.location = instruction.location;
-            editor.copy(function, problem.machine, class, to, from);
-            return editor.code.pop();
-        }
-        Some(instruction)
-    }
-
-    /// `content`, and all that is known to have so many bytes in common with it.
-    fn equals(&self, content: Content, bytes: u8) -> SmallVec<[Content; 4]> {
-        let others = self
-            .known
-            .iter()
-            .filter(|it| it.bytes >= bytes)
-            .filter_map(|it| it.opposite(content));
-        std::iter::once(content).chain(others).collect()
-    }
-
-    /// Nothing is known of the registers of a stack, which vanish with their last use.
-    fn learn(&mut self, place: Place, content: Content, bytes: u8, stacked: RegisterSet) {
-        let (register, content) = match (place, content) {
-            (Place::Register(register), _) => (register, content),
-            (_, Content::Place(Place::Register(register))) => (register, Content::Place(place)),
-            _ => return,
+        // The registers of a stack vanish with their last use.
+        let is_lasting = |register: Register| {
+            problem.allocatable.all.contains(register) && !file.stack_registers().contains(register)
         };
-        let equality = Equality {
-            register,
-            content,
-            bytes,
-        };
-        if equality
-            .registers()
+        if [to, from]
             .iter()
-            .all(|&it| it.is_tracked_physical() && !stacked.contains(it))
+            .filter_map(|it| it.register())
+            .all(|it| it.is_tracked_physical() && is_lasting(it))
         {
-            if self.known.len() == MOST_EQUALITIES {
-                self.known.remove(0);
+            for other in twin.into_iter().chain([from]) {
+                self.learn(Equality {
+                    sides: [to, other],
+                    bytes,
+                });
             }
-            self.known.push(equality);
-            self.mentioned |= RegisterSet::of(&equality.registers());
         }
-    }
-
-    fn forget(&mut self, place: Place) {
-        self.known
-            .retain(|it| it.opposite(Content::Place(place)).is_none());
+        if let Note::Move {
+            to: Place::Register(to),
+            from: Place::Slot(_),
+            ..
+        } = note
+            && let Some(from) = twin.and_then(Content::register)
+            && let bank = file.class_of(to).bank
+            && file.class_of(from).bank == bank
+        {
+            editor.location = instruction.location;
+            editor.copy(function, problem.machine, Class { bank, bytes }, to, from);
+            function.instructions[position] = editor.code.pop().expect("the registers differ");
+        }
+        false
     }
 
     #[inline]
+    fn learn(&mut self, equality: Equality) {
+        if self.known.len() == MOST_EQUALITIES {
+            self.known.remove(0);
+        }
+        self.known.push(equality);
+        self.filter |= equality.sides[0].bit() | equality.sides[1].bit();
+    }
+
+    #[inline]
+    fn forget(&mut self, content: Content) {
+        if self.filter & content.bit() != 0 {
+            self.retain(|it| !it.sides.contains(&content));
+        }
+    }
+
+    fn retain(&mut self, is_kept: impl Fn(&Equality) -> bool) {
+        self.known.retain(is_kept);
+        self.filter = self.known.iter().fold(0, |filter, it| {
+            filter | it.sides[0].bit() | it.sides[1].bit()
+        });
+    }
+
+    #[inline(always)]
     fn forget_written(&mut self, function: &MachineFunction, instruction: Instruction) {
-        if self.known.is_empty()
-            || instruction.has(Effects::ORDERED)
-            || instruction.opcode == MachineOpcode::INLINE_ASSEMBLY
+        if instruction.has(Effects::ORDERED) || instruction.opcode == MachineOpcode::INLINE_ASSEMBLY
         {
             return self.known.clear();
         }
         for &operand in function.operands(instruction) {
             match operand {
-                Operand::Register(written, role)
-                    if role.is_def()
-                        && written.is_tracked_physical()
-                        && self.mentioned.contains(written) =>
-                {
-                    self.mentioned.remove(written);
-                    self.forget(Place::Register(written));
+                Operand::Register(written, role) if role.is_def() => {
+                    self.forget(Content(written.0))
                 }
                 Operand::Slot(slot) if instruction.has(Effects::STORES) => {
-                    self.forget(Place::Slot(slot))
+                    self.forget(Content::of(Place::Slot(slot)))
                 }
                 Operand::Clobbers(set) => {
-                    let is_kept =
-                        |&register: &Register| !function.clobber_sets[set].contains(register);
-                    self.known.retain(|it| {
-                        it.bytes <= PRESERVED_BYTES && it.registers().iter().all(is_kept)
-                    });
+                    let is_lost = |side: &Content| {
+                        side.register()
+                            .is_some_and(|it| function.clobber_sets[set].contains(it))
+                    };
+                    self.retain(|it| it.bytes <= PRESERVED_BYTES && !it.sides.iter().any(is_lost));
                 }
                 _ => {}
             }
         }
-    }
-}
-
-/// The register that `content` is, if it lies in the same bank as `other`.
-fn register_beside(content: Content, other: Register, problem: &Problem) -> Option<Register> {
-    let bank = |register| problem.allocatable.file.class_of(register).bank;
-    match content {
-        Content::Place(Place::Register(register)) if bank(register) == bank(other) => {
-            Some(register)
-        }
-        _ => None,
     }
 }

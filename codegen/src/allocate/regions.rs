@@ -158,17 +158,23 @@ impl Regions {
             .active
             .iter()
             .map(|&position| &self.stretches[position])
+            .filter(|stretch| stretch.held != 0)
         {
-            let held = Lanes::of(stretch.held);
-            gains.add(&held, stretch.benefit);
-            stores_saved.add(&held, stretch.writes);
+            let mut benefit = stretch.benefit;
             for link in &self.links[stretch.links.range()] {
                 let onward = self.stretches[link.target as usize].held;
-                gains.add(&Lanes::of(stretch.held & onward), link.frequency);
                 let leaving = stretch.held & !onward;
-                if leaving != 0 {
+                if leaving == 0 {
+                    benefit += link.frequency;
+                } else {
+                    gains.add(&Lanes::of(stretch.held & onward), link.frequency);
                     stores_saved.add(&Lanes::of(leaving), -link.frequency);
                 }
+            }
+            let held = Lanes::of(stretch.held);
+            gains.add(&held, benefit);
+            if stretch.writes > 0.0 {
+                stores_saved.add(&held, stretch.writes);
             }
         }
         // The value is stored after each write or at each exit, whichever is rarer.

@@ -15,8 +15,8 @@ use super::{first_result, inputs, movable_result};
 use crate::machine::{Effects, Instruction, MachineFunction, Virtual};
 use crate::target::Machine;
 
-/// A shorter block is never crowded.
-const LEAST_LENGTH: usize = 24;
+/// A block with fewer loads is never crowded.
+const FEWEST_LOADS: usize = 12;
 /// How many registers of each bank are taken to hold values from other blocks.
 const OTHER_VALUES: usize = 4;
 const BARRIERS: Effects = Effects::STORES
@@ -40,7 +40,10 @@ impl LoadDelayer {
         self.loaded_in.clear();
         for position in 0..function.layout.len() {
             let block = function.layout[position];
-            if function.code(block).len() < LEAST_LENGTH {
+            let code = function.code(block);
+            if code.len() < 2 * FEWEST_LOADS
+                || code.iter().filter(|it| it.has(Effects::LOADS)).count() < FEWEST_LOADS
+            {
                 continue;
             }
             if self.loaded_in.is_empty() {

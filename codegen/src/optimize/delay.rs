@@ -24,8 +24,12 @@ pub struct Delayer {
 
 impl Delayer {
     pub fn run(&mut self, function: &mut MachineFunction, structure: &Structure) {
+        if structure.loops.all.is_empty() {
+            return;
+        }
         self.is_argument.reset(function.classes.len(), false);
-        for &block in structure.order().iter().rev() {
+        let is_in_loop = |block: &&BlockId| structure.loops.innermost(**block).is_some();
+        for &block in structure.order().iter().rev().filter(is_in_loop) {
             for edge in &function.blocks[block].successors {
                 for &argument in function.arguments(edge) {
                     self.is_argument[argument] = true;

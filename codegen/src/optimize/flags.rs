@@ -23,7 +23,15 @@ const REACH: usize = 24;
 
 pub fn reuse_flags(function: &mut MachineFunction, machine: &dyn Machine) {
     for position in 0..function.layout.len() {
-        rewrite(function, function.layout[position], machine);
+        let block = function.layout[position];
+        // Only what follows a reader can be a repeat, and something must read that in turn.
+        let mut readers = function
+            .code(block)
+            .iter()
+            .filter(|it| it.has(Effects::READS_FLAGS));
+        if readers.nth(1).is_some() {
+            rewrite(function, block, machine);
+        }
     }
 }
 

@@ -275,7 +275,7 @@ impl Assigner {
     /// for little gain.
     fn is_worth_splitting(&self, id: BundleId) -> bool {
         /// Each use, and each unit of cost, justifies splitting a bundle of so many points.
-        const POINTS_PER_USE: f32 = 64.0;
+        const POINTS_PER_USE: f32 = 16.0;
         const POINTS_PER_COST: f32 = 256.0;
         /// A bundle that costs this much is split however long it is. An example is the state of an
         /// interpreter, whose loop looks far colder than it is.

@@ -27,7 +27,10 @@ pub fn sources() -> Vec<PathBuf> {
 
 /// The optimised IR of a program.
 pub fn module_of(source: &Path, platform: Platform, processor: &str, scratch: &Scratch) -> PathBuf {
-    let module = scratch.path("kernels.ll");
+    let module = scratch.path(&format!(
+        "{}.{processor}.ll",
+        source.file_name().unwrap().display()
+    ));
     if source.extension().is_some_and(|it| it == "rs") {
         // Only a whole link puts the standard library into the module.
         Tool::new("rustc")

@@ -19,6 +19,7 @@ pub mod systems;
 mod tool;
 pub mod trials;
 pub mod variants;
+pub mod vectors;
 
 use std::fs;
 use std::path::{Path, PathBuf};

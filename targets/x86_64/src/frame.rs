@@ -335,8 +335,8 @@ impl Frames for X86 {
         if self.branch_guards().is_empty() {
             peephole::dispatch::fold_loads(function);
         }
-        if !attributes.optimize_for_size && self.features & AVX == 0 {
-            peephole::break_false_dependencies(function);
+        if !attributes.optimize_for_size {
+            peephole::break_false_dependencies(function, self.features);
         }
     }
 }

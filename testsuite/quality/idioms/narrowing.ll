@@ -9,8 +9,7 @@
 ; X86-NEXT: punpcklbw %xmm2, %xmm1
 ; X86-NEXT: paddw %xmm1, %xmm0
 ; X86-NEXT: psrlw $2, %xmm0
-; X86-NEXT: andps {{.*}}(%rip), %xmm0
-; X86-NEXT: packuswb %xmm0, %xmm0
+; X86-NEXT: packsswb %xmm0, %xmm0
 ; X86-NEXT: retq
 ; ARM-NEXT: uaddl v0.8h, v0.8b, v1.8b
 ; ARM-NEXT: shrn v0.8b, v0.8h, #2
@@ -67,9 +66,9 @@ define void @products_of_halves(<8 x i16> %x, <8 x i16> %y, ptr %p) {
 ; CHECK-LABEL: total_of_bytes:
 ; X86-NEXT: xorps %xmm1, %xmm1
 ; X86-NEXT: psadbw %xmm1, %xmm0
-; X86-NEXT: pshufd $-18, %xmm0, %xmm1
-; X86-NEXT: paddd %xmm0, %xmm1
-; X86-NEXT: movd %xmm1, %eax
+; X86-NEXT: pshufd $-82, %xmm0, %xmm1
+; X86-NEXT: paddq %xmm1, %xmm0
+; X86-NEXT: movq %xmm0, %rax
 ; X86-NEXT: retq
 ; ARM-NEXT: uaddlv h0, v0.16b
 ; ARM-NEXT: fmov w0, s0
@@ -132,9 +131,7 @@ define <8 x i16> @upper_product(<8 x i16> %x, <8 x i16> %y) {
 ; CHECK-LABEL: signed_saturation:
 ; X86-NEXT: packssdw %xmm0, %xmm0
 ; X86-NEXT: retq
-; ARM-NEXT: sqxtn v1.4h, v0.4s
-; ARM-NEXT: sqxtn2 v1.8h, v0.4s
-; ARM-NEXT: mov v0.16b, v1.16b
+; ARM-NEXT: sqxtn v0.4h, v0.4s
 ; ARM-NEXT: ret
 define <4 x i16> @signed_saturation(<4 x i32> %x) {
   %a = call <4 x i32> @llvm.smin.v4i32(<4 x i32> %x, <4 x i32> splat (i32 32767))
@@ -146,9 +143,7 @@ define <4 x i16> @signed_saturation(<4 x i32> %x) {
 ; CHECK-LABEL: unsigned_saturation:
 ; X86-NEXT: packuswb %xmm0, %xmm0
 ; X86-NEXT: retq
-; ARM-NEXT: sqxtun v1.8b, v0.8h
-; ARM-NEXT: sqxtun2 v1.16b, v0.8h
-; ARM-NEXT: mov v0.16b, v1.16b
+; ARM-NEXT: sqxtun v0.8b, v0.8h
 ; ARM-NEXT: ret
 define <8 x i8> @unsigned_saturation(<8 x i16> %x) {
   %a = call <8 x i16> @llvm.smax.v8i16(<8 x i16> %x, <8 x i16> zeroinitializer)
@@ -159,20 +154,12 @@ define <8 x i8> @unsigned_saturation(<8 x i16> %x) {
 
 ; CHECK-LABEL: saturating_difference:
 ; X86-NEXT: movaps %xmm1, %xmm2
-; X86-NEXT: xorps {{.*}}(%rip), %xmm2
-; X86-NEXT: movaps {{.*}}(%rip), %xmm3
-; X86-NEXT: pcmpgtw %xmm2, %xmm3
-; X86-NEXT: andps %xmm3, %xmm1
-; X86-NEXT: movaps {{.*}}(%rip), %xmm2
-; X86-NEXT: andnps %xmm2, %xmm3
-; X86-NEXT: orps %xmm3, %xmm1
-; X86-NEXT: andps {{.*}}(%rip), %xmm1
+; X86-NEXT: psubusw {{.*}}(%rip), %xmm2
+; X86-NEXT: psubw %xmm2, %xmm1
 ; X86-NEXT: packuswb %xmm1, %xmm1
 ; X86-NEXT: psubusb %xmm1, %xmm0
 ; X86-NEXT: retq
-; ARM-NEXT: movi v2.2d, #0xff00ff00ff00ff
-; ARM-NEXT: umin v1.8h, v1.8h, v2.8h
-; ARM-NEXT: uzp1 v1.16b, v1.16b, v2.16b
+; ARM-NEXT: uqxtn v1.8b, v1.8h
 ; ARM-NEXT: uqsub v0.16b, v0.16b, v1.16b
 ; ARM-NEXT: ret
 define <8 x i8> @saturating_difference(<8 x i8> %x, <8 x i16> %y) {

@@ -50,13 +50,12 @@ define i64 @division_of_small_values(i64 %x, i64 %y) {
 ; X86-NEXT: xorl %edx, %edx
 ; X86-NEXT: divl %esi
 ; X86-NEXT: movl %eax, %eax
-; X86-NEXT: {{.*}}:
 ; X86-NEXT: retq
 ; X86-NEXT: {{.*}}:
 ; X86-NEXT: movq %rdi, %rax
 ; X86-NEXT: xorl %edx, %edx
 ; X86-NEXT: divq %rsi
-; X86-NEXT: jmp {{.*}}
+; X86-NEXT: retq
 ; ARM-NEXT: udiv x0, x0, x1
 ; ARM-NEXT: ret
 define i64 @division_tries_32_bits(i64 %x, i64 %y) {

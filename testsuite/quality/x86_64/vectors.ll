@@ -31,8 +31,8 @@ define <4 x float> @two_from_each(<4 x float> %v, <4 x float> %w) {
 ; CHECK-NEXT: movd %esi, %xmm1
 ; CHECK-NEXT: movd %edx, %xmm2
 ; CHECK-NEXT: movd %ecx, %xmm3
-; CHECK-NEXT: unpcklps %xmm1, %xmm0
-; CHECK-NEXT: unpcklps %xmm3, %xmm2
+; CHECK-NEXT: punpckldq %xmm1, %xmm0
+; CHECK-NEXT: punpckldq %xmm3, %xmm2
 ; CHECK-NEXT: punpcklqdq %xmm2, %xmm0
 ; CHECK-NEXT: retq
 define <4 x i32> @built_at_once(i32 %a, i32 %b, i32 %c, i32 %d) {

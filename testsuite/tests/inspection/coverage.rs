@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use rcc_codegen::Definition;
 use rcc_testsuite::fuzz::{self, FUZZERS, Fuzzer};
 use rcc_testsuite::{
-    PLATFORMS, Platform, Scratch, files_in, intrinsics, module_of_program, rcc, suite_path,
-    variants,
+    PLATFORMS, Platform, Scratch, files_in, intrinsics, kernels, module_of_program, rcc,
+    suite_path, variants, vectors,
 };
 
 const MIN_PERCENTAGE: usize = 95;
@@ -38,6 +38,30 @@ fn inputs(
     if platform.name == "x86_64" {
         let checked = suite_path("quality/x86_64/avx512.ll");
         groups.push((vec![checked], vec!["-mcpu=x86-64-v4".into()]));
+    }
+    for (_, processor) in kernels::PROCESSORS
+        .into_iter()
+        .filter(|it| it.0 == platform.name)
+    {
+        let mut sources = kernels::sources();
+        sources.retain(|path| path.extension().is_some_and(|it| it == "c"));
+        let modules = sources
+            .par_iter()
+            .map(|source| kernels::module_of(source, platform, processor, scratch));
+        groups.push((modules.collect(), Vec::new()));
+    }
+    let operations = [128, 256]
+        .into_iter()
+        .flat_map(vectors::all)
+        .collect::<Vec<_>>();
+    let operations = scratch.write("vectors.ll", vectors::module_of(&operations));
+    let processors: &[_] = if platform.name == "x86_64" {
+        &["x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"]
+    } else {
+        &["generic"]
+    };
+    for processor in processors {
+        groups.push((vec![operations.clone()], vec![format!("-mcpu={processor}")]));
     }
     let varied = variants::PROGRAMS.map(|name| {
         module_of_program(&suite_path("programs").join(name), platform, "-O2", scratch)

@@ -6,6 +6,7 @@
 //! uses them.
 
 mod bits;
+mod chains;
 mod division;
 mod floats;
 mod lanes;
@@ -68,6 +69,7 @@ impl Idioms {
             }
             _ if node.ty.is_vector() => self.rewrite_vector(rewriter, value, node),
             UDiv | SDiv | URem | SRem => self.divisions.rewrite(rewriter, block, value),
+            Add | Or | Xor => chains::reassociate(rewriter, &mut self.uses, block, value),
             Store => strided::store(rewriter, node),
             ICmp => rewrite_compare(rewriter, node),
             Select => selects::by_branch(rewriter, &mut self.uses, block, value),

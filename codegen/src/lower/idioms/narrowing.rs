@@ -203,7 +203,7 @@ impl Narrowing {
                 let operands = operands.map(|it| rewriter.mapped(it));
                 let distance = distance_of(rewriter, operands, Extension::Zero)?;
                 if distance.bits > u32::BITS {
-                    return distance.lanes();
+                    return Some(rewriter.resize(distance.lanes()?, node.ty, Extension::Zero));
                 }
                 distance
             }
@@ -348,8 +348,16 @@ fn unsigned_distance(input: &Function, node: &Node) -> Option<[Value; 2]> {
         Condition::ULT | Condition::ULE => [right, left],
         _ => return None,
     };
-    let subtracts = operands_of(1, Opcode::Sub)? == [greater, smaller]
-        && operands_of(2, Opcode::Sub)? == [smaller, greater];
+    let unextended = |value: Value| {
+        input.nodes[value]
+            .operands_if(Opcode::ZExt)
+            .map_or(value, |[source]| source)
+    };
+    let is_difference = |position, terms: [Value; 2]| {
+        operands_of(position, Opcode::Sub)
+            .is_some_and(|it| it == terms || it.map(unextended) == terms)
+    };
+    let subtracts = is_difference(1, [greater, smaller]) && is_difference(2, [smaller, greater]);
     subtracts.then_some([left, right])
 }
 

@@ -172,7 +172,13 @@ fn add_up(legalizer: &mut Legalizer, total: Value, summands: Summands) -> Option
     let extends_at_once = legalizer.actions.has(Opcode::ZExt, register)
         || legalizer.actions.has_widening_arithmetic
             && register.element_bits() == 2 * source.element_bits();
-    if matches!(summands, Summands::Lanes(..)) && source.bits() < VECTOR_BITS && extends_at_once {
+    let is_short = source.bits() < VECTOR_BITS;
+    let gains = match summands {
+        Summands::Lanes(..) => false,
+        Summands::Distances(_) => true,
+        Summands::Products(both, _) => both.iter().any(|&it| is_padded(legalizer, it)),
+    };
+    if is_short && extends_at_once && !gains {
         return None;
     }
     for (index, part) in in_registers(legalizer, summands).into_iter().enumerate() {
@@ -186,7 +192,12 @@ fn add_up(legalizer: &mut Legalizer, total: Value, summands: Summands) -> Option
 }
 
 fn in_registers(legalizer: &mut Legalizer, summands: Summands) -> SmallVec<[Summands; 4]> {
-    let [first, second] = summands.vectors().map(|it| padded_parts(legalizer, it));
+    let [first, second] = summands.vectors();
+    let first = padded_parts(legalizer, first);
+    let second = match summands {
+        Summands::Products(..) => legalizer.parts(second),
+        _ => padded_parts(legalizer, second),
+    };
     first
         .into_iter()
         .zip(second)
@@ -198,12 +209,18 @@ fn in_registers(legalizer: &mut Legalizer, summands: Summands) -> SmallVec<[Summ
 fn padded_parts(legalizer: &mut Legalizer, vector: Value) -> Values {
     let ty = legalizer.ty(vector);
     let mut parts = legalizer.parts(vector);
-    let part = legalizer.node(parts[0]);
-    let is_padded =
-        part.opcode == Opcode::Load && legalizer.function().accessed_bytes(&part) == ty.bytes();
-    if ty.bits() < part.ty.bits() && !is_padded {
-        let kept = legalizer.vector_of(part.ty, |lane| -i64::from(lane < ty.lanes()));
+    let register = legalizer.ty(parts[0]);
+    if ty.bits() < register.bits() && !is_padded(legalizer, vector) {
+        let kept = legalizer.vector_of(register, |lane| -i64::from(lane < ty.lanes()));
         parts[0] = legalizer.binary(Opcode::And, parts[0], kept);
     }
     parts
+}
+
+/// A short load clears the rest of its register.
+fn is_padded(legalizer: &mut Legalizer, vector: Value) -> bool {
+    let first = legalizer.parts(vector)[0];
+    let part = legalizer.node(first);
+    part.opcode == Opcode::Load
+        && legalizer.function().accessed_bytes(&part) == legalizer.ty(vector).bytes()
 }

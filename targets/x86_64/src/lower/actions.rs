@@ -232,7 +232,7 @@ fn set_integer_arithmetic(actions: &mut Actions, features: Features, all: &[Type
         (SSSE3,  Legal,  &[Abs],                                 &[bytes, words, doublewords]),
         (SSE41,  Legal,  &[SMin, SMax, UMin, UMax],              &[bytes, words, doublewords]),
         (SSE41,  Legal,  &[ZExt, SExt, ZExtLow, SExtLow],        &[words, doublewords, quadwords]),
-        (AVX,    Legal,  &[Select],                              all),
+        (SSE41,  Legal,  &[Select],                              all),
         (AVX2,   Legal,  &[Splat],                               all),
     ]);
 }
@@ -249,7 +249,8 @@ fn set_float_arithmetic(actions: &mut Actions, features: Features, both: &[Type]
         (ALWAYS, Custom, &[SiToFp, FpToSi],                     doubles),
         (ALWAYS, Legal,  &[SExtLow],                            doubles),
         (SSE41,  Legal,  ROUNDINGS,                             both),
-        (AVX,    Legal,  &[Select, Splat],                      both),
+        (SSE41,  Legal,  &[Select],                             both),
+        (AVX,    Legal,  &[Splat],                              both),
         (FMA,    Custom, &[Fma],                                both),
     ]);
 }

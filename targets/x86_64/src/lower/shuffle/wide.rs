@@ -137,7 +137,7 @@ impl Shuffle<'_> {
         let count = mask.len() as u32;
         let mut ways = vec![
             self.permute_by_indices(mask, is_single),
-            self.gather_halves(mask),
+            self.gather_halves(mask, false),
         ];
         // Runs are halves, quadwords or doublewords, and must be wider than the mask's lanes unless
         // they are then taken from one source.
@@ -158,22 +158,24 @@ impl Shuffle<'_> {
             ways.insert(0, self.interleave(mask));
         }
         if !is_single {
-            ways.push(self.mix_separately(mask));
+            ways.extend([self.gather_halves(mask, true), self.mix_separately(mask)]);
         }
         self.cheapest(ways)
     }
 
     /// Makes two registers that have each needed half of the sources in the half that needs it.
-    fn gather_halves(&mut self, mask: &[u32]) -> Option<Value> {
+    /// Where there is a choice, the halves are sorted by their source, or else by whether they move.
+    fn gather_halves(&mut self, mask: &[u32], sorts_by_source: bool) -> Option<Value> {
         let count = mask.len() as u32;
         let half = count / 2;
         let mut needed = [[ANY_LANE; 2]; 2];
         let mut lanes = Mask::from_elem(ANY_LANE, mask.len());
         for (position, lane) in defined(mask) {
             let side = position / half;
-            let home = match self.sources[0] == self.sources[1] {
-                true => lane / half != side,
-                false => lane >= count,
+            let home = if sorts_by_source {
+                lane >= count
+            } else {
+                lane / half % 2 != side
             };
             let register = find_room(&mut needed[side as usize], lane / half, home.into())?;
             lanes[position as usize] = register * count + side * half + lane % half;

@@ -31,8 +31,8 @@ pub struct Editor {
     pub(super) location: Location,
     /// Whether anything will need the notes.
     is_recording: bool,
-    /// The notes, in order, by the start of an instruction's operands, which identifies it.
-    notes: Vec<(u32, Note)>,
+    /// The notes, in order, by the span of an instruction's operands, which identifies it.
+    notes: Vec<(Span, Note)>,
 }
 
 impl Editor {
@@ -49,7 +49,7 @@ impl Editor {
 
     /// The operands of every instruction that has a note start here or later.
     pub(super) fn first_noted(&self) -> u32 {
-        self.notes.first().map_or(u32::MAX, |first| first.0)
+        self.notes.first().map_or(u32::MAX, |first| first.0.start)
     }
 
     /// What `instruction` stands for, if the allocator made it.
@@ -57,14 +57,18 @@ impl Editor {
     pub(super) fn note(&self, instruction: Instruction) -> Option<Note> {
         let start = instruction.operands.start;
 
-        let position = self.notes.binary_search_by_key(&start, |it| it.0).ok()?;
-        Some(self.notes[position].1)
+        let position = self
+            .notes
+            .binary_search_by_key(&start, |it| it.0.start)
+            .ok()?;
+        let (operands, note) = self.notes[position];
+        (operands == instruction.operands).then_some(note)
     }
 
     #[inline]
     pub(super) fn add(&mut self, instruction: Instruction, note: Note) {
         if self.is_recording {
-            self.notes.push((instruction.operands.start, note));
+            self.notes.push((instruction.operands, note));
         }
         self.code.push(Instruction {
             location: self.location,

@@ -237,7 +237,9 @@ impl Machine for Mock {
                 *operand = Operand::Slot(slot);
             }
         }
-        Some(op.build(function, &operands))
+        let mut folded = op.build(function, &operands);
+        folded.effects.set(Effects::STORES, position == 0);
+        Some(folded)
     }
 
     fn takes(&self, _: MachineOpcode, _: &[Operand]) -> bool {

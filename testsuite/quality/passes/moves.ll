@@ -142,6 +142,30 @@ define i64 @crowded_loads_wait(ptr %p, i64 %x) {
   %v18 = load i64, ptr %p18
   %p19 = getelementptr i8, ptr %p, i64 152
   %v19 = load i64, ptr %p19
+  %p20 = getelementptr i8, ptr %p, i64 160
+  %v20 = load i64, ptr %p20
+  %p21 = getelementptr i8, ptr %p, i64 168
+  %v21 = load i64, ptr %p21
+  %p22 = getelementptr i8, ptr %p, i64 176
+  %v22 = load i64, ptr %p22
+  %p23 = getelementptr i8, ptr %p, i64 184
+  %v23 = load i64, ptr %p23
+  %p24 = getelementptr i8, ptr %p, i64 192
+  %v24 = load i64, ptr %p24
+  %p25 = getelementptr i8, ptr %p, i64 200
+  %v25 = load i64, ptr %p25
+  %p26 = getelementptr i8, ptr %p, i64 208
+  %v26 = load i64, ptr %p26
+  %p27 = getelementptr i8, ptr %p, i64 216
+  %v27 = load i64, ptr %p27
+  %p28 = getelementptr i8, ptr %p, i64 224
+  %v28 = load i64, ptr %p28
+  %p29 = getelementptr i8, ptr %p, i64 232
+  %v29 = load i64, ptr %p29
+  %p30 = getelementptr i8, ptr %p, i64 240
+  %v30 = load i64, ptr %p30
+  %p31 = getelementptr i8, ptr %p, i64 248
+  %v31 = load i64, ptr %p31
   %s0 = call i64 @llvm.bswap(i64 %v0)
   %t0 = xor i64 %s0, %x
   %s1 = call i64 @llvm.bswap(i64 %v1)
@@ -182,7 +206,31 @@ define i64 @crowded_loads_wait(ptr %p, i64 %x) {
   %t18 = xor i64 %s18, %t17
   %s19 = call i64 @llvm.bswap(i64 %v19)
   %t19 = xor i64 %s19, %t18
-  ret i64 %t19
+  %s20 = call i64 @llvm.bswap(i64 %v20)
+  %t20 = xor i64 %s20, %t19
+  %s21 = call i64 @llvm.bswap(i64 %v21)
+  %t21 = xor i64 %s21, %t20
+  %s22 = call i64 @llvm.bswap(i64 %v22)
+  %t22 = xor i64 %s22, %t21
+  %s23 = call i64 @llvm.bswap(i64 %v23)
+  %t23 = xor i64 %s23, %t22
+  %s24 = call i64 @llvm.bswap(i64 %v24)
+  %t24 = xor i64 %s24, %t23
+  %s25 = call i64 @llvm.bswap(i64 %v25)
+  %t25 = xor i64 %s25, %t24
+  %s26 = call i64 @llvm.bswap(i64 %v26)
+  %t26 = xor i64 %s26, %t25
+  %s27 = call i64 @llvm.bswap(i64 %v27)
+  %t27 = xor i64 %s27, %t26
+  %s28 = call i64 @llvm.bswap(i64 %v28)
+  %t28 = xor i64 %s28, %t27
+  %s29 = call i64 @llvm.bswap(i64 %v29)
+  %t29 = xor i64 %s29, %t28
+  %s30 = call i64 @llvm.bswap(i64 %v30)
+  %t30 = xor i64 %s30, %t29
+  %s31 = call i64 @llvm.bswap(i64 %v31)
+  %t31 = xor i64 %s31, %t30
+  ret i64 %t31
 }
 
 !0 = !{!"branch_weights", i32 100, i32 1, i32 1}

@@ -2,6 +2,7 @@
 
 const RULES: &[&str] = &[
     "vocabulary.rules",
+    "early.rules",
     "arithmetic.rules",
     "bitwise.rules",
     "shifts.rules",

@@ -27,4 +27,5 @@ mod verify;
 
 pub use context::{Context, Error, Options, RelocationModel, SymbolAccess, TableEntry};
 pub use definition::{Configure, Definition, Processor};
-pub use pipeline::{Compiler, PassId, Plan, list_passes};
+pub use pipeline::{Compiler, PassId, Plan, Round, list_passes};
+pub use rcc_optimizer::{Program, Summary};

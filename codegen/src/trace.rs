@@ -18,6 +18,7 @@ pub mod channel {
 
     /// What `-debug-only` takes.
     pub const BY_NAME: &[(&str, &str)] = &[
+        ("inline", rcc_optimizer::INLINING_CHANNEL),
         ("isel", SELECTION),
         ("machine-sink", SINKING),
         ("regalloc", "debug::regalloc"),

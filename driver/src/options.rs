@@ -51,6 +51,13 @@ impl Options {
         self
     }
 
+    /// Whether to optimise the IR first, as `-optimize-ir` does. This is for IR on which none of
+    /// LLVM's passes has run.
+    pub fn optimize_ir(mut self, optimize: bool) -> Self {
+        self.settings.optimize_ir = optimize;
+        self
+    }
+
     /// Whether to write assembly text in place of an object.
     pub fn assembly(mut self, assembly: bool) -> Self {
         self.settings.filetype = Some(if assembly {

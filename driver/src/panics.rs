@@ -41,3 +41,11 @@ pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     IS_CATCHING.set(was_catching);
     result.map_err(|_| LAST_PANIC.take().unwrap_or_else(|| "internal error".into()))
 }
+
+/// Adds to the message of a panic the pass that it has interrupted.
+pub fn in_pass(pass: Option<&str>, message: String) -> String {
+    match pass {
+        Some(pass) => format!("in pass '{pass}': {message}"),
+        None => message,
+    }
+}

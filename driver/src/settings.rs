@@ -54,6 +54,9 @@ pub struct Settings {
     /// 0 compiles fastest; 1, 2 and 3 optimise [default: 2]
     #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(0..=3))]
     pub level: Option<u8>,
+    /// Optimise the IR first, in place of LLVM's opt
+    #[arg(long)]
+    pub optimize_ir: bool,
     /// Where .include and .incbin look
     #[arg(short = 'I', value_name = "FOLDER")]
     pub include_folders: Vec<PathBuf>,

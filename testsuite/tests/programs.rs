@@ -5,7 +5,8 @@
 //! of a line such as `// aarch64:`; `NAME.ll` is used as it is. gcc compiles `NAME.peer.c` or
 //! `NAME.peer.cpp`, which is linked in. The output must be `NAME.expected`, or else that of llc's
 //! build. Each module's bitcode must give the object that its text gives, and so must stopping
-//! after each pass and resuming.
+//! after each pass and resuming. Each module also goes through `-optimize-ir`, as does what clang
+//! -O2 makes before LLVM's passes.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use std::path::{Path, PathBuf};
 use libtest_mimic::{Arguments, Trial};
 use rcc_testsuite::{
     LLC, PLATFORMS, Platform, Scratch, Tool, assert_resumes_alike, assert_same_lines, bitcode_of,
-    files_in, module_of_program, suite_path,
+    files_in, flags_in, module_of_program, suite_path,
 };
 
 fn main() {
@@ -72,6 +73,17 @@ fn check(source: &Path, platform: Platform, front_end_level: Option<&str>) {
     });
     assert!(!expected.is_empty(), "the program must print something");
 
+    let raw = (front_end_level == Some("-O2")).then(|| raw_module(source, platform, &scratch));
+    for input in [&module].into_iter().chain(&raw) {
+        let object = scratch.path("optimized.o");
+        platform
+            .rcc()
+            .arg("-optimize-ir")
+            .arg(input)
+            .output(&object)
+            .run_silently();
+        assert_same_lines(&output_of(&object), &expected, "rcc -optimize-ir");
+    }
     for level in ["-O0", "-O2"] {
         let object = scratch.path("rcc.o");
         let text = scratch.path("rcc.s");
@@ -100,6 +112,16 @@ fn check(source: &Path, platform: Platform, front_end_level: Option<&str>) {
             &format!("rcc {level}, assembled by clang"),
         );
     }
+}
+
+fn raw_module(source: &Path, platform: Platform, scratch: &Scratch) -> PathBuf {
+    let module = scratch.path("raw.ll");
+    let flags = ["cflags", platform.name].map(|label| flags_in(source, label));
+    let clang = platform
+        .front_end()
+        .args(["-O2", "-g", "-Xclang", "-disable-llvm-passes"]);
+    clang.args(flags.concat()).arg(source).output(&module).run();
+    module
 }
 
 /// LLVM reorders and renames what it reads, so the text is made anew from the bitcode.

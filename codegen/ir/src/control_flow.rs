@@ -136,6 +136,15 @@ impl ControlFlow {
         self.positions[block] as usize
     }
 
+    pub fn has_cycle(&self) -> bool {
+        let goes_back = |&block: &BlockId| {
+            self.predecessors(block)
+                .iter()
+                .any(|&it| self.position(it) >= self.position(block))
+        };
+        self.order.iter().any(goes_back)
+    }
+
     /// One entry for each edge from a reachable block, in reverse postorder.
     #[inline]
     pub fn predecessors(&self, block: BlockId) -> &[BlockId] {

@@ -4,6 +4,9 @@
 
 use crate::{BlockId, SymbolId};
 
+/// A `resume` is a call of this routine.
+pub const RESUME_ROUTINE: &str = "_Unwind_Resume";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Clause {
     /// The selector of the type that is caught.
@@ -29,6 +32,8 @@ pub struct Exceptions {
     pub types: Vec<Option<SymbolId>>,
     /// Lists of selectors, each ending in 0.
     pub filters: Vec<u32>,
+    /// Whether the code holds selectors as constants, so that the types must keep their order.
+    pub shows_selectors: bool,
 }
 
 impl Exceptions {
@@ -37,6 +42,20 @@ impl Exceptions {
         self.pads.clear();
         self.types.clear();
         self.filters.clear();
+        self.shows_selectors = false;
+    }
+
+    /// The clause that catches all but the types with these selectors. Equal lists are shared.
+    pub fn filter(&mut self, mut list: Vec<u32>) -> Clause {
+        list.push(0);
+        let known = self
+            .filters
+            .windows(list.len())
+            .position(|other| other == list);
+        Clause::Filter(known.unwrap_or_else(|| {
+            self.filters.extend(&list);
+            self.filters.len() - list.len()
+        }) as u32)
     }
 
     /// The selector of a type, which gains one if need be.

@@ -360,13 +360,40 @@ impl Function {
     #[inline]
     pub fn invoke(&self, block: BlockId) -> Option<Value> {
         self.unwind_edge(block)?;
-        let last = self
-            .values(block)
-            .rev()
-            .skip(1)
-            .find(|&value| self.nodes[value].opcode != Opcode::Result)?;
+        let last = self.values(block).rev().skip(1).find(|&value| {
+            let opcode = self.nodes[value].opcode;
+            opcode != Opcode::Result && !opcode.is_floating()
+        })?;
         let node = &self.nodes[last];
         (node.opcode == Opcode::Call && self.calls[node.call_site()].is_invoke).then_some(last)
+    }
+
+    /// The position of the edge that a branch or a switch takes if its operand has these bits.
+    pub fn edge_for(&self, terminator: &Node, bits: i64) -> u32 {
+        if terminator.opcode == Opcode::Branch {
+            return (bits == 0).into();
+        }
+        let mut cases = self.cases[terminator.cases().range()].iter();
+        cases
+            .find(|case| case.value == bits)
+            .map_or(0, |case| case.edge)
+    }
+
+    /// The function that a `Call` names, unless it goes through a pointer.
+    pub fn direct_callee(&self, call: &Node) -> Option<SymbolId> {
+        let callee = &self.nodes[self.operands_of(call)[0]];
+        (callee.opcode == Opcode::SymbolAddress && callee.immediate() == 0).then(|| callee.symbol())
+    }
+
+    /// The exception and the selector, if `node` is a `resume` that was read for the optimiser.
+    pub fn resumed(&self, node: &Node) -> Option<[Value; 2]> {
+        let (Opcode::Call, &[callee, exception, selector]) = (node.opcode, self.operands_of(node))
+        else {
+            return None;
+        };
+        let callee = &self.nodes[callee];
+        (callee.opcode == Opcode::RuntimeAddress && self.name_in(callee) == crate::RESUME_ROUTINE)
+            .then_some([exception, selector])
     }
 
     /// The position of `name` in `runtime_names`, which gains it if need be.

@@ -103,6 +103,12 @@ pub struct Symbol {
     pub kind: SymbolKind,
     /// False for declarations and for `available_externally` bodies.
     pub is_defined: bool,
+    /// `available_externally`: the module has a copy of the function that another object defines.
+    pub has_foreign_copy: bool,
+    /// Its definition may give way to one that means something else.
+    pub is_replaceable: bool,
+    /// Its definition may go if nothing in the module uses it.
+    pub is_discardable: bool,
     pub linkage: Linkage,
     pub visibility: Visibility,
     /// Resolves within the linked image: stated as `dso_local`, or implied by linkage or
@@ -206,6 +212,9 @@ pub struct Attributes {
     pub never_unwinds: bool,
     pub no_optimization: bool,
     pub optimize_for_size: bool,
+    pub inlining: crate::Inlining,
+    /// "disable-tail-calls": only a `musttail` call becomes a jump.
+    pub forbids_tail_calls: bool,
     pub is_cold: bool,
     pub is_hot: bool,
     /// "no-builtins": no routine that it calls may be known by its name.
@@ -279,6 +288,10 @@ pub struct Module {
     pub is_pic: bool,
     /// Whether the module has a non-zero "PIE Level" flag.
     pub is_pie: bool,
+    /// "SemanticInterposition": the loader may replace whatever is not `dso_local`.
+    pub allows_interposition: bool,
+    /// Bodies are read for the optimiser, with the hints that only it takes.
+    pub keeps_hints: bool,
     /// "RtLibUseGOT": runtime routines are called through the GOT.
     pub runtime_binds_eagerly: bool,
     pub code_model: Option<CodeModel>,
@@ -301,6 +314,12 @@ pub struct Module {
 }
 
 impl Module {
+    /// Whether the contents that the module gives a symbol mean what the program's will.
+    pub fn has_final_definition(&self, symbol: &Symbol) -> bool {
+        (symbol.is_defined || symbol.has_foreign_copy)
+            && !symbol.is_replaceable
+            && (symbol.is_dso_local || !self.allows_interposition)
+    }
     /// Makes the symbol of each thread-local stand for the record by which the runtime allocates
     /// its instances.
     pub fn emulate_thread_locals(&mut self) {

@@ -79,6 +79,13 @@ opcodes! {
     /// reads these.
     Parts list PINNED;
     Freeze 1;
+    /// (value, the constant that it probably is). Only the optimiser sees this and the next two.
+    Expect 2;
+    /// A boolean: whether the optimiser finds its operand to be a constant.
+    IsConstant 1;
+    /// (address): the bytes from there to the end of its object. If that is not known, it gives all
+    /// ones, or zero if `detail` is 1.
+    ObjectSize 1;
     /// A copy that keeps its place among the effects, and that nothing sees through.
     Pin 1 EFFECT;
     /// (boolean, if true, if false). A scalar condition may choose between vectors. Detail: a

@@ -128,6 +128,16 @@ pub enum Tail {
     Required,
 }
 
+/// What a function or a call says about inlining.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Inlining {
+    #[default]
+    Free,
+    Hinted,
+    Always,
+    Never,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct CallSite {
     pub signature: Signature,
@@ -142,6 +152,12 @@ pub struct CallSite {
     pub is_untracked: bool,
     /// `nomerge`: it must keep a return address of its own.
     pub is_unmergeable: bool,
+    /// `noduplicate`: it must not be copied.
+    pub is_unique: bool,
+    /// `notail`: it must not become a jump.
+    pub keeps_frame: bool,
+    pub never_unwinds: bool,
+    pub inlining: Inlining,
     /// The `Annotations::type_id` that the callee must have, if the call is to check that.
     pub callee_type: Option<u32>,
     /// Where it lies in the input, for diagnostics.

@@ -28,6 +28,13 @@ impl UseCounts {
         self
     }
 
+    /// Counts a new use, if the counts have been computed.
+    pub fn add(&mut self, value: Value) {
+        if let Some(count) = self.counts.raw.get_mut(value.0 as usize) {
+            *count += 1;
+        }
+    }
+
     #[inline]
     pub fn of(&self, value: Value) -> usize {
         self.counts

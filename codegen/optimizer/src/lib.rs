@@ -1,4 +1,23 @@
-//! Target-independent simplification of IR.
+//! The optimiser of IR, and the simplifier that it shares with the legalizer.
+//!
+//! [`Optimizer`] has the passes of `-optimize-ir`. They keep to these rules:
+//!
+//! - **Poison.** Two equal nodes become one with the flags that both have. Code that runs without
+//!   need is pure, and its value is chosen by a select, which stops poison. A `Freeze` goes only if
+//!   its operand is a constant.
+//! - **Undefined values.** A phi or a store of one may be dropped. Arithmetic on one is left alone,
+//!   and bytes of a slot that were never written may read as zero.
+//! - **Provenance.** Pointers are integers, so only a constant offset is taken to stay within its
+//!   object. A slot whose address is used for anything but a plain access stays in memory.
+//! - **Order.** Volatile and atomic accesses, fences, calls and strict float operations stay in
+//!   their order, and nothing that is known of memory survives one. The exception is an atomic
+//!   access to a slot that no other thread can reach.
+//! - **Calls.** Only inlining copies a call, which `convergent` allows. A body that has a
+//!   `noduplicate` or a `returns_twice` call is not inlined. Nor is one that needs features which
+//!   its caller lacks, or whose strict floats the caller does not share.
+//! - **`optnone`.** Such a function only takes in its `alwaysinline` callees.
+//! - **Definitions.** A body or a constant is used only if no different one can replace it. Facts
+//!   are inferred only from a definition that nothing at all can replace.
 //!
 //! A pass that builds nodes hands each to [`Simplify::simplify`], which may give a cheaper value in
 //! its place. Algebra is written as rules, in `rules/`. Rust holds what is an algorithm: known
@@ -14,6 +33,23 @@
 //! The test in `simplify/tests/` checks each rule against an evaluator, on all inputs at small
 //! widths, poison included.
 
+mod copy;
+mod duplicate;
+mod hints;
+mod inline;
+mod liveness;
+mod passes;
+mod program;
+mod shortcuts;
 mod simplify;
+mod size;
+mod ssa;
+mod tail_calls;
+mod unwinding;
+mod walk;
+
+pub use inline::CHANNEL as INLINING_CHANNEL;
+pub use passes::Optimizer;
+pub use program::{Program, Summary};
 
 pub use simplify::{Costs, KnownBits, Simplifier, Simplify, modular_inverse};

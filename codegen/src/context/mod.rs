@@ -70,11 +70,18 @@ pub struct Context<'a> {
     pub attributes: &'a Attributes,
     /// Listings take the names of variables from here.
     pub metadata: Option<&'a dyn MetadataSource>,
+    /// The rest of the module, while the optimiser runs.
+    pub program: Option<&'a dyn rcc_optimizer::Program>,
 }
 
 impl Context<'_> {
     pub fn optimize(&self) -> bool {
         self.options.optimize && !self.attributes.no_optimization
+    }
+
+    pub(crate) fn program(&self) -> &dyn rcc_optimizer::Program {
+        self.program
+            .expect("the optimiser's passes come with their program")
     }
 
     pub fn hardening(&self) -> Hardening {

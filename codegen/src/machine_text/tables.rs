@@ -94,7 +94,7 @@ variants!(AssemblyPlace {
     "label": Label { 0: number },
 });
 
-record!(Exceptions { "personality": personality, "types": types, "filters": filters, "pads": pads }
+record!(Exceptions { "personality": personality, "types": types, "filters": filters, "pads": pads } except { shows_selectors }
     from Self::default());
 
 record!(LandingPad { "block": block, "clauses": clauses } from Self { block: BlockId::ENTRY, clauses: Vec::new() });

@@ -26,6 +26,19 @@ enum Level {
     Optional,
     /// Only when it is chosen. It changes nothing.
     OnRequest,
+    /// In this round of `-optimize-ir`, even for a function that is not to be optimised.
+    AlwaysIn(Round),
+    /// In this round of `-optimize-ir`, unless it is disabled.
+    OptionalIn(Round),
+}
+
+/// The optimiser takes each function up twice.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Round {
+    /// When it has just been read, and no other function is known.
+    Alone,
+    /// When its callees are finished.
+    BottomUp,
 }
 
 impl Level {
@@ -34,8 +47,12 @@ impl Level {
             Self::Always => true,
             Self::Quick => !is_optimizing,
             Self::Optimizing | Self::Optional => is_optimizing,
-            Self::OnRequest => false,
+            Self::OnRequest | Self::AlwaysIn(_) | Self::OptionalIn(_) => false,
         }
+    }
+
+    fn runs_in(self, round: Round, is_optimizing: bool) -> bool {
+        self == Self::AlwaysIn(round) || is_optimizing && self == Self::OptionalIn(round)
     }
 }
 

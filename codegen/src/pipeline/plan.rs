@@ -47,7 +47,7 @@ impl PassId {
     }
 
     pub fn may_be_disabled(self) -> bool {
-        self.pass().level == Level::Optional
+        matches!(self.pass().level, Level::Optional | Level::OptionalIn(_))
     }
 
     /// Whether there is machine IR to save when this pass is next.
@@ -96,6 +96,8 @@ impl fmt::Display for Level {
             Self::Optimizing => "-O1+",
             Self::Optional => "optional",
             Self::OnRequest => "on-request",
+            Self::AlwaysIn(_) => "ir",
+            Self::OptionalIn(_) => "ir-optional",
         })
     }
 }

@@ -10,7 +10,7 @@ use std::time::Instant;
 use rcc_ir::{Function, Phase, Verifier};
 use tracing::info;
 
-use super::{ALLOCATED, Analyses, FINISHED, IR, LEGAL, PassId, Plan, Stage, Workspace};
+use super::{ALLOCATED, Analyses, FINISHED, IR, LEGAL, PassId, Plan, Round, Stage, Workspace};
 use crate::inspect::{Census, Graph, History};
 use crate::machine::{Form, MachineFunction};
 use crate::machine_text::{self, Names, Progress, SyntaxError};
@@ -33,6 +33,25 @@ pub struct Compiler {
 }
 
 impl Compiler {
+    /// Runs one round of the optimiser on verified IR.
+    pub fn optimize(
+        &mut self,
+        function: &mut Function,
+        round: Round,
+        plan: &Plan,
+        context: &Context,
+    ) -> Result<(), Error> {
+        self.stage = IR;
+        let optimizes = context.optimize();
+        let passes = PassId::all().filter(|id| id.pass().level.runs_in(round, optimizes));
+        self.run_all(passes, function, plan, context)
+    }
+
+    /// What the last bottom-up round has left for the function's callers.
+    pub fn take_summary(&mut self) -> rcc_optimizer::Summary {
+        std::mem::take(&mut self.workspace.summary)
+    }
+
     /// Runs the plan on verified IR. The passes rewrite `function` on the way.
     pub fn compile(
         &mut self,
@@ -159,11 +178,21 @@ impl Compiler {
         plan: &Plan,
         context: &Context,
     ) -> Result<(), Error> {
+        self.run_all(plan.sequence(first, context), function, plan, context)
+    }
+
+    fn run_all(
+        &mut self,
+        passes: impl Iterator<Item = PassId>,
+        function: &mut Function,
+        plan: &Plan,
+        context: &Context,
+    ) -> Result<(), Error> {
         let is_watched = context.options.verify_machine_code
             || context.options.time_passes
             || !plan.is_plain()
             || Census::is_wanted();
-        for id in plan.sequence(first, context) {
+        for id in passes {
             if !is_watched {
                 self.prepare(id, context)?;
                 self.run(id, function, context)?;

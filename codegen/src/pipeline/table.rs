@@ -2,6 +2,7 @@
 
 use super::{ALLOCATED, Analyses, FINISHED, IR, LEGAL, Level, PLACED, Pass, SSA, Workspace};
 use crate::inspect::Graph;
+use crate::trace::count;
 use crate::{allocate, layout, optimize};
 
 /// Builds the table. A row has these parts, of which the fields of [`Pass`] say more:
@@ -16,14 +17,14 @@ use crate::{allocate, layout, optimize};
 macro_rules! passes {
     ($(
         #[doc = $summary:literal]
-        $name:literal: $level:ident, $stage:ident
+        $name:literal: $level:ident $(($round:ident))?, $stage:ident
             $(, needs $($needs:ident)|+)? $(, keeps $($keeps:ident)|+)? $(, makes $($makes:ident)|+)?;
         |$workspace:pat_param, $function:pat_param, $context:pat_param| $body:expr;
     )*) => {
         &[$(Pass {
             name: $name,
             summary: $summary,
-            level: Level::$level,
+            level: Level::$level $((super::Round::$round))?,
             stage: $stage,
             needs: Analyses::empty() $($(.union(Analyses::$needs))+)?,
             keeps: Analyses::empty() $($(.union(Analyses::$keeps))+)?,
@@ -39,6 +40,45 @@ macro_rules! passes {
 /// The names are public: a pass that goes leaves its name among the `ALIASES`. All that one pass
 /// tells another must be in the function, or follow from it, since a run may stop between any two.
 pub(super) const PASSES: &[Pass] = passes! {
+    /// Turns expected values into the weights of branches
+    "lower-expect": AlwaysIn(Alone), IR;
+        |w, f, _| w.optimizer.take_hints(f);
+    /// Turns the locals whose addresses never escape into values
+    "mem2reg": OptionalIn(Alone), IR;
+        |w, f, _| count("mem2reg", "pieces of slots promoted", w.optimizer.promote(f));
+    /// Applies rules, numbers values, forwards stores, folds branches and drops dead code
+    "early-cse": OptionalIn(Alone), IR;
+        |w, f, c| w.optimizer.simplify(f, c.program());
+    /// Promotes the locals that were reached through other locals
+    "sroa": OptionalIn(Alone), IR;
+        |w, f, c| count("sroa", "pieces of slots promoted", w.optimizer.replace_aggregates(f, c.program()));
+    /// Inlines calls, and simplifies the result
+    "inline": AlwaysIn(BottomUp), IR;
+        |w, f, c| count("inline", "calls inlined", w.optimizer.inline(f, c.program(), c.optimize()));
+    /// Takes an edge past a branch that its arguments decide
+    "jump-threading": OptionalIn(BottomUp), IR;
+        |w, f, c| count("jump-threading", "edges threaded", w.optimizer.thread_jumps(f, c.program()));
+    /// Does what early-cse does, to the function as it now stands
+    "gvn": OptionalIn(BottomUp), IR;
+        |w, f, c| w.optimizer.simplify(f, c.program());
+    /// Tells callers whether the function unwinds, and keeps a copy for them to inline
+    "summarize": AlwaysIn(BottomUp), IR;
+        |w, f, c| w.summary = w.optimizer.summarize(f, c.program());
+    /// Answers the questions about constants and object sizes that are still open
+    "lower-constant-intrinsics": AlwaysIn(BottomUp), IR;
+        |w, f, c| w.optimizer.settle_hints(f, c.program(), c.optimize());
+    /// Widens the loop variables that index arrays
+    "indvars": OptionalIn(BottomUp), IR;
+        |w, f, c| w.optimizer.widen_variables(f, c.program());
+    /// Moves the test of a loop from its top to its bottom
+    "loop-rotate": OptionalIn(BottomUp), IR;
+        |w, f, c| count("loop-rotate", "loops rotated", w.optimizer.rotate_loops(f, c.program()));
+    /// Replaces branches around a little code by selects
+    "simplifycfg": OptionalIn(BottomUp), IR;
+        |w, f, c| w.optimizer.form_selects(f, c.program());
+    /// Lets the calls of a function without locals become jumps
+    "tailcallelim": OptionalIn(BottomUp), IR;
+        |w, f, c| w.optimizer.mark_tail_calls(f, c.program());
     /// Finds where each debug record is in force
     "debug-variables": Always, IR;
     |w, f, c| w.variables.run(f, c);

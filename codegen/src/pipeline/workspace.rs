@@ -19,6 +19,8 @@ pub(super) struct Workspace {
     /// the analyses.
     pub joined: Vec<Vec<Virtual>>,
     pub graph: Option<Graph>,
+    pub optimizer: rcc_optimizer::Optimizer,
+    pub summary: rcc_optimizer::Summary,
     pub variables: debug::VariableFlow,
     pub tracker: debug::Tracker,
     pub redundant_values: debug::RedundantValues,

@@ -101,6 +101,11 @@ impl<'a> Reader<'a> {
         &self.declarations().definitions
     }
 
+    /// The `available_externally` functions. They can be read, but another object defines them.
+    pub fn foreign_copies(&self) -> &[Definition] {
+        &self.declarations().foreign_copies
+    }
+
     /// Replaces the contents of `function` with the verified body of `definition`.
     pub fn read_function(
         &self,

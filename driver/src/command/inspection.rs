@@ -56,7 +56,7 @@ pub struct Inspection {
     /// Print, trace and draw only these functions
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     filter_print_funcs: Vec<String>,
-    /// Let passes explain themselves: isel, machine-sink, regalloc, liveintervals,
+    /// Let passes explain themselves: inline, isel, machine-sink, regalloc, liveintervals,
     /// register-coalescer, greedy
     #[arg(long, value_name = "NAME,...", value_parser = debug_channel, value_delimiter = ',')]
     debug_only: Vec<&'static str>,

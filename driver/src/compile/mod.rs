@@ -1,5 +1,6 @@
 //! Compiles one module, from its bytes to those of the output.
 
+mod optimize;
 mod output;
 mod workers;
 
@@ -144,6 +145,11 @@ fn resume_machine_ir(job: Job, source: &[u8], log: &mut Log) -> Compiled {
 
 fn compile(job: Job, source: &[u8], file: Option<&SavedFile>, log: &mut Log) -> Compiled {
     let settings = job.settings;
+    if settings.optimize_ir && (file.is_some() || settings.plan.saves()) {
+        return Err(general(
+            "-optimize-ir cannot be combined with machine IR".into(),
+        ));
+    }
     let Log {
         timings, warnings, ..
     } = &mut *log;
@@ -162,8 +168,15 @@ fn compile(job: Job, source: &[u8], file: Option<&SavedFile>, log: &mut Log) -> 
         options.tags_variables = true;
         reader.module_mut().name_tagged_symbols();
     }
+    check_shown_functions(&settings.plan, reader.module(), warnings).map_err(general)?;
+    let mut optimized = None;
+    if settings.optimize_ir {
+        reader.module_mut().keeps_hints = true;
+        let (functions, uses) = optimize::run(job, &reader, &options, &configurations, log)?;
+        optimize::drop_unused(reader.module_mut(), &uses);
+        optimized = Some(functions);
+    }
     let module = reader.module();
-    check_shown_functions(&settings.plan, module, warnings).map_err(general)?;
     let saved = file
         .map(|file| SavedCode::index(file, module, &options, &configurations, target))
         .transpose();
@@ -178,9 +191,10 @@ fn compile(job: Job, source: &[u8], file: Option<&SavedFile>, log: &mut Log) -> 
         options,
         configurations,
         saved,
+        optimized: optimized.as_ref(),
     }
     .run(log);
-    job.discard(reader);
+    job.discard((reader, optimized));
     compiled
 }
 

@@ -24,6 +24,8 @@ pub struct Translation<'a> {
     pub options: &'a Options,
     pub configurations: &'a Configurations,
     pub saved: Option<SavedCode<'a>>,
+    /// The bodies to compile in place of those in the source.
+    pub optimized: Option<&'a super::optimize::Functions>,
 }
 
 impl Translation<'_> {

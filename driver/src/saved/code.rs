@@ -40,6 +40,7 @@ impl<'a> SavedCode<'a> {
             target,
             attributes,
             metadata: None,
+            program: None,
         };
         let names = Names::new(module, target, file.version);
         let mut functions = HashMap::new();

@@ -22,7 +22,8 @@ use crate::Platform;
 /// Enough to meet every relocation model, and the three levels of x86-64.
 pub const SEEDS_IN_TESTS: u64 = 3;
 
-const LEVELS: [&str; 2] = ["-O0", "-O2"];
+/// The last is `-O2` with the optimiser.
+const LEVELS: [&str; 3] = ["-O0", "-O2", "-optimize-ir"];
 
 /// One way to make and check random programs.
 pub struct Fuzzer {

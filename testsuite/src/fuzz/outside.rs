@@ -35,6 +35,11 @@ pub fn csmith(setting: Setting, random: &mut Rng) -> Report {
     } else {
         ("-c", "csmith.bc")
     };
+    let passes: &[_] = if random.u32(..3) == 0 {
+        &["-Xclang", "-disable-llvm-passes"]
+    } else {
+        &[]
+    };
     let module_for = |setting: Setting| {
         let cpu = format!(
             "-m{}={}",
@@ -42,17 +47,15 @@ pub fn csmith(setting: Setting, random: &mut Rng) -> Report {
             setting.cpu()
         );
         // Some programs never end, and clang would otherwise take their loops to be unreachable.
-        setting.front_end(
-            &source,
-            &[
-                "-I/usr/include/csmith",
-                "-fno-finite-loops",
-                level,
-                debug,
-                form,
-                &cpu,
-            ],
-        )
+        let flags = [
+            "-I/usr/include/csmith",
+            "-fno-finite-loops",
+            level,
+            debug,
+            form,
+            &cpu,
+        ];
+        setting.front_end(&source, &[&flags, passes].concat())
     };
     let native = module_for(setting.on_host());
     let program = Program {

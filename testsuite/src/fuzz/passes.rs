@@ -157,7 +157,7 @@ fn check_module(
         ),
         Err(problem) => problem,
     };
-    let is_intact = LEVELS
+    let is_intact = ["-O0", "-O2"]
         .iter()
         .all(|level| setting.run_by_llc(level, program).as_ref() == Ok(expected));
     is_intact.then_some(Err((level_to_run, problem)))

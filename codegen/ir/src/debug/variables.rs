@@ -6,7 +6,7 @@
 //! different value.
 
 use super::{Fragment, ScopeId};
-use crate::{MetadataId, SlotId, Span, SymbolId, Value, index_type};
+use crate::{Function, MetadataId, Opcode, SlotId, Span, SymbolId, Value, index_type};
 
 index_type!(pub VariableId);
 index_type!(pub ExpressionId);
@@ -144,4 +144,33 @@ impl Interval {
         start: 0,
         end: u32::MAX,
     };
+}
+
+impl Function {
+    /// Replaces each debug operand that is a constant or an address by its value, which needs no node.
+    pub fn resolve_debug_constants(&mut self) {
+        for operand in &mut self.debug.operands {
+            let DebugOperand::Value { value, bits } = *operand else {
+                continue;
+            };
+            let node = &self.nodes[value];
+            *operand = match node.opcode {
+                Opcode::SlotAddress => {
+                    let slot = node.slot();
+                    DebugOperand::Slot {
+                        slot,
+                        offset: node.immediate(),
+                        alignment: self.slots[slot].alignment,
+                    }
+                }
+                Opcode::SymbolAddress => DebugOperand::Symbol(node.symbol(), node.immediate()),
+                Opcode::Constant if !node.ty.is_vector() => DebugOperand::Constant {
+                    halves: [node.immediate() as u64 & u64::MAX >> (64 - bits), 0],
+                    bits,
+                },
+                opcode if opcode.is_floating() => DebugOperand::Undefined,
+                _ => continue,
+            };
+        }
+    }
 }

@@ -65,6 +65,11 @@ impl<'a, D: Destination> Rewriter<'a, D> {
         self.map[value] = copy;
     }
 
+    /// The output value that stands for a value of the input, if there is one yet.
+    pub fn copy_of(&self, value: Value) -> Option<Value> {
+        Some(self.map[value]).filter(|&copy| copy != UNMAPPED)
+    }
+
     /// Defines the `Result` nodes of the input's `producer`.
     #[inline]
     pub fn define_results(&mut self, producer: Value, copies: &[Value]) {

@@ -261,9 +261,10 @@ impl Verifier {
 }
 
 fn is_result_of_invoke(function: &Function, value: Value, block: BlockId) -> bool {
-    function
-        .invoke(block)
-        .is_some_and(|call| call < value && value < function.terminator(block))
+    function.nodes[value].opcode == Opcode::Result
+        && function
+            .invoke(block)
+            .is_some_and(|call| call < value && value < function.terminator(block))
 }
 
 #[inline(always)]

@@ -230,7 +230,7 @@ impl Typing<'_> {
                 let site = self.function.nodes[node.producer()].call_site();
                 self.entry(self.function.calls[site].signature.results) == Some(ty)
             }
-            Freeze | Pin => self.all(ty),
+            Freeze | Pin | Expect => self.all(ty),
             Select => {
                 [Type::I1, ty.with_element(Type::I1)].contains(&self.operand(0))
                     && self.operand(1) == ty

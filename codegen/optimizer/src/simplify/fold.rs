@@ -1,6 +1,6 @@
 //! Constant folding, and the canonical place of a constant: the second operand.
 
-use rcc_ir::{Builder, Condition, Node, Opcode, Type, Value, low_bits};
+use rcc_ir::{Builder, Condition, Function, Node, Opcode, Type, Value, low_bits};
 
 use super::Simplify;
 
@@ -112,14 +112,40 @@ fn fold_compare(builder: &mut impl Simplify, node: &mut Node) -> Option<Value> {
     }
     let left = builder.constant_of(node.operand(0))?;
     let right = builder.constant_of(node.operand(1))?;
+    Some(truth(
+        builder,
+        node.ty,
+        holds(node.condition(), left, right),
+    ))
+}
+
+fn holds(condition: Condition, left: i64, right: i64) -> bool {
     // Sign extension keeps the unsigned order too.
-    let order = if node.condition().is_signed() {
+    let order = if condition.is_signed() {
         left.cmp(&right)
     } else {
         (left as u64).cmp(&(right as u64))
     };
-    let holds = node.condition().holds_for(Some(order));
-    Some(truth(builder, node.ty, holds))
+    condition.holds_for(Some(order))
+}
+
+/// The value of an integer operation, if `number` knows those of its operands.
+pub fn evaluate(
+    function: &Function,
+    node: &Node,
+    number: impl Fn(Value) -> Option<i64>,
+) -> Option<i64> {
+    let width = node.ty.word_bits()?;
+    let bits = match (node.opcode, node.fixed_operands()) {
+        (Opcode::Trunc | Opcode::SExt, &[source]) => number(source)?,
+        (Opcode::ZExt, &[source]) => number(source)? & low_bits(function.ty(source).bits()) as i64,
+        (Opcode::ICmp, &[left, right]) => {
+            holds(node.condition(), number(left)?, number(right)?).into()
+        }
+        (opcode, &[left, right]) => compute(opcode, width, number(left)?, number(right)?)?,
+        _ => return None,
+    };
+    Some(Node::constant(node.ty, bits).immediate())
 }
 
 fn fold_bitcast(builder: &mut impl Simplify, node: &Node) -> Option<Value> {

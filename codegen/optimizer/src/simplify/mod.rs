@@ -24,6 +24,7 @@ use rcc_ir::{
 };
 
 pub use self::division::modular_inverse;
+pub use self::fold::evaluate;
 pub use self::known_bits::KnownBits;
 use self::memory::RecentEffects;
 
@@ -88,6 +89,12 @@ impl Simplifier {
         self.known.clear();
         self.effects.clear();
         self.depth = 0;
+    }
+
+    /// The same for the optimiser, which knows no target and numbers values itself.
+    pub(crate) fn start_early_copy_of(&mut self, input: &mut rcc_ir::Function) {
+        self.start_copy_of(input, Costs::default(), false);
+        self.is_optimizing = true;
     }
 
     #[inline]
@@ -204,6 +211,17 @@ pub trait Simplify: Inserter + Sized {
         let width = self.ty(value).lane_bits();
         width.is_some_and(|width| self.known(value).width() < width)
     }
+}
+
+/// What [`Simplify::simplify`] does before legalization. Only scalars that fit a register take part.
+#[inline]
+pub fn canonicalize(builder: &mut impl Simplify, node: &mut Node) -> Option<Value> {
+    let fits = |ty: Type| !ty.is_vector() && ty.bits() <= 64;
+    let operands = node.fixed_operands();
+    if operands.is_empty() || !fits(node.ty) || !operands.iter().all(|&it| fits(builder.ty(it))) {
+        return None;
+    }
+    fold::fold(builder, node).or_else(|| rules::apply(builder, node))
 }
 
 /// Marks an `Or` of two variables that have no bit in common, and returns whether this is one.

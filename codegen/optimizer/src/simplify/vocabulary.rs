@@ -57,6 +57,11 @@ pub fn inverse(predicate: Condition) -> Condition {
 }
 
 #[inline]
+pub fn as_unsigned(predicate: Condition) -> Condition {
+    predicate.unsigned()
+}
+
+#[inline]
 pub fn is_signed(predicate: Condition) -> bool {
     predicate.is_signed()
 }

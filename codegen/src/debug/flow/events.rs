@@ -147,33 +147,6 @@ impl VariableFlow {
     }
 }
 
-/// Replaces each operand that is a constant or an address by its value, which needs no node.
-pub(super) fn resolve_constants(function: &mut Function) {
-    for operand in &mut function.debug.operands {
-        let DebugOperand::Value { value, bits } = *operand else {
-            continue;
-        };
-        let node = &function.nodes[value];
-        *operand = match node.opcode {
-            Opcode::SlotAddress => {
-                let slot = node.slot();
-                DebugOperand::Slot {
-                    slot,
-                    offset: node.immediate(),
-                    alignment: function.slots[slot].alignment,
-                }
-            }
-            Opcode::SymbolAddress => DebugOperand::Symbol(node.symbol(), node.immediate()),
-            Opcode::Constant if !node.ty.is_vector() => DebugOperand::Constant {
-                halves: [node.immediate() as u64 & u64::MAX >> (64 - bits), 0],
-                bits,
-            },
-            opcode if opcode.is_floating() => DebugOperand::Undefined,
-            _ => continue,
-        };
-    }
-}
-
 /// The event that gives `expression` to the fragment that `stated` covers.
 fn event_for(debug: &FunctionDebug, expression: ExpressionId, stated: ExpressionId) -> Event {
     let known = if is_defined(debug, expression) {

@@ -28,7 +28,7 @@ use rustc_hash::FxHashMap;
 use super::Budget;
 use crate::Context;
 use crate::analysis::Groups;
-use events::resolve_constants;
+
 use solver::{Event, Solver};
 
 /// Tells whether a store has already happened at the record that takes effect before a node.
@@ -81,7 +81,7 @@ impl VariableFlow {
             function.debug.operands.clear();
             return;
         }
-        resolve_constants(function);
+        function.resolve_debug_constants();
         self.list_events(function, context.optimize(), precedes);
         let follows_lifetimes = context.optimize() && function.may_share_slots();
         if follows_lifetimes {

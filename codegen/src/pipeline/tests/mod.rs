@@ -38,6 +38,7 @@ fn with_context<T>(optimize: bool, run: impl FnOnce(&Context) -> T) -> T {
         target: &Mock,
         attributes: &Attributes::default(),
         metadata: None,
+        program: None,
     })
 }
 

@@ -15,6 +15,7 @@ use crate::module::{SourceType, convention_numbered};
 /// These flags share an operand with the calling convention of a `call`.
 const IS_TAIL: u64 = 1;
 const MUST_BE_TAIL: u64 = 1 << 14;
+const IS_NEVER_TAIL: u64 = 1 << 16;
 const HAS_FLOAT_FLAGS: u64 = 1 << 17;
 const CONVENTION_MASK: u64 = 0x3ff;
 
@@ -66,6 +67,9 @@ impl<'b> Body<'b> {
         head.convention >>= 1;
         if bits & HAS_FLOAT_FLAGS != 0 {
             head.flags = float_flags(self.record.take()?);
+        }
+        if bits & IS_NEVER_TAIL != 0 {
+            self.builder.keep_frame();
         }
         if bits & (IS_TAIL | MUST_BE_TAIL) != 0 {
             head.tail = if bits & MUST_BE_TAIL != 0 {

@@ -26,6 +26,8 @@ pub enum Property {
     Visibility,
     ThreadLocal,
     UnnamedAddress,
+    /// `externally_initialized`.
+    IsSetOutside,
     Comdat,
     Personality,
     IsLocal,
@@ -47,7 +49,7 @@ fn properties(code: u32) -> &'static [Property] {
     use Property::*;
     match code {
         code::VARIABLE => &[
-            Type, Traits, Value, Linkage, Alignment, Section, Visibility, ThreadLocal, UnnamedAddress, Unused, Unused,
+            Type, Traits, Value, Linkage, Alignment, Section, Visibility, ThreadLocal, UnnamedAddress, IsSetOutside, Unused,
             Comdat, Attributes, IsLocal, Unused, Partition, Sanitizers, CodeModel,
         ],
         code::FUNCTION => &[
@@ -68,6 +70,11 @@ const REFUSED: &[(Property, &str)] = &[
     (Property::Prologue, "prologue"),
     (Property::Partition, "partition"),
 ];
+
+/// The linkages `weak` and `linkonce`, in old and new numbering.
+const REPLACEABLE: [u64; 4] = [1, 4, 16, 18];
+/// The same for `linkonce` and `linkonce_odr`.
+const DISCARDABLE: [u64; 4] = [4, 11, 18, 19];
 
 const MEMORY_TAGGING: u64 = 4;
 
@@ -162,6 +169,9 @@ impl GlobalRecord {
             presence = Presence::Declared;
         }
         symbol.linkage = linkage;
+        symbol.is_replaceable = REPLACEABLE.contains(&self.get(Property::Linkage))
+            || self.get(Property::IsSetOutside) != 0;
+        symbol.is_discardable = DISCARDABLE.contains(&self.get(Property::Linkage));
         symbol.visibility = match self.get(Property::Visibility) {
             1 => Visibility::Hidden,
             2 => Visibility::Protected,

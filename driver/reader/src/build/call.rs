@@ -190,7 +190,7 @@ impl Builder<'_> {
         arguments: &mut [Argument],
     ) -> Result {
         let prototypes = &self.declarations.prototypes;
-        if call.tail == Tail::Allowed && prototypes[self.function.symbol].no_tail_calls {
+        if call.tail == Tail::Allowed && self.attributes().forbids_tail_calls {
             call.tail = Tail::No;
         }
         if let Some(callee) = callee {
@@ -221,9 +221,15 @@ impl Builder<'_> {
             );
         }
         call.convention = self.convention(call, attributes.flags)?;
-        self.call_flags = attributes.flags;
+        attributes.flags |= self.call_attributes.flags & CallFlags::KEEPS_FRAME;
+        self.call_attributes = attributes;
         self.function.calls_returns_twice |= attributes.flags.contains(CallFlags::RETURNS_TWICE);
         Ok(())
+    }
+
+    /// Applies `notail` to the next call.
+    pub fn keep_frame(&mut self) {
+        self.call_attributes.flags |= CallFlags::KEEPS_FRAME;
     }
 
     /// Applies an operand bundle "kcfi" to the next call.
@@ -267,7 +273,9 @@ impl Builder<'_> {
         callee: Value,
         arguments: &[Argument],
     ) -> Result<Operand> {
-        let flags = std::mem::take(&mut self.call_flags);
+        let CallAttributes {
+            flags, inlining, ..
+        } = std::mem::take(&mut self.call_attributes);
         let callee_type = self.callee_type.take();
         if flags.contains(CallFlags::WRITES_NOTHING)
             && !flags.contains(CallFlags::NOT_BUILTIN)
@@ -300,6 +308,10 @@ impl Builder<'_> {
             is_untracked: flags.contains(CallFlags::UNTRACKED),
             is_builtin: !flags.contains(CallFlags::NOT_BUILTIN),
             is_unmergeable: flags.contains(CallFlags::UNMERGEABLE),
+            is_unique: flags.contains(CallFlags::UNIQUE),
+            keeps_frame: flags.contains(CallFlags::KEEPS_FRAME),
+            never_unwinds: flags.contains(CallFlags::NEVER_UNWINDS),
+            inlining,
             is_invoke: false,
             callee_type,
             input_offset: self.offset as u32,

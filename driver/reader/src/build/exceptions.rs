@@ -144,20 +144,11 @@ impl Builder<'_> {
             }
         };
         let exceptions = &mut self.function.exceptions;
-        let mut list: Vec<_> = allowed
+        let list = allowed
             .into_iter()
             .map(|ty| exceptions.selector(ty))
             .collect();
-        // A list ends in a zero, and equal lists are shared.
-        list.push(0);
-        let known = exceptions
-            .filters
-            .windows(list.len())
-            .position(|other| other == list);
-        Ok(Clause::Filter(known.unwrap_or_else(|| {
-            exceptions.filters.extend(&list);
-            exceptions.filters.len() - list.len()
-        }) as u32))
+        Ok(exceptions.filter(list))
     }
 
     pub fn resume(&mut self, types: &Types, exception: Operand) -> Result {
@@ -168,15 +159,20 @@ impl Builder<'_> {
         else {
             fail!(self.offset, "resume needs the value of a landingpad");
         };
-        self.call_runtime(
-            types,
-            "_Unwind_Resume",
-            SourceType::VOID,
-            &[Operand {
-                ty: SourceType::POINTER,
-                value,
-            }],
-        )?;
+        let mut operands = vec![Operand {
+            ty: SourceType::POINTER,
+            value,
+        }];
+        // Inlining may turn this into a jump to a landing pad, which needs the selector too.
+        if self.module.keeps_hints {
+            let value = leaves
+                .get(1)
+                .copied()
+                .unwrap_or_else(|| self.integer(Type::I32, 0));
+            let ty = SourceType::Plain(self.function.ty(value));
+            operands.push(Operand { ty, value });
+        }
+        self.call_runtime(types, rcc_ir::RESUME_ROUTINE, SourceType::VOID, &operands)?;
         self.unreachable();
         Ok(())
     }
@@ -189,6 +185,7 @@ impl Builder<'_> {
             (Opcode::Constant, 0) => None,
             _ => fail!(self.offset, "eh.typeid.for needs a symbol or null"),
         };
+        self.function.exceptions.shows_selectors = true;
         let selector = self.function.exceptions.selector(symbol);
         Ok(self.integer(Type::I32, selector.into()))
     }

@@ -13,6 +13,34 @@ use crate::module::{Constant, Form, SourceType, Types, intern_name};
 const MAX_FRAME_LEVEL: i64 = 0xffff;
 
 impl Builder<'_> {
+    /// Makes the node of an intrinsic that the optimiser will resolve.
+    fn hint(
+        &mut self,
+        intrinsic: Intrinsic,
+        ty: SourceType,
+        arguments: &[Argument],
+    ) -> Result<Option<Operand>> {
+        let lowered = ty.lowered();
+        let value = match (intrinsic, arguments) {
+            _ if lowered.word_bits().is_none() => return Ok(None),
+            (Intrinsic::Expect, [value, expected]) => {
+                let operands = [self.single(value.operand)?, self.single(expected.operand)?];
+                self.node(Opcode::Expect, lowered, operands)
+            }
+            (Intrinsic::IsConstant, [only]) if only.operand.ty.lowered() != Type::VOID => {
+                self.node(Opcode::IsConstant, lowered, [only.operand.value])
+            }
+            (Intrinsic::ObjectSize, [address, wants_minimum, ..]) => {
+                let is_minimum = self.immediate(self.single(wants_minimum.operand)?)? != 0;
+                let node =
+                    rcc_ir::Node::new(Opcode::ObjectSize, lowered, [self.single(address.operand)?]);
+                self.push(node.with_detail(is_minimum.into()))
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(Operand { ty, value }))
+    }
+
     /// Lowers a call to an intrinsic. `flags` are the call's fast-math flags.
     pub fn intrinsic(
         &mut self,
@@ -31,7 +59,12 @@ impl Builder<'_> {
                     form: Form::Undefined,
                 },
             )?,
-            (Intrinsic::Identity, [first, ..]) => first.operand,
+            _ if self.module.keeps_hints
+                && let Some(hint) = self.hint(intrinsic, result, arguments)? =>
+            {
+                hint
+            }
+            (Intrinsic::Identity | Intrinsic::Expect, [first, ..]) => first.operand,
             // Up to LLVM 21, a size comes first.
             (Intrinsic::Lifetime { is_start }, [.., address]) => {
                 self.mark_lifetime(self.single(address.operand)?, is_start);

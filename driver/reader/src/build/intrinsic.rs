@@ -16,6 +16,7 @@ pub enum Intrinsic {
     Ignored,
     /// Returns its first argument. The others need not be read.
     Identity,
+    Expect,
     Lifetime {
         is_start: bool,
     },
@@ -201,9 +202,8 @@ fn special(stem: &str) -> Option<Intrinsic> {
         | "fake.use" => Kind::Ignored,
         "experimental.noalias.scope.decl" | "donothing" | "sideeffect" => Kind::Ignored,
         "pseudoprobe" | "pcmarker" | "codeview.annotation" => Kind::Ignored,
-        "expect" | "expect.with.probability" | "annotation" | "ptr.annotation" | "ssa.copy" => {
-            Kind::Identity
-        }
+        "expect" => Kind::Expect,
+        "expect.with.probability" | "annotation" | "ptr.annotation" | "ssa.copy" => Kind::Identity,
         "launder.invariant.group" | "strip.invariant.group" => Kind::Identity,
         // On both targets, a trampoline is entered at its first byte.
         "adjust.trampoline" => Kind::Identity,

@@ -97,8 +97,8 @@ pub struct Builder<'a> {
     pub offset: usize,
     /// The first node of the current instruction.
     first_node: usize,
-    /// The flags of the call that is being built.
-    call_flags: crate::module::CallFlags,
+    /// The attributes of the call that is being built.
+    call_attributes: crate::module::CallAttributes,
     /// The type that the next call expects of its callee.
     callee_type: Option<u32>,
     /// How often a profile saw the function called.
@@ -128,7 +128,7 @@ impl<'a> Builder<'a> {
             start: offset,
             offset,
             first_node: 0,
-            call_flags: Default::default(),
+            call_attributes: Default::default(),
             callee_type: None,
             entry_count: None,
             keeps_debug_records: false,

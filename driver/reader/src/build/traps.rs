@@ -53,7 +53,8 @@ impl Builder<'_> {
                     ..argument
                 })
                 .collect();
-            self.call_flags
+            self.call_attributes
+                .flags
                 .set(CallFlags::UNMERGEABLE, trap.is_unmergeable);
             return self.call_runtime_with(types, routine, SourceType::VOID, &arguments);
         }

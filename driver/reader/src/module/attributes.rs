@@ -3,7 +3,8 @@
 //! Attributes go by their names in text. `verdicts/attributes.rs` says what each name does.
 
 use rcc_ir::{
-    Attributes, Clearing, FloatUse, FramePointer, Passing, Signing, StackProbe, StackProtection,
+    Attributes, Clearing, FloatUse, FramePointer, Inlining, Passing, Signing, StackProbe,
+    StackProtection,
 };
 
 use super::verdicts::{self, UnknownNames, Verdict};
@@ -22,14 +23,14 @@ pub struct FunctionAttributes {
     pub kept: Attributes,
     pub at_call: CallAttributes,
     pub alignment: u32,
-    pub no_tail_calls: bool,
+
     /// The offset and name of an attribute that a definition must not have.
     pub refused: Option<(usize, String)>,
 }
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default)]
-    pub struct CallFlags: u8 {
+    pub struct CallFlags: u16 {
         const COLD = 1;
         const NOT_BUILTIN = 1 << 1;
         const RETURNS_TWICE = 1 << 2;
@@ -43,6 +44,11 @@ bitflags::bitflags! {
         const WRITES_NOTHING = 1 << 6;
         /// From "no_caller_saved_registers".
         const SAVES_ALL_REGISTERS = 1 << 7;
+        const NEVER_UNWINDS = 1 << 8;
+        /// From `noduplicate`.
+        const UNIQUE = 1 << 9;
+        /// From `notail`.
+        const KEEPS_FRAME = 1 << 10;
     }
 }
 
@@ -50,6 +56,7 @@ bitflags::bitflags! {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CallAttributes {
     pub flags: CallFlags,
+    pub inlining: Inlining,
     /// The routine to call instead of trapping.
     pub trap_routine: Option<&'static str>,
     /// The name of an attribute with which rcc cannot compile the call.
@@ -60,6 +67,7 @@ impl CallAttributes {
     #[inline]
     pub fn include(&mut self, other: &Self) {
         self.flags |= other.flags;
+        self.inlining = self.inlining.max(other.inlining);
         self.trap_routine = self.trap_routine.or(other.trap_routine);
         self.refused = self.refused.or(other.refused);
     }
@@ -127,6 +135,16 @@ impl FunctionAttributes {
     pub(super) fn make_cold(&mut self) {
         self.kept.is_cold = true;
         self.at_call.flags |= CallFlags::COLD;
+    }
+
+    pub(super) fn steer_inlining(&mut self, wish: Inlining) {
+        self.kept.inlining = self.kept.inlining.max(wish);
+        self.at_call.inlining = self.kept.inlining;
+    }
+
+    pub(super) fn forbid_unwinding(&mut self) {
+        self.kept.never_unwinds = true;
+        self.at_call.flags |= CallFlags::NEVER_UNWINDS;
     }
 
     pub(super) fn make_untracked(&mut self) {

@@ -150,8 +150,15 @@ impl Declarations {
                 offset,
                 length,
             }),
+            _ if symbol.has_foreign_copy => self.foreign_copies.push(Definition {
+                symbol: id,
+                offset,
+                length,
+            }),
             _ => {}
         }
+        symbol.is_discardable |= matches!(symbol.linkage, Linkage::Private | Linkage::Internal);
+        symbol.is_replaceable |= symbol.linkage == Linkage::Common;
         self.module.symbols[id] = symbol;
     }
 
@@ -182,17 +189,14 @@ impl Declarations {
         symbol.attributes = *attributes_id;
         symbol.alignment = symbol.alignment.max(alignment);
         symbol.has_vector_convention = convention == Convention::Vector;
-        let FunctionAttributes {
-            at_call,
-            no_tail_calls,
-            ..
-        } = *attributes;
+        if symbol.has_foreign_copy && attributes.refused.is_some() {
+            self.foreign_copies.pop_if(|copy| copy.symbol == id);
+        }
         let parameters = Span::append(&mut self.parameters, parameters);
         self.prototypes[id] = Prototype {
             result,
             parameters,
-            at_call,
-            no_tail_calls,
+            at_call: attributes.at_call,
         };
         Ok(())
     }
@@ -224,8 +228,8 @@ impl Declarations {
         value: impl FnOnce(&mut Self) -> Result<Constant>,
     ) -> Result {
         match name {
-            b"llvm.global_ctors" | b"llvm.global_dtors" | b"llvm.used" => {}
-            b"llvm.compiler.used" | b"llvm.global.annotations" => return Ok(()),
+            b"llvm.global_ctors" | b"llvm.global_dtors" | b"llvm.used" | b"llvm.compiler.used" => {}
+            b"llvm.global.annotations" => return Ok(()),
             _ if name.starts_with(b"llvm.") => {
                 fail!(offset, "@{} is not supported", name.escape_ascii())
             }
@@ -234,8 +238,13 @@ impl Declarations {
         let Form::Elements(entries) = value(self)?.form else {
             return Ok(());
         };
-        if name == b"llvm.used" {
-            self.retained.extend(entries.iter().filter_map(symbol_of));
+        if name.ends_with(b".used") {
+            let list = if name == b"llvm.used" {
+                &mut self.retained
+            } else {
+                &mut self.kept
+            };
+            list.extend(entries.iter().filter_map(symbol_of));
             return Ok(());
         }
         let module = &mut self.module;
@@ -285,6 +294,9 @@ impl Declarations {
     pub fn finish_globals(&mut self) -> Result {
         for &symbol in &self.retained {
             self.module.symbols[symbol].is_retained = true;
+        }
+        for &symbol in &self.kept {
+            self.module.symbols[symbol].is_discardable = false;
         }
         self.resolve_aliases()
     }

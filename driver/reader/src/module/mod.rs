@@ -44,7 +44,6 @@ pub struct Prototype {
     /// A range of `Declarations::parameters`.
     pub parameters: Span,
     pub at_call: CallAttributes,
-    pub no_tail_calls: bool,
 }
 
 /// Everything outside bodies and initializers. It is frozen before any of those is read.
@@ -52,6 +51,7 @@ pub struct Prototype {
 pub struct Declarations {
     pub module: Module,
     pub definitions: Vec<Definition>,
+    pub foreign_copies: Vec<Definition>,
     pub layout: DataLayout,
     pub prototypes: IndexVec<SymbolId, Prototype>,
     pub parameters: Vec<(SourceType, ParameterAttributes)>,
@@ -63,6 +63,8 @@ pub struct Declarations {
     /// Aliases and ifuncs, with their offsets.
     aliases: Vec<(SymbolId, usize)>,
     retained: Vec<SymbolId>,
+    /// The symbols that `llvm.compiler.used` lists.
+    kept: Vec<SymbolId>,
 }
 
 impl Declarations {

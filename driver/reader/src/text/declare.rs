@@ -295,6 +295,7 @@ impl<'a> Declarer<'a> {
         let trailer = parser.trailer(&mut symbol, entity.end)?;
         symbol.is_defined =
             entity.kind == GlobalKind::Definition && presence != Presence::Elsewhere;
+        symbol.has_foreign_copy = entity.kind == GlobalKind::Definition && !symbol.is_defined;
         for &(attachment, node) in &header.attachments {
             attach_to_symbol(&mut symbol, &self.out, attachment, node)?;
         }

@@ -49,8 +49,10 @@ impl<'a> Parser<'a, '_> {
             match self.word() {
                 b"private" => symbol.linkage = Linkage::Private,
                 b"internal" => symbol.linkage = Linkage::Internal,
-                b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr" => {
-                    symbol.linkage = Linkage::Weak
+                word @ (b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr") => {
+                    symbol.linkage = Linkage::Weak;
+                    symbol.is_replaceable = !word.ends_with(b"_odr");
+                    symbol.is_discardable = word.starts_with(b"linkonce");
                 }
                 b"common" => symbol.linkage = Linkage::Common,
                 b"extern_weak" => {
@@ -69,7 +71,8 @@ impl<'a> Parser<'a, '_> {
                     self.address_space()?;
                 }
                 b"appending" | b"dso_preemptable" | b"default" | b"dllimport" | b"dllexport" => {}
-                b"local_unnamed_addr" | b"externally_initialized" => {}
+                b"externally_initialized" => symbol.is_replaceable = true,
+                b"local_unnamed_addr" => {}
                 _ => {
                     self.cursor = first;
                     break;

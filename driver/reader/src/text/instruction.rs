@@ -208,10 +208,12 @@ impl Body<'_, '_> {
                 .text
                 .expect_word("call")
                 .and_then(|()| self.call(Tail::Required)),
-            b"notail" => self
-                .text
-                .expect_word("call")
-                .and_then(|()| self.call(Tail::No)),
+            b"notail" => {
+                self.builder.keep_frame();
+                self.text
+                    .expect_word("call")
+                    .and_then(|()| self.call(Tail::No))
+            }
             b"atomicrmw" => self.atomic_update(),
             b"cmpxchg" => self.compare_exchange(),
             b"fence" => self.fence().map(|()| Operand::VOID),

@@ -18,7 +18,7 @@ use crate::diagnostics::Diagnostic;
 use crate::remarks::{self, FrameUsage, Remark};
 
 /// The least input, in bytes, that is worth starting a thread for.
-const BYTES_PER_THREAD: usize = 1 << 17;
+pub const BYTES_PER_THREAD: usize = 1 << 17;
 /// A definition counts as small if each thread's share of the input is at least this many times its
 /// size.
 const SMALL_PER_THREAD: usize = 128;

@@ -60,7 +60,8 @@ impl<'a> Worker<'a> {
         let module = reader.module();
         let plan = &work.translation.job.settings.plan;
         let is_shown = plan.shows(&module.symbols[definition.symbol].name);
-        if plan.records_history && !is_shown {
+        let is_dropped = !module.symbols[definition.symbol].is_defined;
+        if is_dropped || plan.records_history && !is_shown {
             return;
         }
         let start = options.time_passes.then(Instant::now);
@@ -77,9 +78,7 @@ impl<'a> Worker<'a> {
             Err(fault_in(
                 module,
                 definition,
-                &pass.map_or(message.clone(), |pass| {
-                    format!("in pass '{pass}': {message}")
-                }),
+                &panics::in_pass(pass, message),
             ))
         });
         self.outcomes.push(Outcome {
@@ -120,9 +119,17 @@ impl<'a> Worker<'a> {
                 .map_err(Diagnostic::from_reader)?;
             return Ok(Product::Body(Body::Variable(initializer)));
         }
-        let read = || reader.read_function(definition, scratch, function);
-        measure(options, &mut self.timings, "read bodies", read)
-            .map_err(Diagnostic::from_reader)?;
+        if let Some(optimized) = work
+            .translation
+            .optimized
+            .and_then(|all| all[definition.symbol].as_ref())
+        {
+            function.clone_from(optimized);
+        } else {
+            let read = || reader.read_function(definition, scratch, function);
+            measure(options, &mut self.timings, "read bodies", read)
+                .map_err(Diagnostic::from_reader)?;
+        }
         let (target, attributes) = configurations.get(symbol.attributes);
         let context = Context {
             module,
@@ -130,6 +137,7 @@ impl<'a> Worker<'a> {
             target,
             attributes,
             metadata: Some(reader.metadata()),
+            program: None,
         };
 
         let section_prefix = function.section_prefix;

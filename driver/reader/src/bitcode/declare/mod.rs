@@ -337,12 +337,10 @@ impl Declarer<'_> {
         let presence = record.describe(&mut symbol, &self.index)?;
         match record.code {
             code::VARIABLE => self.out.variable(record, id, symbol, presence),
-            code::FUNCTION => self.out.function(
-                record,
-                id,
-                symbol,
-                body.filter(|_| presence != Presence::Elsewhere),
-            ),
+            code::FUNCTION => {
+                symbol.has_foreign_copy = body.is_some() && presence == Presence::Elsewhere;
+                self.out.function(record, id, symbol, body)
+            }
             _ => self.out.alias(record, id, symbol),
         }
     }

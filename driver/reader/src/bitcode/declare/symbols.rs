@@ -78,7 +78,7 @@ impl Source<'_> {
         let parameters = parameters.collect::<Result<SmallVec<[_; 8]>>>()?;
         let result = list.result()?;
         let set = list.set;
-        symbol.is_defined = body.is_some();
+        symbol.is_defined = body.is_some() && !symbol.has_foreign_copy;
         symbol.alignment = record.alignment()?.unwrap_or(0);
         let Extent { start, end, .. } = body.unwrap_or_default();
         self.declarations

@@ -1,6 +1,6 @@
 //! Says for each attribute whether rcc honours, ignores or refuses it.
 
-use rcc_ir::{Extension, FloatUse, FramePointer, Passing, StackProbe, StackProtection};
+use rcc_ir::{Extension, FloatUse, FramePointer, Inlining, Passing, StackProbe, StackProtection};
 
 use super::Verdict::{self, Harmless, Honoured, Refused, RefusedInBody, Unknown};
 use crate::module::attributes::{CallFlags, FunctionAttributes, MEMORY_WRITES, stack_probe};
@@ -14,18 +14,22 @@ pub fn function_keyword(name: &[u8]) -> Verdict<KeywordAction> {
     match name {
         b"align" => Honoured(|all, bytes| all.alignment = bytes as u32),
         b"alignstack" => Honoured(|all, bytes| all.align_frame(bytes as u32)),
+        b"alwaysinline" => Honoured(|all, _| all.steer_inlining(Inlining::Always)),
         b"cold" => Honoured(|all, _| all.make_cold()),
         b"fn_ret_thunk_extern" => Honoured(|all, _| all.kept.hardening.returns_through_thunk = true),
         b"hot" => Honoured(|all, _| all.kept.is_hot = true),
+        b"inlinehint" => Honoured(|all, _| all.steer_inlining(Inlining::Hinted)),
         b"memory" => Honoured(|all, kinds| all.at_call.flags.set(CallFlags::WRITES_NOTHING, kinds & MEMORY_WRITES == 0)),
         b"naked" => Honoured(|all, _| all.kept.is_naked = true),
         b"nobuiltin" => Honoured(|all, _| all.at_call.flags |= CallFlags::NOT_BUILTIN),
         b"nocf_check" => Honoured(|all, _| all.make_untracked()),
+        b"noduplicate" => Honoured(|all, _| all.at_call.flags |= CallFlags::UNIQUE),
         b"noimplicitfloat" => Honoured(|all, _| all.limit_floats(FloatUse::Explicit)),
+        b"noinline" => Honoured(|all, _| all.steer_inlining(Inlining::Never)),
         b"nomerge" => Honoured(|all, _| all.at_call.flags |= CallFlags::UNMERGEABLE),
         b"nonlazybind" => Honoured(|all, _| all.kept.binds_eagerly = true),
         b"noredzone" => Honoured(|all, _| all.kept.no_red_zone = true),
-        b"nounwind" => Honoured(|all, _| all.kept.never_unwinds = true),
+        b"nounwind" => Honoured(|all, _| all.forbid_unwinding()),
         b"optnone" => Honoured(|all, _| all.kept.no_optimization = true),
         b"optsize" | b"minsize" => Honoured(|all, _| all.kept.optimize_for_size = true),
         b"readnone" | b"readonly" => Honoured(|all, _| all.at_call.flags |= CallFlags::WRITES_NOTHING),
@@ -44,8 +48,7 @@ pub fn function_keyword(name: &[u8]) -> Verdict<KeywordAction> {
         | b"nodivergencesource" | b"nofree" | b"norecurse" | b"noreturn" | b"nosync"
         | b"speculatable" | b"vscale_range" | b"willreturn" | b"writeonly" => Harmless,
         // These steer passes over the IR, which have run already.
-        b"alwaysinline" | b"coro_elide_safe" | b"coro_only_destroy_when_complete" | b"inlinehint" | b"noinline"
-        | b"optdebug" | b"optforfuzzing" => Harmless,
+        b"coro_elide_safe" | b"coro_only_destroy_when_complete" | b"optdebug" | b"optforfuzzing" => Harmless,
         // Sanitizers and profilers have put their code into the IR already.
         b"disable_sanitizer_instrumentation" | b"noprofile" | b"nosanitize_bounds" | b"nosanitize_coverage"
         | b"sanitize_address" | b"sanitize_alloc_token" | b"sanitize_hwaddress" | b"sanitize_memory"
@@ -53,7 +56,7 @@ pub fn function_keyword(name: &[u8]) -> Verdict<KeywordAction> {
         | b"sanitize_type" | b"skipprofile" => Harmless,
         // These forbid what rcc never does: moving or copying a call, or treating an access to null
         // as undefined.
-        b"convergent" | b"noduplicate" | b"null_pointer_is_valid" => Harmless,
+        b"convergent" | b"null_pointer_is_valid" => Harmless,
         // LLVM stopped making such tables long ago.
         b"jumptable" => Harmless,
 
@@ -92,7 +95,7 @@ pub fn function_string(name: &str, value: &str) -> Verdict<StringAction> {
         }
         "stackrealign" => set!(|all, _| all.kept.realigns_stack = true),
         "no-jump-tables" => set!(|all, value| all.kept.no_jump_tables = is_on(value)),
-        "disable-tail-calls" => set!(|all, value| all.no_tail_calls = is_on(value)),
+        "disable-tail-calls" => set!(|all, value| all.kept.forbids_tail_calls = is_on(value)),
         "no_callee_saved_registers" => set!(|all, _| all.at_call.flags |= CallFlags::SAVES_NO_REGISTERS),
         "no_caller_saved_registers" => set!(|all, _| all.at_call.flags |= CallFlags::SAVES_ALL_REGISTERS),
         "use-soft-float" if is_on(value) => set!(|all, _| all.limit_floats(FloatUse::None)),

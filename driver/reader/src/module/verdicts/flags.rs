@@ -21,6 +21,7 @@ pub fn module_flag(flag: &Flag) -> Verdict<FlagAction> {
     match flag.name.as_str() {
         "PIC Level" => Honoured(|module, flag| module.is_pic = flag.number != 0),
         "PIE Level" => Honoured(|module, flag| module.is_pie = flag.number != 0),
+        "SemanticInterposition" => Honoured(|module, flag| module.allows_interposition = flag.number != 0),
         "RtLibUseGOT" => Honoured(|module, flag| module.runtime_binds_eagerly = flag.number != 0),
         "Dwarf Version" => Honoured(|module, flag| module.debug.dwarf_version = flag.number as u16),
         "Code Model" if CodeModel::numbered(flag.number).is_some() => {
@@ -76,7 +77,7 @@ pub fn module_flag(flag: &Flag) -> Verdict<FlagAction> {
         | "sign-return-address" | "sign-return-address-all" | "sign-return-address-with-bkey" => Harmless,
         // These are defaults for functions that passes create, or are repeated by `dso_local`.
         "direct-access-external-data" | "frame-pointer" | "function_return_thunk_extern" | "kcfi-hash" | "kcfi-offset"
-        | "SemanticInterposition" | "uwtable" => Harmless,
+        | "uwtable" => Harmless,
         // These steer passes over the IR, or let a link of IR check that its modules agree.
         "alloc-token-extended" | "alloc-token-fast-abi" | "alloc-token-max" | "alloc-token-mode"
         | "CFI Canonical Jump Tables" | "cfi-normalize-integers" | "Cross-DSO CFI" | "debug-info-assignment-tracking"

@@ -1,0 +1,84 @@
+//! What the passes over one function may know of the rest of the module.
+
+use rcc_ir::{
+    Attributes, BlockId, Builder, ControlFlow, Function, Initializer, Module, Node, Opcode,
+    SymbolId, SymbolKind, Type, Value,
+};
+
+/// The answers must not depend on how far other threads have come.
+pub trait Program {
+    fn module(&self) -> &Module;
+
+    /// The attributes of a function, with what the command line adds.
+    fn attributes(&self, function: SymbolId) -> &Attributes;
+
+    /// The contents of a constant that no other definition can replace.
+    fn contents(&self, variable: SymbolId) -> Option<&Initializer>;
+
+    /// What is known of a function, if that is optimised before the current one.
+    fn summary(&self, function: SymbolId) -> Option<&Summary>;
+
+    /// Whether nothing refers to the function but one call.
+    fn has_one_use(&self, function: SymbolId) -> bool;
+}
+
+#[derive(Default)]
+pub struct Summary {
+    pub(crate) never_unwinds: bool,
+    /// It is absent if no call could inline it.
+    pub(crate) body: Option<Body>,
+}
+
+/// A function that is ready to be inlined.
+pub struct Body {
+    pub(crate) function: Function,
+    /// Its reachable blocks, in reverse postorder.
+    pub(crate) order: Vec<BlockId>,
+    /// About how many instructions it has.
+    pub(crate) size: u32,
+}
+
+impl Body {
+    pub(crate) fn new(function: &Function, flow: &ControlFlow, size: u32) -> Self {
+        Self {
+            function: function.clone(),
+            order: flow.reverse_postorder().to_vec(),
+            size,
+        }
+    }
+}
+
+/// The constant that a load of `ty` from a floating address gives, if that is known.
+pub(crate) fn load_constant(
+    builder: &mut impl Builder,
+    program: &dyn Program,
+    address: Node,
+    ty: Type,
+) -> Option<Value> {
+    let is_plain = !ty.is_vector() && ty.bits() <= 64 && ty.bits().is_multiple_of(8);
+    if address.opcode != Opcode::SymbolAddress || !is_plain {
+        return None;
+    }
+    let contents = program.contents(address.symbol())?;
+    let symbols = &program.module().symbols;
+    let start = u64::try_from(address.immediate()).ok()?;
+    let end = start + u64::from(ty.bytes());
+    if end > symbols[address.symbol()].size {
+        return None;
+    }
+    let addresses = &contents.addresses;
+    let next = addresses.partition_point(|it| it.offset + u64::from(it.size) <= start);
+    if let Some(held) = addresses.get(next).filter(|it| it.offset < end) {
+        let target = &symbols[held.symbol];
+        let is_whole = (held.offset, held.size, ty) == (start, 8, Type::POINTER);
+        let is_simple = held.minus.is_none()
+            && !held.allows_stub
+            && target.thread_local.is_none()
+            && !matches!(target.kind, SymbolKind::Absolute { .. });
+        let node = Node::address(Opcode::SymbolAddress, held.symbol.0, held.addend);
+        return (is_whole && is_simple).then(|| builder.append(node));
+    }
+    let byte = |offset| contents.bytes.get(offset as usize).copied().unwrap_or(0);
+    let bits = (start..end).rfold(0, |bits, offset| bits << 8 | i64::from(byte(offset)));
+    Some(builder.constant(ty, bits))
+}

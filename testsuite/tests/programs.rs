@@ -74,6 +74,12 @@ fn check(source: &Path, platform: Platform, front_end_level: Option<&str>) {
     assert!(!expected.is_empty(), "the program must print something");
 
     let raw = (front_end_level == Some("-O2")).then(|| raw_module(source, platform, &scratch));
+    // Only LLVM's passes can split a coroutine.
+    let raw = raw.filter(|raw| {
+        !fs::read_to_string(raw)
+            .unwrap()
+            .contains("presplitcoroutine")
+    });
     for input in [&module].into_iter().chain(&raw) {
         let object = scratch.path("optimized.o");
         platform

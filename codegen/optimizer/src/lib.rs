@@ -40,6 +40,7 @@ mod inline;
 mod liveness;
 mod passes;
 mod program;
+mod renumber;
 mod shortcuts;
 mod simplify;
 mod size;

@@ -173,6 +173,11 @@ impl Optimizer {
         }
     }
 
+    /// Must run last.
+    pub fn renumber_blocks(&mut self, function: &mut Function) {
+        crate::renumber::renumber_blocks(function, &mut self.flow);
+    }
+
     pub fn mark_tail_calls(&mut self, function: &mut Function, program: &dyn Program) {
         tail_calls::mark(function, program.attributes(function.symbol));
     }

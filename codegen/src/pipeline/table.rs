@@ -79,6 +79,9 @@ pub(super) const PASSES: &[Pass] = passes! {
     /// Lets the calls of a function without locals become jumps
     "tailcallelim": OptionalIn(BottomUp), IR;
         |w, f, c| w.optimizer.mark_tail_calls(f, c.program());
+    /// Drops the blocks that nothing reaches, and numbers the others in the order in which they run
+    "unreachableblockelim": AlwaysIn(BottomUp), IR;
+        |w, f, _| w.optimizer.renumber_blocks(f);
     /// Finds where each debug record is in force
     "debug-variables": Always, IR;
     |w, f, c| w.variables.run(f, c);

@@ -51,3 +51,17 @@ define void @volatile_slot_stays() {
   store volatile i32 1, ptr %slot
   ret void
 }
+
+; CHECK-LABEL: new_lifetime_needs_its_store:
+; CHECK: movl $7,
+; CHECK: movl $7,
+define void @new_lifetime_needs_its_store() {
+  %slot = alloca i32
+  call void @llvm.lifetime.start.p0(ptr %slot)
+  store i32 7, ptr %slot
+  call void @llvm.lifetime.end.p0(ptr %slot)
+  call void @llvm.lifetime.start.p0(ptr %slot)
+  store i32 7, ptr %slot
+  call void @use(ptr %slot)
+  ret void
+}

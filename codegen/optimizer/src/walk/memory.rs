@@ -100,6 +100,11 @@ impl Memory {
         self.0.retain(|cell| !cell.0.may_overlap(place));
     }
 
+    /// Between two lifetimes of a slot, another may have had its memory.
+    pub fn renew(&mut self, slot: SlotId) {
+        self.0.retain(|cell| cell.0.base != Base::Slot(slot));
+    }
+
     /// Keeps only what also holds on another path.
     pub fn meet(&mut self, other: &Self) {
         self.0.retain(|cell| other.0.contains(cell));

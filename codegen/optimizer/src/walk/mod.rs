@@ -266,7 +266,11 @@ impl Walk<'_> {
             if !self.liveness.is_live(value) || opcode.is_floating() || opcode == Opcode::Phi {
                 continue;
             }
-            marks.take_before(value).copy_to(self.rewriter.cursor_mut());
+            let due = marks.take_before(value);
+            due.copy_to(self.rewriter.cursor_mut());
+            for slot in due.lifetimes.iter().filter_map(|mark| mark.slot) {
+                self.rewriter.output.tables.memory.renew(slot);
+            }
             self.rewriter.locate_at(value);
             if !opcode.is_terminator() {
                 let copy = self.rewriter.copy_node(*node);

@@ -118,7 +118,8 @@ impl Numbering<'_> {
         }
         let place = self.place(load.pointer(), load.ty.bytes().into());
         if let Some((held, skipped)) = self.tables.memory.surrounding(&place) {
-            let is_word = |ty: Type| !ty.is_vector() && ty.bits() <= 64 && ty.bits() % 8 == 0;
+            let is_word =
+                |ty: Type| !ty.is_vector() && ty.bits() <= 64 && ty.bits().is_multiple_of(8);
             if self.ty(held) == load.ty && skipped == 0 {
                 return held;
             } else if is_word(self.ty(held)) && is_word(load.ty) {

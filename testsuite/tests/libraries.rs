@@ -1,6 +1,7 @@
 //! Compiles and runs real libraries, on both targets.
 
 use std::fs;
+use std::path::Path;
 
 use libtest_mimic::{Arguments, Trial};
 use rcc_testsuite::{
@@ -27,7 +28,63 @@ fn main() {
             ));
         }
     }
+    for library in LIBRARIES {
+        trials.push(Trial::test(
+            format!("{}::optimizer", library.name),
+            move || {
+                check_optimizer(library);
+                Ok(())
+            },
+        ));
+    }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+/// Optimises what clang makes before LLVM's passes. Neither threads nor debug information may change
+/// the code.
+fn check_optimizer(library: &Library) {
+    let platform = Platform::host();
+    let scratch = Scratch::default();
+    let module = library.module(platform, &["-O2", "-g", "-Xclang", "-disable-llvm-passes"]);
+    let stripped = scratch.path("stripped.bc");
+    Tool::new("opt-22")
+        .arg("-strip-debug")
+        .arg(&module)
+        .output(&stripped)
+        .run();
+    let compile = |input: &Path, threads: &str, name: &str| {
+        let object = scratch.path(name);
+        rcc()
+            .args(["-optimize-ir", threads])
+            .arg(input)
+            .output(&object)
+            .run_silently();
+        object
+    };
+    let serial = compile(&module, "-j1", "serial.o");
+    let printed = platform
+        .program(&platform.link(&[&serial], &[]))
+        .arg("1")
+        .run();
+    assert_same_lines(&printed, &library.expected_output(), "-optimize-ir");
+    Tool::new("llvm-dwarfdump-22")
+        .arg("--verify")
+        .arg(&serial)
+        .run();
+    let parallel = compile(&module, "-j8", "parallel.o");
+    assert!(
+        fs::read(parallel).unwrap() == fs::read(&serial).unwrap(),
+        "-j8 gives other bytes"
+    );
+    let code = |object: &Path| {
+        let copy = Tool::new("llvm-objcopy-22").args(["-O", "binary", "-j", ".text"]);
+        copy.arg(object).arg("-").finish().stdout
+    };
+    let plain = code(&compile(&stripped, "-j2", "plain.o"));
+    assert!(
+        !plain.is_empty() && plain == code(&serial),
+        "debug information changes the code"
+    );
 }
 
 fn check(library: &Library, platform: Platform, flavor @ [level, _]: [&str; 2]) {

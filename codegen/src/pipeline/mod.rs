@@ -32,13 +32,15 @@ enum Level {
     OptionalIn(Round),
 }
 
-/// The optimiser takes each function up twice.
+/// The optimiser takes each function up three times.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Round {
     /// When it has just been read, and no other function is known.
     Alone,
     /// When its callees are finished.
     BottomUp,
+    /// When inlining is over, if the function is still needed.
+    Last,
 }
 
 impl Level {

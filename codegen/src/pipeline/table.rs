@@ -68,19 +68,19 @@ pub(super) const PASSES: &[Pass] = passes! {
     "lower-constant-intrinsics": AlwaysIn(BottomUp), IR;
         |w, f, c| w.optimizer.settle_hints(f, c.program(), c.optimize());
     /// Widens the loop variables that index arrays
-    "indvars": OptionalIn(BottomUp), IR;
+    "indvars": OptionalIn(Last), IR;
         |w, f, c| w.optimizer.widen_variables(f, c.program());
     /// Moves the test of a loop from its top to its bottom
-    "loop-rotate": OptionalIn(BottomUp), IR;
+    "loop-rotate": OptionalIn(Last), IR;
         |w, f, c| count("loop-rotate", "loops rotated", w.optimizer.rotate_loops(f, c.program()));
     /// Replaces branches around a little code by selects
-    "simplifycfg": OptionalIn(BottomUp), IR;
+    "simplifycfg": OptionalIn(Last), IR;
         |w, f, c| w.optimizer.form_selects(f, c.program());
     /// Lets the calls of a function without locals become jumps
-    "tailcallelim": OptionalIn(BottomUp), IR;
+    "tailcallelim": OptionalIn(Last), IR;
         |w, f, c| w.optimizer.mark_tail_calls(f, c.program());
     /// Drops the blocks that nothing reaches, and numbers the others in the order in which they run
-    "unreachableblockelim": AlwaysIn(BottomUp), IR;
+    "unreachableblockelim": AlwaysIn(Last), IR;
         |w, f, _| w.optimizer.renumber_blocks(f);
     /// Finds where each debug record is in force
     "debug-variables": Always, IR;

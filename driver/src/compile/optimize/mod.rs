@@ -86,13 +86,15 @@ pub fn run(
     let (functions, variables): (Vec<_>, Vec<_>) = all.copied().partition(is_function);
     work.share(&variables, log, Optimization::read_variable)?;
     work.share(&functions, log, Optimization::read_function)?;
-    let order = work.order(functions);
+    let mut order = work.order(functions);
     work.share(&order, log, Optimization::optimize)?;
     // What another object defines needs nothing here.
     for copy in reader.foreign_copies() {
         work.references[copy.symbol].clear();
     }
     let uses = graph::count_uses(module, &work.references);
+    order.retain(|it| uses[it.symbol] > 0 && module.symbols[it.symbol].is_defined);
+    work.share(&order, log, Optimization::finish)?;
     let bodies = work.entries.raw.iter().zip(&uses.raw);
     let functions = bodies.map(|(entry, &uses)| entry.take_function().filter(|_| uses > 0));
     Ok((Vec::from_iter(functions).into(), uses))
@@ -237,6 +239,12 @@ impl Optimization<'_> {
             .summary
             .get_or_init(|| worker.compiler.take_summary().into());
         Ok(product)
+    }
+
+    fn finish(&self, worker: &mut Worker, definition: &Definition) -> Result<Product, Diagnostic> {
+        let function = self.entries[definition.symbol].take_function();
+        worker.function = *function.expect("a definition that is needed has been optimised");
+        self.run_round(worker, definition, Round::Last)
     }
 
     /// Runs some passes on the worker's function, and keeps a copy of it that has no spare room.

@@ -101,3 +101,10 @@ impl Passed {
         );
     }
 }
+
+#[test]
+fn the_optimiser_is_refused_with_machine_ir() {
+    let input = rcc_testsuite::suite_path("examples/hello.ll");
+    let command = rcc_testsuite::rcc().args(["-optimize-ir", "-stop-after=isel", "-o", "-"]);
+    assert!(refusal(command.arg(input)).contains("-optimize-ir cannot be combined"));
+}

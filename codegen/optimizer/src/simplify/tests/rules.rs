@@ -140,13 +140,14 @@ impl Instance<'_> {
 /// Returns whether the rule applied.
 fn check_case(rule: &Rule, machine: &mut Machine, choices: &mut Choices) -> bool {
     let width = choices.width();
-    // Two targets, between them, allow all that a rule may ask for.
+    // The optimiser and two targets, between them, allow all that a rule may ask for.
     let is_late = choices.flag();
+    let shifts_indices = is_late && choices.flag();
     machine.is_legalized = is_late;
     machine.has_registers = is_late;
     machine.reset(Costs {
         address_bits: width,
-        index_shift_limit: if is_late { 0 } else { MAX_WIDTH },
+        index_shift_limit: if shifts_indices { MAX_WIDTH } else { 0 },
         indexed_offset_limit: u64::MAX,
         sign_extensions: u64::MAX,
         ..Costs::default()

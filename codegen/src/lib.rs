@@ -28,4 +28,4 @@ mod verify;
 pub use context::{Context, Error, Options, RelocationModel, SymbolAccess, TableEntry};
 pub use definition::{Configure, Definition, Processor};
 pub use pipeline::{Compiler, PassId, Plan, Round, list_passes};
-pub use rcc_optimizer::{Program, Summary};
+pub use rcc_optimizer::{Program, Summary, Usage};

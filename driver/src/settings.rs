@@ -57,6 +57,9 @@ pub struct Settings {
     /// Optimise the IR first, in place of LLVM's opt
     #[arg(long)]
     pub optimize_ir: bool,
+    /// Let the optimiser take only this many steps, and print the last
+    #[arg(long, value_name = "STEPS", requires = "optimize_ir")]
+    pub opt_bisect_limit: Option<u64>,
     /// Where .include and .incbin look
     #[arg(short = 'I', value_name = "FOLDER")]
     pub include_folders: Vec<PathBuf>,

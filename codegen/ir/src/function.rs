@@ -155,6 +155,7 @@ pub struct Function {
     /// Its `!dbg` attachment, even if no debug information is to be written.
     pub subprogram: Option<crate::MetadataId>,
     pub debug: FunctionDebug,
+    pub hints: crate::Hints,
 }
 
 impl Function {
@@ -192,6 +193,7 @@ impl Function {
         self.section_prefix = None;
         self.subprogram = None;
         self.debug.clear();
+        self.hints.clear();
     }
 
     /// Renames the operands, the arguments of edges, the lists of phis and the values of variables.
@@ -211,6 +213,12 @@ impl Function {
     pub fn push(&mut self, node: Node, location: Location) -> Value {
         self.locations.push(location);
         self.nodes.push(node)
+    }
+
+    /// Adds a floating node that lies in no block.
+    pub fn float(&mut self, node: Node) -> Value {
+        debug_assert!(node.opcode.is_floating(), "{node:?}");
+        self.push(node, Location::NONE)
     }
 
     #[inline]

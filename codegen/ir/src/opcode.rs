@@ -60,11 +60,13 @@ opcodes! {
     /// The stack pointer, plus the constant offset: where a call's arguments go. Made by the
     /// legalizer.
     OutgoingAddress floating;
+    /// The start of `Hints::constants[word 2]`. Only the optimiser sees this.
+    ConstantAddress floating;
     /// The stack slot in word 2, plus the constant offset.
     SlotAddress floating;
 
     /// The parameter whose position in the signature is word 2. Only in the entry block, ahead of
-    /// any effect.
+    /// any effect. For the optimiser, `detail` bytes can be read at this address.
     Parameter 0 PINNED;
     /// Takes its value from the arguments of the edge by which the block was entered.
     Phi 0 PINNED;
@@ -79,8 +81,10 @@ opcodes! {
     /// reads these.
     Parts list PINNED;
     Freeze 1;
-    /// (value, the constant that it probably is). Only the optimiser sees this and the next two.
+    /// (value, the constant that it probably is). Only the optimiser sees this and the next three.
     Expect 2;
+    /// The operands stand in the relation `Node::condition`. It is void, and keeps neither alive.
+    Assume 2 PINNED;
     /// A boolean: whether the optimiser finds its operand to be a constant.
     IsConstant 1;
     /// (address): the bytes from there to the end of its object. If that is not known, it gives all
@@ -248,7 +252,8 @@ opcodes! {
     /// by the legalizer.
     Native list;
 
-    /// (address). See [`crate::Access`]; an atomic or volatile load is an effect.
+    /// (address). See [`crate::Access`]; an atomic or volatile load is an effect. For the optimiser,
+    /// word 2 of a load or a store has its [`crate::AccessTags`].
     Load 1 PINNED;
     /// (value, address).
     Store 2 EFFECT;

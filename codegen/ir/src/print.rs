@@ -152,6 +152,8 @@ impl Printer<'_> {
             opcode if opcode == Opcode::FCmp || node.ty.is_float() && opcode != Opcode::UiToFp => {
                 FLOAT_FLAGS
             }
+            Opcode::Parameter => &["noalias", "readonly"],
+            Opcode::Add => &INTEGER_FLAGS[..2],
             _ => INTEGER_FLAGS,
         };
         for (bit, name) in names.iter().enumerate() {
@@ -174,7 +176,7 @@ impl Printer<'_> {
             SExtInPlace | Vendor | VendorEffect | Native | Prefetch | DynamicAlloca => {
                 write!(out, " #{}", node.detail)
             }
-            ICmp | FCmp | CompareWithBorrow => write!(out, " {}", node.condition().name()),
+            ICmp | FCmp | CompareWithBorrow | Assume => write!(out, " {}", node.condition().name()),
             Math => write!(out, " {}", function.name_in(node)),
             Reduce => write!(out, " {:?}", node.reduction()),
             Shuffle => function.mask(node).iter().try_for_each(|&lane| match lane {
@@ -232,6 +234,7 @@ impl Printer<'_> {
             }
             Opcode::SymbolAddress => self.symbol(out, node.symbol())?,
             Opcode::RuntimeAddress => write!(out, "@{}", function.name_in(node))?,
+            Opcode::ConstantAddress => write!(out, "constant{}", node.data())?,
             Opcode::SlotAddress => write!(out, "slot{}", node.slot().0)?,
             Opcode::IncomingAddress => write!(out, "incoming")?,
             Opcode::OutgoingAddress => write!(out, "outgoing")?,

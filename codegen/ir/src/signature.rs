@@ -157,6 +157,12 @@ pub struct CallSite {
     /// `notail`: it must not become a jump.
     pub keeps_frame: bool,
     pub never_unwinds: bool,
+    /// It writes no memory that the caller can see.
+    pub never_writes: bool,
+    /// `willreturn`: it returns or unwinds.
+    pub always_returns: bool,
+    /// A bit for each of the first arguments: whether the callee neither keeps nor returns it.
+    pub borrowed: u32,
     pub inlining: Inlining,
     /// The `Annotations::type_id` that the callee must have, if the call is to check that.
     pub callee_type: Option<u32>,

@@ -4,14 +4,15 @@
 use std::mem::swap;
 
 use rcc_ir::{
-    BlockId, Cursor, DebugExpression, DebugRecord, Function, FunctionDebug, LifetimeMark,
-    RecordEffect, Span, Value,
+    BlockId, Cursor, DebugExpression, DebugOperand, DebugRecord, Function, FunctionDebug,
+    LifetimeMark, RecordEffect, Span, Value,
 };
 
 /// Completes a copy that `Cursor::start_copy_of` has begun. The records go back to the input, from
 /// where [`Marks`] take them one by one.
 pub fn begin(input: &mut Function, output: &mut Function) {
     swap(&mut input.debug.records, &mut output.debug.records);
+    swap(&mut input.hints, &mut output.hints);
 }
 
 /// Puts the finished copy in the place of `function`. The old buffers go to `output`.
@@ -113,6 +114,35 @@ pub fn abandoned(
         effect,
         ..record
     })
+}
+
+/// Adds a copy of a record `before` a copy of its node, with the values that stand for its own.
+pub fn copy_record(
+    debug: &mut FunctionDebug,
+    record: DebugRecord,
+    before: Value,
+    copy_of: impl Fn(Value) -> Value,
+) {
+    let RecordEffect::Value(expression) = record.effect else {
+        return;
+    };
+    let mut expression = debug.expressions[expression];
+    let start = debug.operands.len();
+    debug
+        .operands
+        .extend_from_within(expression.operands.range());
+    for operand in &mut debug.operands[start..] {
+        if let DebugOperand::Value { value, .. } = operand {
+            *value = copy_of(*value);
+        }
+    }
+    expression.operands = Span::new(start, debug.operands.len());
+    let effect = RecordEffect::Value(debug.expressions.push(expression));
+    debug.records.push(DebugRecord {
+        before,
+        effect,
+        ..record
+    });
 }
 
 /// Restores the order of marks, after some have been added at the end.

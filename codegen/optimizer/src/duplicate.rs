@@ -10,7 +10,8 @@ use rcc_ir::{
     Value,
 };
 
-use crate::copy::{Marks, abandoned};
+use crate::copy::{Marks, copy_record};
+use crate::program::Program;
 use crate::size::weight;
 use crate::ssa::Twin;
 
@@ -25,6 +26,7 @@ const MAX_DEPTH: u32 = 3;
 
 pub struct Duplicator<'a> {
     pub function: &'a mut Function,
+    pub program: &'a dyn Program,
     pub flow: &'a ControlFlow,
     pub dominators: &'a Dominators,
     pub twins: &'a mut Vec<Twin>,
@@ -108,7 +110,10 @@ impl Duplicator<'_> {
         let fits = |node: &Node| {
             size += weight(function, node);
             let is_plain = node.opcode.is_pure()
-                || matches!(node.opcode, Opcode::Phi | Opcode::Load | Opcode::Store);
+                || matches!(
+                    node.opcode,
+                    Opcode::Phi | Opcode::Load | Opcode::Store | Opcode::Assume
+                );
             is_plain && size <= limit
         };
         nodes.next().is_some_and(is_test)
@@ -137,6 +142,9 @@ impl Duplicator<'_> {
 
     /// Leads an edge to a new copy of its target.
     fn duplicate(&mut self, edge: EdgeId) {
+        if !self.program.permits("copy a block") {
+            return;
+        }
         let function = &mut *self.function;
         let block = function.edge(edge).target;
         let old = function.blocks[block];
@@ -150,8 +158,9 @@ impl Duplicator<'_> {
             }
         }
         for record in Marks::of(function, block).records.to_vec() {
-            let record = abandoned(&mut function.debug, record, copy_of(record.before));
-            function.debug.records.extend(record);
+            let is_own = |value: Value| old.nodes.range().contains(&(value.0 as usize));
+            let rename = |value| if is_own(value) { copy_of(value) } else { value };
+            copy_record(&mut function.debug, record, copy_of(record.before), rename);
         }
         let phis = Vec::from_iter(function.list(old.phis).iter().map(|&phi| copy_of(phi)));
         let first_edge = function.edges.len();

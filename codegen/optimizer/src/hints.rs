@@ -1,6 +1,9 @@
 //! What front ends tell and ask the optimiser. None of it may reach the back end.
 
-use rcc_ir::{Condition, DebugOperand, Function, Node, Opcode, RecordEffect, Span, Value};
+use rcc_ir::{
+    Builder, Condition, DebugOperand, Flags, Function, Node, Opcode, RecordEffect, Span, Type,
+    Value,
+};
 
 use crate::copy::abandoned;
 use crate::program::Program;
@@ -66,6 +69,35 @@ pub fn forget_assignments(function: &mut Function) {
         if matches!(record.effect, RecordEffect::Assign { .. }) {
             debug.records[position] = abandoned(debug, record, record.before).unwrap_or(record);
         }
+    }
+}
+
+/// Whether a load or a parameter is known not to give zero.
+pub fn promises_non_zero(node: &Node) -> bool {
+    node.flags.contains(Flags::NON_ZERO | Flags::DEFINED) && node.ty == Type::POINTER
+}
+
+/// States what a load or a parameter has promised of the `value` that takes its place.
+#[inline]
+pub fn pass_on_promise(builder: &mut impl Builder, promiser: &Node, value: Value) {
+    if promises_non_zero(promiser) && !builder.node(value).opcode.is_floating() {
+        let operands = [value, builder.constant(promiser.ty, 0)];
+        builder.emit(Node::new(Opcode::Assume, Type::VOID, operands).with_condition(Condition::NE));
+    }
+}
+
+/// Clears the flags and the data that only the optimiser understands.
+pub fn strip(function: &mut Function) {
+    for node in &mut function.nodes.raw {
+        *node = match node.opcode {
+            Opcode::Assume => Node::VACANT,
+            Opcode::Parameter => node.with_flags(Flags::empty()).with_detail(0),
+            Opcode::Add => node.with_flags(node.flags - Flags::WITHIN_OBJECT),
+            Opcode::Load | Opcode::Store => node
+                .with_flags(node.flags - (Flags::SCOPED | Flags::NON_ZERO | Flags::DEFINED))
+                .with_data(0),
+            _ => continue,
+        };
     }
 }
 

@@ -7,12 +7,18 @@
 //!   its operand is a constant.
 //! - **Undefined values.** A phi or a store of one may be dropped. Arithmetic on one is left alone,
 //!   and bytes of a slot that were never written may read as zero.
-//! - **Provenance.** Pointers are integers, so only a constant offset is taken to stay within its
-//!   object. A slot whose address is used for anything but a plain access stays in memory.
+//! - **Promises.** `nonnull` counts only with `noundef`, since it would otherwise give poison and
+//!   not a fact. Alias scopes are dropped from code that is inlined or made into a loop.
+//! - **Provenance.** Pointers are integers. A sum stays within its object if it adds a constant,
+//!   comes from a `getelementptr`, or starts from an address that has not escaped. A slot whose
+//!   address is used for anything but a plain access stays in memory.
 //! - **Order.** Volatile and atomic accesses, fences, calls and strict float operations stay in
-//!   their order, and nothing that is known of memory survives one. The exception is an atomic
-//!   access to a slot that no other thread can reach.
-//! - **Calls.** Only inlining copies a call, which `convergent` allows. A body that has a
+//!   their order. What is known of memory survives one only if no other code can reach or change
+//!   that memory. No store is added that another thread could see, and a load is moved only to
+//!   where it cannot fault.
+//! - **Calls.** A call is dropped only if it writes nothing and is sure to return. Only inlining
+//!   copies a call, which `convergent` allows.
+//! A body that has a
 //!   `noduplicate` or a `returns_twice` call is not inlined. Nor is one that needs features which
 //!   its caller lacks, or whose strict floats the caller does not share.
 //! - **`optnone`.** Such a function only takes in its `alwaysinline` callees.
@@ -33,11 +39,18 @@
 //! The test in `simplify/tests/` checks each rule against an evaluator, on all inputs at small
 //! widths, poison included.
 
+mod alias;
+mod append;
+mod arguments;
 mod copy;
+mod dead_stores;
 mod duplicate;
 mod hints;
+mod inference;
 mod inline;
+mod library;
 mod liveness;
+mod loops;
 mod passes;
 mod program;
 mod renumber;
@@ -45,10 +58,11 @@ mod shortcuts;
 mod simplify;
 mod size;
 mod ssa;
+mod tables;
 mod tail_calls;
-mod unwinding;
 mod walk;
 
+pub use arguments::Usage;
 pub use inline::CHANNEL as INLINING_CHANNEL;
 pub use passes::Optimizer;
 pub use program::{Program, Summary};

@@ -1,7 +1,7 @@
 //! Finds the values that some effect needs, in time linear in the function's size. Phis that only
-//! feed each other are dead.
+//! feed each other are dead, and an assumption lives only as long as its operands.
 
-use rcc_ir::{ControlFlow, Function, IndexVec, Opcode, Value};
+use rcc_ir::{ControlFlow, Function, IndexVec, Node, Opcode, Value};
 
 const END: u32 = u32::MAX;
 
@@ -13,6 +13,7 @@ pub struct Liveness {
     /// An argument, and the position of the next.
     inputs: Vec<(Value, u32)>,
     pending: Vec<Value>,
+    assumptions: Vec<Value>,
 }
 
 impl Liveness {
@@ -32,11 +33,18 @@ impl Liveness {
         // Going backwards meets most uses before their definitions, so few values have to wait.
         for &block in flow.reverse_postorder().iter().rev() {
             for (value, node) in function.nodes_of(block).rev() {
-                if node.has_effect() {
+                if node.has_effect() && !is_idle_call(function, node) {
                     self.mark(value);
                     self.drain(function);
+                } else if node.opcode == Opcode::Assume {
+                    self.assumptions.push(value);
                 }
             }
+        }
+        for value in self.assumptions.drain(..) {
+            let is_there =
+                |&it: &Value| self.is_live[it] || function.nodes[it].opcode.is_floating();
+            self.is_live[value] = function.operands(value).iter().all(is_there);
         }
     }
 
@@ -66,5 +74,18 @@ impl Liveness {
                 }
             }
         }
+    }
+}
+
+/// Whether `node` is a call that matters only for its results.
+#[inline]
+fn is_idle_call(function: &Function, node: &Node) -> bool {
+    node.opcode == Opcode::Call && {
+        let site = &function.calls[node.call_site()];
+        site.never_writes
+            && site.always_returns
+            && site.never_unwinds
+            && !site.is_invoke
+            && site.tail != rcc_ir::Tail::Required
     }
 }

@@ -4,21 +4,24 @@ use rcc_ir::{ControlFlow, Dominators, Function};
 
 use crate::duplicate::Duplicator;
 use crate::inline::{self, Inliner};
+use crate::loops::invariants::{self, Analysed};
+use crate::loops::{Forest, idioms, unroll};
 use crate::program::{Program, Summary};
 use crate::shortcuts::Shortcuts;
 use crate::ssa::{SsaBuilder, Twin};
 use crate::walk::{Extra, Walker};
-use crate::{hints, tail_calls, unwinding};
+use crate::{arguments, dead_stores, hints, inference, library, tables, tail_calls};
 
 /// How often a pass is repeated at most, if each run may open the way for the next.
 const MAX_ROUNDS: usize = 3;
 
-/// Each worker has its own, which keeps its buffers between functions. The passes that return a
-/// number give that of their changes.
+/// Each worker has its own for one module, which keeps its buffers between functions. The passes
+/// that return a number give that of their changes.
 #[derive(Default)]
 pub struct Optimizer {
     flow: ControlFlow,
     dominators: Dominators,
+    forest: Forest,
     shortcuts: Shortcuts,
     walker: Walker,
     ssa: SsaBuilder,
@@ -26,6 +29,7 @@ pub struct Optimizer {
     twins: Vec<Twin>,
 }
 
+/// The passes over one function alone.
 impl Optimizer {
     /// Must run before any other pass.
     pub fn take_hints(&mut self, function: &mut Function) {
@@ -43,33 +47,17 @@ impl Optimizer {
         self.walk(function, program, Extra::Nothing);
     }
 
-    pub fn widen_variables(&mut self, function: &mut Function, program: &dyn Program) {
-        self.analyse(function);
-        if self.flow.has_cycle() {
-            self.walk(function, program, Extra::WidenVariables);
-        }
-    }
-
-    /// Selects come last, since they would hide the phis that jumps are threaded through.
-    pub fn form_selects(&mut self, function: &mut Function, program: &dyn Program) {
-        self.walk(function, program, Extra::FormSelects);
-    }
-
-    fn walk(&mut self, function: &mut Function, program: &dyn Program, extra: Extra) {
-        self.shortcuts.run(function);
-        self.analyse(function);
-        (self.walker).run(function, program, (&self.flow, &self.dominators), extra);
-        hints::drop_unused_slots(function);
-    }
-
-    fn analyse(&mut self, function: &Function) {
-        self.flow.compute_of(function);
-        self.dominators.compute(&self.flow);
-    }
-
     /// Promotes the slots whose addresses have so far been held in other slots.
     pub fn replace_aggregates(&mut self, function: &mut Function, program: &dyn Program) -> usize {
         self.repeat(function, program, Self::promote)
+    }
+}
+
+/// The passes that run on callees before their callers.
+impl Optimizer {
+    pub fn propagate_arguments(&mut self, function: &mut Function, program: &dyn Program) -> usize {
+        let count = arguments::substitute(function, program);
+        self.simplify_after(count, function, program)
     }
 
     /// A later round takes the calls whose callees or arguments an earlier one has made known.
@@ -79,48 +67,230 @@ impl Optimizer {
         program: &dyn Program,
         optimizes: bool,
     ) -> usize {
-        if optimizes {
-            unwinding::mark_calls(function, program);
+        if !optimizes {
+            return self.inliner.run(function, program, &mut self.flow, false);
         }
-        let mut total = self
-            .inliner
-            .run(function, program, &mut self.flow, optimizes);
-        if total > 0 && optimizes {
-            self.clean_up(function, program);
-            let count = self
-                .inliner
-                .run(function, program, &mut self.flow, optimizes);
-            if count > 0 {
-                self.clean_up(function, program);
+        let mut total = 0;
+        for _ in 0..2 {
+            inference::mark_calls(function, program);
+            let count = self.inliner.run(function, program, &mut self.flow, true);
+            if count == 0 {
+                break;
             }
             total += count;
+            self.simplify(function, program);
+            self.replace_aggregates(function, program);
         }
         total
     }
 
-    fn clean_up(&mut self, function: &mut Function, program: &dyn Program) {
-        self.simplify(function, program);
-        self.replace_aggregates(function, program);
+    pub fn fold_library_calls(&mut self, function: &mut Function, program: &dyn Program) -> usize {
+        let count = library::simplify_calls(function, program, false);
+        self.simplify_after(count, function, program)
     }
 
     pub fn thread_jumps(&mut self, function: &mut Function, program: &dyn Program) -> usize {
         self.repeat(function, program, |this, function| {
-            this.duplicate(function, |it| it.thread_jumps())
+            this.duplicate(function, program, |it| it.thread_jumps())
         })
     }
 
-    pub fn rotate_loops(&mut self, function: &mut Function, program: &dyn Program) -> usize {
-        let count = self.duplicate(function, |it| it.rotate_loops());
-        if count > 0 {
+    pub fn remove_dead_stores(&mut self, function: &mut Function, program: &dyn Program) -> usize {
+        self.flow.compute_order_of(function);
+        let aliasing = self.walker.aliasing();
+        aliasing.survey(function, &self.flow);
+        let count = dead_stores::remove(function, program, &self.flow, aliasing);
+        self.simplify_after(count, function, program)
+    }
+
+    pub fn remove_recursion(&mut self, function: &mut Function, program: &dyn Program) -> usize {
+        self.flow.compute_order_of(function);
+        let count = tail_calls::remove_recursion(function, program, &self.flow);
+        self.simplify_after(count, function, program)
+    }
+
+    /// What callers may know of the function. This must precede `settle_hints`.
+    pub fn summarize(&mut self, function: &mut Function, program: &dyn Program) -> Summary {
+        self.flow.compute_of(function);
+        let parameters = &function.abi_values[function.signature.parameters.range()];
+        Summary {
+            parameters: parameters.iter().map(|it| it.ty).collect(),
+            behaviour: inference::infer(function, program, &self.flow, self.walker.aliasing()),
+            body: inline::summarize(function, program, &self.flow),
+        }
+    }
+
+    /// Must run before the back end does.
+    pub fn settle_hints(
+        &mut self,
+        function: &mut Function,
+        program: &dyn Program,
+        optimizes: bool,
+    ) {
+        if hints::settle(function, program) && optimizes {
             self.simplify(function, program);
+        }
+    }
+}
+
+/// The passes over a function that will be compiled.
+impl Optimizer {
+    pub fn simplify_library_calls(
+        &mut self,
+        function: &mut Function,
+        program: &dyn Program,
+    ) -> usize {
+        let count = library::simplify_calls(function, program, true);
+        self.simplify_after(count, function, program)
+    }
+
+    pub fn make_tables(&mut self, function: &mut Function, program: &dyn Program) -> usize {
+        self.flow.compute_order_of(function);
+        let count = tables::make(function, program, &self.flow);
+        self.simplify_after(count, function, program)
+    }
+
+    pub fn widen_variables(&mut self, function: &mut Function, program: &dyn Program) {
+        self.flow.compute_of(function);
+        if self.flow.has_cycle() {
+            self.walk(function, program, Extra::WidenVariables);
+        }
+    }
+
+    pub fn rotate_loops(&mut self, function: &mut Function, program: &dyn Program) -> usize {
+        if !self.find_loops(function) {
+            return 0;
+        }
+        let count = self.duplicate(function, program, |it| it.rotate_loops());
+        self.simplify_after(count, function, program)
+    }
+
+    /// It leaves aliases of the nodes that have moved, which the walk that forms selects removes.
+    pub fn move_invariants(&mut self, function: &mut Function, program: &dyn Program) -> usize {
+        if !self.find_loops(function) {
+            return 0;
+        }
+        let aliasing = self.walker.aliasing();
+        aliasing.survey(function, &self.flow);
+        let (flow, dominators, forest) = (&self.flow, &self.dominators, &self.forest);
+        let plan = invariants::plan(Analysed {
+            function,
+            program,
+            flow,
+            dominators,
+            forest,
+            aliasing,
+        });
+        plan.apply(function);
+        let (hoisted, promoted) = plan.counts();
+        if promoted > 0 {
+            self.promote(function);
+        }
+        hoisted + promoted
+    }
+
+    /// Selects come late, since they would hide the phis that jumps are threaded through.
+    pub fn form_selects(&mut self, function: &mut Function, program: &dyn Program) {
+        self.walk(function, program, Extra::FormSelects);
+    }
+
+    pub fn replace_loops(&mut self, function: &mut Function, program: &dyn Program) -> usize {
+        if !self.find_loops(function) {
+            return 0;
+        }
+        let aliasing = self.walker.aliasing();
+        aliasing.survey(function, &self.flow);
+        let count = idioms::replace(function, program, &self.forest, aliasing);
+        self.simplify_after(count, function, program)
+    }
+
+    /// An array that a loop has indexed may now be promoted, and the loop around it be unrolled.
+    pub fn unroll_wholly(&mut self, function: &mut Function, program: &dyn Program) -> usize {
+        let count = self.repeat(function, program, |this, function| {
+            match this.find_loops(function) {
+                true => unroll::wholly(function, program, &this.forest),
+                false => 0,
+            }
+        });
+        if count > 0 {
+            self.replace_aggregates(function, program);
         }
         count
     }
 
-    fn duplicate(&mut self, function: &mut Function, choose: fn(&mut Duplicator)) -> usize {
+    pub fn unroll_in_part(&mut self, function: &mut Function, program: &dyn Program) -> usize {
+        if !self.find_loops(function) {
+            return 0;
+        }
+        let count = unroll::in_part(function, program, &self.forest, &mut self.twins);
+        if count > 0 {
+            self.promote(function);
+        }
+        self.simplify_after(count, function, program)
+    }
+
+    pub fn mark_tail_calls(&mut self, function: &mut Function, program: &dyn Program) {
+        tail_calls::mark(function, program);
+    }
+
+    /// Must run last.
+    pub fn finish(&mut self, function: &mut Function) {
+        hints::strip(function);
+        crate::renumber::renumber_blocks(function, &mut self.flow);
+    }
+}
+
+/// The steps that passes are made of.
+impl Optimizer {
+    fn analyse(&mut self, function: &Function) {
+        self.flow.compute_of(function);
+        self.dominators.compute(&self.flow);
+    }
+
+    /// Gives each loop a single entry, if it can. Returns whether there may be any loop.
+    fn find_loops(&mut self, function: &mut Function) -> bool {
+        self.flow.compute_of(function);
+        if !self.flow.has_cycle() {
+            return false;
+        }
+        self.dominators.compute(&self.flow);
+        self.forest.compute(function, &self.flow, &self.dominators);
+        if self.forest.merge_entries(function) {
+            self.analyse(function);
+            self.forest.compute(function, &self.flow, &self.dominators);
+        }
+        true
+    }
+
+    fn walk(&mut self, function: &mut Function, program: &dyn Program, extra: Extra) {
+        self.shortcuts.run(function);
+        self.analyse(function);
+        (self.walker).run(function, program, (&self.flow, &self.dominators), extra);
+        hints::drop_unused_slots(function);
+    }
+
+    fn simplify_after(
+        &mut self,
+        changes: usize,
+        function: &mut Function,
+        program: &dyn Program,
+    ) -> usize {
+        if changes > 0 {
+            self.simplify(function, program);
+        }
+        changes
+    }
+
+    fn duplicate(
+        &mut self,
+        function: &mut Function,
+        program: &dyn Program,
+        choose: fn(&mut Duplicator),
+    ) -> usize {
         self.analyse(function);
         let mut duplicator = Duplicator {
             function,
+            program,
             flow: &self.flow,
             dominators: &self.dominators,
             twins: &mut self.twins,
@@ -144,41 +314,11 @@ impl Optimizer {
         let mut total = 0;
         for _ in 0..MAX_ROUNDS {
             let count = step(self, function);
-            if count == 0 {
+            if self.simplify_after(count, function, program) == 0 {
                 break;
             }
             total += count;
-            self.simplify(function, program);
         }
         total
-    }
-
-    /// What callers may know of the function. This must precede `settle_hints`.
-    pub fn summarize(&mut self, function: &mut Function, program: &dyn Program) -> Summary {
-        Summary {
-            never_unwinds: unwinding::is_impossible(function, program),
-            body: inline::summarize(function, program, &mut self.flow),
-        }
-    }
-
-    /// Must run before the back end does.
-    pub fn settle_hints(
-        &mut self,
-        function: &mut Function,
-        program: &dyn Program,
-        optimizes: bool,
-    ) {
-        if hints::settle(function, program) && optimizes {
-            self.simplify(function, program);
-        }
-    }
-
-    /// Must run last.
-    pub fn renumber_blocks(&mut self, function: &mut Function) {
-        crate::renumber::renumber_blocks(function, &mut self.flow);
-    }
-
-    pub fn mark_tail_calls(&mut self, function: &mut Function, program: &dyn Program) {
-        tail_calls::mark(function, program.attributes(function.symbol));
     }
 }

@@ -1,18 +1,26 @@
 //! What the passes over one function may know of the rest of the module.
 
 use rcc_ir::{
-    Attributes, BlockId, Builder, ControlFlow, Function, Initializer, Module, Node, Opcode,
-    SymbolId, SymbolKind, Type, Value,
+    Attributes, BlockId, Builder, ControlFlow, Function, Initializer, MetadataSource, Module, Node,
+    Opcode, SymbolId, SymbolKind, Type, Value,
 };
+
+use crate::arguments::Usage;
+use crate::inference::Behaviour;
 
 /// The answers must not depend on how far other threads have come.
 pub trait Program {
     fn module(&self) -> &Module;
 
+    fn metadata(&self) -> &dyn MetadataSource;
+
+    /// Whether the module has its own symbol of this name, which is that of a short library routine.
+    fn defines(&self, routine: &str) -> bool;
+
     /// The attributes of a function, with what the command line adds.
     fn attributes(&self, function: SymbolId) -> &Attributes;
 
-    /// The contents of a constant that no other definition can replace.
+    /// The contents of a variable that nothing changes, and that no other definition can replace.
     fn contents(&self, variable: SymbolId) -> Option<&Initializer>;
 
     /// What is known of a function, if that is optimised before the current one.
@@ -20,11 +28,22 @@ pub trait Program {
 
     /// Whether nothing refers to the function but one call.
     fn has_one_use(&self, function: SymbolId) -> bool;
+
+    /// What the calls of a function have in common, if nothing else refers to it.
+    fn usage(&self, function: SymbolId) -> Option<&Usage>;
+
+    /// Announces a pass, and returns whether it may run. This and the next refuse only in the search
+    /// for a fault.
+    fn begins(&self, pass: &'static str, is_optional: bool) -> bool;
+
+    /// Whether an optional change may be made.
+    fn permits(&self, step: &'static str) -> bool;
 }
 
 #[derive(Default)]
 pub struct Summary {
-    pub(crate) never_unwinds: bool,
+    pub(crate) parameters: rcc_ir::Types,
+    pub(crate) behaviour: Behaviour,
     /// It is absent if no call could inline it.
     pub(crate) body: Option<Body>,
 }

@@ -74,16 +74,13 @@ impl Shortcuts {
         let &[onward] = function.successors(block) else {
             return None;
         };
-        let is_idle = |(_, node): (_, &Node)| {
-            node.opcode.is_floating() || matches!(node.opcode, Opcode::Phi | Opcode::Jump)
-        };
+
         let merges = self.entries[onward.target] == 1
             || self.entries[block] == 1 && function.successors(source).len() == 1;
         let may_pass = edge.kind == EdgeKind::Normal
             && !merges
             && self.sources[onward.target] != Some(source)
-            && function.nodes_of(block).all(is_idle)
-            && !Marks::of(function, block).start_a_lifetime();
+            && is_idle(function, block);
         (may_pass && self.only_passes_phis_on(function, block, onward)).then_some(onward)
     }
 
@@ -154,7 +151,16 @@ fn drop_impossible_edge(function: &mut Function, block: BlockId) {
     }
 }
 
-fn is_dead_end(function: &Function, block: BlockId) -> bool {
+/// Whether a block does nothing but jump, so that an edge may pass it by.
+pub fn is_idle(function: &Function, block: BlockId) -> bool {
+    let is_free = |(_, node): (_, &Node)| {
+        node.opcode.is_floating()
+            || matches!(node.opcode, Opcode::Phi | Opcode::Assume | Opcode::Jump)
+    };
+    function.nodes_of(block).all(is_free) && !Marks::of(function, block).start_a_lifetime()
+}
+
+pub fn is_dead_end(function: &Function, block: BlockId) -> bool {
     function.nodes[function.terminator(block)].opcode == Opcode::Unreachable
         && (function.nodes_of(block).rev().skip(1)).all(|(_, node)| node.opcode.is_floating())
 }

@@ -10,7 +10,7 @@ pub fn weight(function: &Function, node: &Node) -> u32 {
     match node.opcode {
         opcode if opcode.is_floating() => 0,
         Parameter | Phi | Result | Exception | Jump | Return | Unreachable => 0,
-        Freeze | Trunc | ZExt | Bitcast | IsConstant | ObjectSize => 0,
+        Freeze | Trunc | ZExt | Bitcast | IsConstant | ObjectSize | Assume => 0,
         // Most of these become part of an address.
         Add | Shl if node.ty.bits() == 64 && function.constant(node.operand(1)).is_some() => 0,
         Call => CALL + node.span().len() as u32,

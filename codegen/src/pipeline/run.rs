@@ -43,8 +43,16 @@ impl Compiler {
     ) -> Result<(), Error> {
         self.stage = IR;
         let optimizes = context.optimize();
+        if plan.records_history && round == Round::Alone {
+            self.history.add_ir("source", function, context);
+        }
         let passes = PassId::all().filter(|id| id.pass().level.runs_in(round, optimizes));
-        self.run_all(passes, function, plan, context)
+        let is_permitted = |id: &PassId| {
+            context
+                .program()
+                .begins(id.name(), !id.pass().level.runs_in(round, false))
+        };
+        self.run_all(passes.filter(is_permitted), function, plan, context)
     }
 
     /// What the last bottom-up round has left for the function's callers.

@@ -52,36 +52,66 @@ pub(super) const PASSES: &[Pass] = passes! {
     /// Promotes the locals that were reached through other locals
     "sroa": OptionalIn(Alone), IR;
         |w, f, c| count("sroa", "pieces of slots promoted", w.optimizer.replace_aggregates(f, c.program()));
-    /// Inlines calls, and simplifies the result
+    /// Replaces the parameters for which all calls pass one constant
+    "ipsccp": OptionalIn(BottomUp), IR;
+        |w, f, c| count("ipsccp", "parameters replaced", w.optimizer.propagate_arguments(f, c.program()));
+    /// Inlines calls, tells the others what their callees do, and simplifies the result
     "inline": AlwaysIn(BottomUp), IR;
         |w, f, c| count("inline", "calls inlined", w.optimizer.inline(f, c.program(), c.optimize()));
+    /// Folds calls of the C library whose arguments are known
+    "fold-libcalls": OptionalIn(BottomUp), IR;
+        |w, f, c| count("fold-libcalls", "calls folded", w.optimizer.fold_library_calls(f, c.program()));
     /// Takes an edge past a branch that its arguments decide
     "jump-threading": OptionalIn(BottomUp), IR;
         |w, f, c| count("jump-threading", "edges threaded", w.optimizer.thread_jumps(f, c.program()));
     /// Does what early-cse does, to the function as it now stands
     "gvn": OptionalIn(BottomUp), IR;
         |w, f, c| w.optimizer.simplify(f, c.program());
-    /// Tells callers whether the function unwinds, and keeps a copy for them to inline
+    /// Removes the stores and copies whose bytes nothing reads
+    "dse": OptionalIn(BottomUp), IR;
+        |w, f, c| count("dse", "stores removed", w.optimizer.remove_dead_stores(f, c.program()));
+    /// Makes a loop of a function that ends by calling itself
+    "tail-recursion": OptionalIn(BottomUp), IR;
+        |w, f, c| count("tail-recursion", "calls made jumps", w.optimizer.remove_recursion(f, c.program()));
+    /// Infers what the function does for its callers, and keeps a copy for them to inline
     "summarize": AlwaysIn(BottomUp), IR;
         |w, f, c| w.summary = w.optimizer.summarize(f, c.program());
     /// Answers the questions about constants and object sizes that are still open
     "lower-constant-intrinsics": AlwaysIn(BottomUp), IR;
         |w, f, c| w.optimizer.settle_hints(f, c.program(), c.optimize());
+    /// Replaces simple calls of printf, and fortified calls whose checks cannot fail
+    "simplify-libcalls": OptionalIn(Last), IR;
+        |w, f, c| count("simplify-libcalls", "calls replaced", w.optimizer.simplify_library_calls(f, c.program()));
+    /// Replaces the switches that choose constants by tables
+    "switch-to-lookup": OptionalIn(Last), IR;
+        |w, f, c| count("switch-to-lookup", "switches replaced", w.optimizer.make_tables(f, c.program()));
     /// Widens the loop variables that index arrays
     "indvars": OptionalIn(Last), IR;
         |w, f, c| w.optimizer.widen_variables(f, c.program());
     /// Moves the test of a loop from its top to its bottom
     "loop-rotate": OptionalIn(Last), IR;
         |w, f, c| count("loop-rotate", "loops rotated", w.optimizer.rotate_loops(f, c.program()));
+    /// Moves what does not change out of loops, and keeps the memory that they change in registers
+    "licm": OptionalIn(Last), IR;
+        |w, f, c| count("licm", "nodes hoisted and places promoted", w.optimizer.move_invariants(f, c.program()));
     /// Replaces branches around a little code by selects
     "simplifycfg": OptionalIn(Last), IR;
         |w, f, c| w.optimizer.form_selects(f, c.program());
+    /// Replaces the loops that only fill or copy memory, or only count
+    "loop-idiom": OptionalIn(Last), IR;
+        |w, f, c| count("loop-idiom", "loops replaced", w.optimizer.replace_loops(f, c.program()));
+    /// Unrolls short loops wholly
+    "loop-unroll-full": OptionalIn(Last), IR;
+        |w, f, c| count("loop-unroll-full", "loops unrolled", w.optimizer.unroll_wholly(f, c.program()));
+    /// Lets small loops make several trips for each test
+    "loop-unroll": OptionalIn(Last), IR;
+        |w, f, c| count("loop-unroll", "loops unrolled", w.optimizer.unroll_in_part(f, c.program()));
     /// Lets the calls of a function without locals become jumps
     "tailcallelim": OptionalIn(Last), IR;
         |w, f, c| w.optimizer.mark_tail_calls(f, c.program());
-    /// Drops the blocks that nothing reaches, and numbers the others in the order in which they run
+    /// Drops hints and the blocks that nothing reaches, and numbers the others in the order in which they run
     "unreachableblockelim": AlwaysIn(Last), IR;
-        |w, f, _| w.optimizer.renumber_blocks(f);
+        |w, f, _| w.optimizer.finish(f);
     /// Finds where each debug record is in force
     "debug-variables": Always, IR;
     |w, f, c| w.variables.run(f, c);

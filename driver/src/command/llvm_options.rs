@@ -24,11 +24,16 @@ const FOR_TUNING: &str = "aarch64-enable-global-merge align-all- arm- codegen-da
     x86-branches-within-32B-boundaries x86-cmov-converter x86-pad-";
 
 pub fn is_harmless(option: &OsStr) -> bool {
+    is_for_optimizer(option) || is_among(FOR_TUNING, option)
+}
+
+pub fn is_for_optimizer(option: &OsStr) -> bool {
+    is_among(FOR_OPTIMIZER, option)
+}
+
+fn is_among(prefixes: &str, option: &OsStr) -> bool {
     let name = option.to_str().unwrap_or_default().trim_start_matches('-');
-    FOR_OPTIMIZER
-        .split(' ')
-        .chain(FOR_TUNING.split(' '))
-        .any(|start| name.starts_with(start))
+    prefixes.split(' ').any(|start| name.starts_with(start))
 }
 
 /// Parses the options that are not harmless. They are llc's too, so rcc honours or refuses them as

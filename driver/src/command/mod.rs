@@ -17,6 +17,7 @@ mod links;
 mod llc;
 mod llvm_options;
 mod normalize;
+mod own_optimizer;
 mod process;
 mod report;
 mod response;

@@ -19,7 +19,8 @@ enum Tool {
     ///
     /// Use it as CC="rcc cc clang" or CXX="rcc cc clang++", or give CMake
     /// -DCMAKE_C_COMPILER_LAUNCHER="rcc;cc". What rcc refuses goes to LLVM, with a line that says
-    /// why. If RCC_FALLBACK is 0, a refusal is an error.
+    /// why. If RCC_FALLBACK is 0, a refusal is an error. If RCC_OPTIMIZE_IR is 1, rcc's optimiser takes
+    /// the place of LLVM's.
     #[command(override_usage = "rcc cc CLANG [ARGUMENT]...")]
     Cc {
         /// clang and its arguments
@@ -30,7 +31,8 @@ enum Tool {
     ///
     /// For example, rcc cargo test --release. To make plain cargo do the same, set
     /// RUSTC_WRAPPER=rcc. What rcc refuses goes to LLVM, with a line that says why. If RCC_FALLBACK
-    /// is 0, a refusal is an error.
+    /// is 0, a refusal is an error. If RCC_OPTIMIZE_IR is 1, rcc's optimiser takes the place of
+    /// LLVM's.
     #[command(
         arg_required_else_help = true,
         override_usage = "rcc cargo COMMAND [ARGUMENT]..."

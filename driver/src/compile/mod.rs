@@ -172,9 +172,8 @@ fn compile(job: Job, source: &[u8], file: Option<&SavedFile>, log: &mut Log) -> 
     let mut optimized = None;
     if settings.optimize_ir {
         reader.module_mut().keeps_hints = true;
-        let (functions, uses) = optimize::run(job, &reader, &options, &configurations, log)?;
-        optimize::drop_unused(reader.module_mut(), &uses);
-        optimized = Some(functions);
+        let outcome = optimize::run(job, &reader, &options, &configurations, log)?;
+        optimized = Some(outcome.enter_in(reader.module_mut()));
     }
     let module = reader.module();
     let saved = file

@@ -25,7 +25,7 @@ pub struct Translation<'a> {
     pub configurations: &'a Configurations,
     pub saved: Option<SavedCode<'a>>,
     /// The bodies to compile in place of those in the source.
-    pub optimized: Option<&'a super::optimize::Functions>,
+    pub optimized: Option<&'a super::optimize::Optimized>,
 }
 
 impl Translation<'_> {

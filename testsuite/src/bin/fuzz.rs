@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
-use rcc_testsuite::fuzz::{FUZZERS, Failure, Fuzzer, Setting, remember_in, shrink};
+use rcc_testsuite::fuzz::{FUZZERS, Failure, Fuzzer, Setting, WITH_OPTIMIZER, remember_in, shrink};
 use rcc_testsuite::{PLATFORMS, Platform};
 
 /// Compares rcc with llc and gcc on random programs.
@@ -26,6 +26,9 @@ struct Arguments {
     /// Use only this target
     #[arg(long, value_parser = PLATFORMS.map(|platform| platform.name))]
     target: Option<String>,
+    /// Try only -optimize-ir, on IR that LLVM has not optimised
+    #[arg(long)]
+    optimizer: bool,
     /// Where failing inputs go
     #[arg(long, default_value = "target/fuzz", value_name = "FOLDER")]
     keep: PathBuf,
@@ -127,7 +130,10 @@ fn campaigns(
 
 impl Campaign {
     fn try_seed(&mut self, arguments: &Arguments, seed: u64) {
-        let setting = self.fuzzer.setting(self.platform, seed);
+        let setting = Setting {
+            only_optimizes: arguments.optimizer,
+            ..self.fuzzer.setting(self.platform, seed)
+        };
         let report = self.fuzzer.trial(setting);
         self.checked += report.checked;
         self.failures += report.failures.len();
@@ -155,6 +161,12 @@ impl Campaign {
                 module_path.display(),
                 problem.lines().next().unwrap_or_default()
             );
+            let peer = peer.map(|_| &*peer_path);
+            if level == WITH_OPTIMIZER
+                && let Some(step) = shrink::guilty_step(setting, &module_path, peer)
+            {
+                println!("    it goes wrong at {step}");
+            }
             // The assembly fuzzer has shrunk its failures already.
             if arguments.shrink != 0
                 && module_path

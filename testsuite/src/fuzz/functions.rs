@@ -11,7 +11,7 @@ use fastrand::Rng;
 use super::cache::{Answer, remember};
 use super::ir::{self, FunctionSpec, Inputs, Vectors};
 use super::setting::Program;
-use super::{Failure, LEVELS, Report, Setting};
+use super::{Failure, Report, Setting};
 use crate::{PLATFORMS, Scratch, Tool};
 
 const OPT: &str = "opt-22";
@@ -85,7 +85,7 @@ fn plan(setting: Setting, random: &mut Rng) -> (Batch, Vec<FunctionSpec>) {
     let batch = Batch {
         setting,
         reference,
-        is_optimized: random.u32(..3) == 0,
+        is_optimized: random.u32(..3) == 0 && !setting.only_optimizes,
         is_text: random.u32(..4) == 0,
         prefers_narrow_vectors: setting.has_avx512
             && !setting.has_intrinsics()
@@ -129,23 +129,23 @@ impl Batch {
     }
 
     fn verdicts(&self, specs: &[FunctionSpec]) -> Vec<Verdict> {
-        let actual = LEVELS.map(|level| self.outcomes(specs, Build::Rcc(level)));
+        let run = |level| (level, self.outcomes(specs, Build::Rcc(level)));
+        let actual = Vec::from_iter(self.setting.levels().into_iter().map(run));
         let expected = self.outcomes(specs, Build::Llc(self.reference));
-        let verdict =
-            |&spec: &FunctionSpec| {
-                let name = spec.name();
-                let mut verdicts = LEVELS.into_iter().zip(&actual).map(|(level, outcomes)| {
-                    match &outcomes[&name] {
-                        Err(_) if !self.is_valid(spec) => Verdict::Unknown,
-                        Err(message) => Verdict::Wrong(level, message.clone()),
-                        ours if *ours == expected[&name] => Verdict::Right,
-                        Ok(ours) => self.second_opinion(spec, level, ours),
-                    }
+        let verdict = |&spec: &FunctionSpec| {
+            let name = spec.name();
+            let mut verdicts = actual
+                .iter()
+                .map(|(level, outcomes)| match &outcomes[&name] {
+                    Err(_) if !self.is_valid(spec) => Verdict::Unknown,
+                    Err(message) => Verdict::Wrong(level, message.clone()),
+                    ours if *ours == expected[&name] => Verdict::Right,
+                    Ok(ours) => self.second_opinion(spec, level, ours),
                 });
-                verdicts
-                    .find(|verdict| !matches!(verdict, Verdict::Right))
-                    .unwrap_or(Verdict::Right)
-            };
+            verdicts
+                .find(|verdict| !matches!(verdict, Verdict::Right))
+                .unwrap_or(Verdict::Right)
+        };
         specs.iter().map(verdict).collect()
     }
 

@@ -22,8 +22,9 @@ use crate::Platform;
 /// Enough to meet every relocation model, and the three levels of x86-64.
 pub const SEEDS_IN_TESTS: u64 = 3;
 
-/// The last is `-O2` with the optimiser.
-const LEVELS: [&str; 3] = ["-O0", "-O2", "-optimize-ir"];
+/// `-O2` with the optimiser.
+pub const WITH_OPTIMIZER: &str = "-optimize-ir";
+const LEVELS: [&str; 3] = ["-O0", "-O2", WITH_OPTIMIZER];
 
 /// One way to make and check random programs.
 pub struct Fuzzer {
@@ -82,6 +83,7 @@ impl Fuzzer {
             platform,
             seed,
             has_avx512: self.has_avx512,
+            only_optimizes: false,
         }
     }
 

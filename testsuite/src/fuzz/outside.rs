@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::cache::remember;
 use super::setting::{Program, TIMED_OUT};
-use super::{Failure, LEVELS, Report, Setting, pick};
+use super::{Failure, Report, Setting, pick};
 use crate::{Scratch, Tool};
 
 /// Nearly every Csmith program that ends at all does so at once.
@@ -35,7 +35,7 @@ pub fn csmith(setting: Setting, random: &mut Rng) -> Report {
     } else {
         ("-c", "csmith.bc")
     };
-    let passes: &[_] = if random.u32(..3) == 0 {
+    let passes: &[_] = if random.u32(..3) == 0 || setting.only_optimizes {
         &["-Xclang", "-disable-llvm-passes"]
     } else {
         &[]
@@ -102,7 +102,7 @@ pub fn stress(setting: Setting, random: &mut Rng) -> Report {
                     .err()?,
             ))
         };
-        let (level, problem) = LEVELS.into_iter().find_map(compile)?;
+        let (level, problem) = setting.levels().into_iter().find_map(compile)?;
         Some(Failure {
             level,
             problem,

@@ -13,7 +13,7 @@ use super::cache::{Answer, remember};
 use super::functions::RUNNER;
 use super::ir::{self, FunctionSpec, Inputs};
 use super::setting::Program;
-use super::{Failure, LEVELS, Report, Setting, pick};
+use super::{Failure, Report, Setting, pick};
 use crate::{LIBRARIES, LLC, Scratch, Tool, files_in, flags_in, suite_path};
 
 const SEQUENCES_PER_MODULE: usize = 12;
@@ -64,7 +64,7 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
     for index in 0..SEQUENCES_PER_MODULE {
         let passes = sequence(random);
         let (form, extension) = pick(random, &[("-S", "ll"), ("-f", "bc")]);
-        let level_to_run = pick(random, &["-O0", "-O2", "-O2"]);
+        let level_to_run = pick(random, &setting.levels());
         // LLVM's passes themselves crash on some modules.
         let Ok(module) = optimize(setting, &passes, form, &original.module) else {
             continue;
@@ -135,7 +135,7 @@ fn check_module(
             .outcome()
     };
     let is_run = |level| original.printed.is_some() && level == level_to_run;
-    for level in LEVELS.into_iter().filter(|&level| !is_run(level)) {
+    for level in setting.levels().into_iter().filter(|&level| !is_run(level)) {
         if let Err(problem) = compile(setting.rcc(level)) {
             compile(
                 Tool::within(LLC, 60).args([&setting.platform.triple_option(), "-filetype=obj"]),

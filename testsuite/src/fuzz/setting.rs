@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 
 use super::cache::{Answer, remember};
-use super::{Failure, LEVELS};
+use super::{Failure, LEVELS, WITH_OPTIMIZER};
 use crate::emulator::run_with_avx512;
 use crate::{LLC, Platform, Scratch, Tool};
 
@@ -17,6 +17,8 @@ pub struct Setting {
     pub platform: Platform,
     pub seed: u64,
     pub has_avx512: bool,
+    /// Whether rcc always runs its optimiser, on IR that LLVM has not optimised.
+    pub only_optimizes: bool,
 }
 
 /// A module, and the C source of whatever else it takes to run it.
@@ -39,6 +41,13 @@ impl Setting {
     /// Whether functions call vendor intrinsics. LLVM then needs the same processor as rcc.
     pub(super) fn has_intrinsics(self) -> bool {
         self.has_avx512 && self.is_x86() && self.seed % 3 == 1
+    }
+
+    pub(super) fn levels(self) -> Vec<&'static str> {
+        match self.only_optimizes {
+            true => vec![WITH_OPTIMIZER],
+            false => LEVELS.into(),
+        }
     }
 
     pub(super) fn is_x86(self) -> bool {
@@ -70,7 +79,8 @@ impl Setting {
     pub(super) fn rcc(self, level: &str) -> Tool {
         self.platform
             .rcc()
-            .args([level, "-j1", "-filetype=obj"])
+            .args(level.split(' '))
+            .args(["-j1", "-filetype=obj"])
             .args(self.options())
     }
 
@@ -211,7 +221,8 @@ impl Setting {
             }
             Err(message) => Some(message),
         };
-        let found = LEVELS
+        let found = self
+            .levels()
             .into_iter()
             .find_map(|level| Some((level, problem(level)?)));
         Vec::from_iter(found.map(|(level, problem)| Failure {

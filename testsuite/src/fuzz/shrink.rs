@@ -7,8 +7,8 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::Setting;
 use super::setting::Program;
+use super::{Setting, WITH_OPTIMIZER};
 use crate::{Scratch, Tool, rcc_path};
 
 const WRONG_CODE: &str = "wrong code";
@@ -58,6 +58,34 @@ pub fn symptom(
     (differs && setting.run_by_llc("-O2", program) == Ok(expected)).then(|| WRONG_CODE.into())
 }
 
+/// The first step of the optimiser after which a module fails, as rcc names it. Gives None if it
+/// fails without any optional step, or does not fail.
+pub fn guilty_step(setting: Setting, module: &Path, peer: Option<&Path>) -> Option<String> {
+    let level = |steps| format!("{WITH_OPTIMIZER} -opt-bisect-limit={steps}");
+    let steps = first_failing(|steps| symptom(setting, &level(steps), module, peer).is_some())?;
+    let mut rcc = setting
+        .rcc(&level(steps))
+        .arg(module)
+        .args(["-o", "/dev/null"]);
+    let printed = rcc.attempt().stderr;
+    printed
+        .lines()
+        .find(|line| line.starts_with("step "))
+        .map(String::from)
+}
+
+fn first_failing(fails: impl Fn(u32) -> bool) -> Option<u32> {
+    let mut good = Some(0).filter(|&none| !fails(none))?;
+    let mut bad = [1 << 10, 1 << 16, u32::MAX]
+        .into_iter()
+        .find(|&it| fails(it))?;
+    while bad - good > 1 {
+        let middle = good.midpoint(bad);
+        *if fails(middle) { &mut bad } else { &mut good } = middle;
+    }
+    Some(bad)
+}
+
 /// Runs llvm-reduce, and returns the smallest module that it found in time. `judge` is a command
 /// that succeeds if the module named last has the symptom in the variable `SYMPTOM`.
 pub fn reduce(module: &Path, symptom: &str, judge: &[String], seconds: u32) -> Option<PathBuf> {
@@ -78,4 +106,18 @@ pub fn reduce(module: &Path, symptom: &str, judge: &[String], seconds: u32) -> O
         .variable("RCC", rcc_path())
         .attempt();
     reduced.exists().then_some(reduced)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::first_failing;
+
+    #[test]
+    fn bisection_finds_the_first_step_that_fails() {
+        for guilty in [1, 2, 1024, 1025, 70_000] {
+            assert_eq!(first_failing(|steps| steps >= guilty), Some(guilty));
+        }
+        assert_eq!(first_failing(|_| true), None);
+        assert_eq!(first_failing(|_| false), None);
+    }
 }

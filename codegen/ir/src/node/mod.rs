@@ -43,6 +43,19 @@ bitflags::bitflags! {
         const UNMERGEABLE = 8;
         /// On an access, a fence or a call: its address goes to `Annotations::instruction_lists`.
         const LISTED = 16;
+
+        // Only the optimiser sees the rest.
+        /// On a sum: it points into the object of its first operand.
+        const WITHIN_OBJECT = 32;
+        /// On a load or a store: it has scopes among its [`crate::AccessTags`].
+        const SCOPED = 32;
+        /// On a parameter: `noalias`, `readonly`, and the type `ptr`.
+        const UNALIASED = 1;
+        const READ_ONLY = 2;
+        const POINTER = 4;
+        /// On a parameter or a load: `nonnull` and `noundef`.
+        const NON_ZERO = 64;
+        const DEFINED = 128;
     }
 }
 

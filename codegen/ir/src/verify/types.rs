@@ -231,6 +231,7 @@ impl Typing<'_> {
                 self.entry(self.function.calls[site].signature.results) == Some(ty)
             }
             Freeze | Pin | Expect => self.all(ty),
+            Assume => self.operand(0).is_integer() && self.all(self.operand(0)),
             Select => {
                 [Type::I1, ty.with_element(Type::I1)].contains(&self.operand(0))
                     && self.operand(1) == ty

@@ -74,19 +74,23 @@ pub fn check_body(function: &Function, attributes: &Attributes) -> Verdict {
         })
 }
 
-/// Checks that a call passes what its callee expects, and that one exception table serves both.
-pub fn check_call(caller: &Function, site: &CallSite, callee: &Function) -> Verdict {
+pub fn has_signature_of(caller: &Function, site: &CallSite, callee: &Function) -> bool {
     let agree = |given: Span, taken: Span| {
         let kind = |it: &AbiValue| (it.ty, it.passing);
         let given = caller.abi_values[given.range()].iter().map(kind);
         given.eq(callee.abi_values[taken.range()].iter().map(kind))
     };
+    site.signature.convention == callee.signature.convention
+        && agree(site.signature.parameters, callee.signature.parameters)
+        && agree(site.signature.results, callee.signature.results)
+}
+
+/// Checks that a call passes what its callee expects, and that one exception table serves both.
+pub fn check_call(caller: &Function, site: &CallSite, callee: &Function) -> Verdict {
     require(site.inlining != Inlining::Never, "the call is noinline")?;
     require(site.tail != Tail::Required, "the call is musttail")?;
     require(
-        site.signature.convention == callee.signature.convention
-            && agree(site.signature.parameters, callee.signature.parameters)
-            && agree(site.signature.results, callee.signature.results),
+        has_signature_of(caller, site, callee),
         "the call has another signature",
     )?;
     let parameters = &callee.abi_values[callee.signature.parameters.range()];

@@ -12,12 +12,13 @@ mod splice;
 use std::mem::swap;
 
 use rcc_ir::{
-    Attributes, BlockId, BranchBias, CallSite, ControlFlow, EdgeKind, Function, IndexVec, Inlining,
-    Node, Opcode, SymbolId, Value,
+    Attributes, BlockId, BranchBias, ControlFlow, EdgeKind, Function, IndexVec, Inlining, Node,
+    Opcode, SymbolId, Value,
 };
 use smallvec::SmallVec;
 
 use self::cost::{Estimator, Known};
+pub use self::legality::has_signature_of;
 use self::splice::Splicer;
 use crate::copy::sort_marks;
 use crate::program::{Body, Program};
@@ -26,10 +27,12 @@ use crate::size::weight;
 /// The channel on which each decision is told.
 pub const CHANNEL: &str = "debug::inline";
 
-/// How many instructions a call may grow by: usually, for a callee that hints at inlining, where
-/// speed matters little, and for the only call of a function that can then go.
+/// How many instructions a call may grow by: usually, for a callee that hints at inlining, between
+/// two functions that a profile has found hot, where speed matters little, and for the only call of
+/// a function that can then go.
 const USUAL_GROWTH: u32 = 45;
 const HINTED_GROWTH: u32 = 70;
+const HOT_GROWTH: u32 = 400;
 const FRUGAL_GROWTH: u32 = 6;
 const LAST_CALL_GROWTH: u32 = 3000;
 /// Known arguments are not expected to shrink a larger body enough.
@@ -49,10 +52,9 @@ pub struct Inliner {
 pub fn summarize(
     function: &mut Function,
     program: &dyn Program,
-    flow: &mut ControlFlow,
+    flow: &ControlFlow,
 ) -> Option<Body> {
     let attributes = program.attributes(function.symbol);
-    flow.compute_order_of(function);
     let nodes = flow
         .reverse_postorder()
         .iter()
@@ -144,7 +146,8 @@ impl Inliner {
         let is_forced = site.inlining == Inlining::Always || inner.inlining == Inlining::Always;
         let growth = match program.has_one_use(symbol) {
             true => LAST_CALL_GROWTH,
-            false => allowed_growth(outer, inner, site, is_cold),
+            false if is_cold || site.is_cold || outer.optimize_for_size => FRUGAL_GROWTH,
+            false => allowed_growth(inner, [caller, &body.function]),
         };
         let verdict = match (is_forced, optimizes) {
             (true, _) => Ok(()),
@@ -153,7 +156,12 @@ impl Inliner {
         };
         let verdict = verdict
             .and_then(|()| legality::check_call(caller, site, &body.function))
-            .and_then(|()| legality::check_attributes(outer, inner, &body.function));
+            .and_then(|()| legality::check_attributes(outer, inner, &body.function))
+            .and_then(|()| {
+                (is_forced || program.permits("inline a call"))
+                    .then_some(())
+                    .ok_or("the limit is reached")
+            });
         tracing::debug!(
             target: CHANNEL,
             "@{} in @{} (size {}, growth allowed {growth}): {}",
@@ -192,13 +200,13 @@ fn warm_blocks(function: &Function, flow: &ControlFlow) -> IndexVec<BlockId, boo
     is_warm
 }
 
-fn allowed_growth(outer: &Attributes, inner: &Attributes, site: &CallSite, is_cold: bool) -> u32 {
-    if is_cold || site.is_cold || outer.optimize_for_size {
-        FRUGAL_GROWTH
-    } else if inner.inlining == Inlining::Hinted || inner.is_hot {
-        HINTED_GROWTH
-    } else {
-        USUAL_GROWTH
+/// A profile shows in the sections that it has chosen for the caller and the callee.
+fn allowed_growth(callee: &Attributes, functions: [&Function; 2]) -> u32 {
+    match functions.map(|it| it.section_prefix) {
+        [Some("hot"), Some("hot")] => HOT_GROWTH,
+        [Some("unlikely"), _] | [_, Some("unlikely")] => FRUGAL_GROWTH,
+        _ if callee.inlining == Inlining::Hinted || callee.is_hot => HINTED_GROWTH,
+        _ => USUAL_GROWTH,
     }
 }
 

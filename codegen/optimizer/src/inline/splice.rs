@@ -5,15 +5,17 @@
 //! call's results for phis. So the time is linear in the size of the body.
 
 use rcc_ir::{
-    Access, Block, BlockId, Builder, CallSite, Clause, Cursor, DebugRecord, Destination, Edge,
-    Extension, Function, IndexVec, Inserter, LandingPad, LifetimeMark, Node, Opcode, Passing,
-    Rewriter, Risk, Signature, Slot, SlotId, Span, Tail, Type, Types, Value, ValueMap, Values,
+    Access, AccessTags, Block, BlockId, Builder, CallSite, Clause, Cursor, DebugRecord,
+    Destination, Edge, Extension, Function, IndexVec, Inserter, LandingPad, LifetimeMark, Node,
+    Opcode, Passing, Rewriter, Risk, Signature, Slot, SlotId, Span, Tail, Type, Types, Value,
+    ValueMap, Values,
 };
 use smallvec::SmallVec;
 
 use super::pads;
 use super::scopes::Scopes;
 use crate::copy::Marks;
+use crate::hints;
 use crate::program::Body;
 
 #[derive(Default)]
@@ -66,6 +68,16 @@ impl Host<'_> {
         let caller = &mut self.cursor.function;
         match node.opcode {
             SlotAddress => node.with_data(self.first_slot.0 + node.data()),
+            Load | Store => {
+                let ty = callee.hints.tags_of(&node).ty;
+                caller.hints.tagged(
+                    node,
+                    AccessTags {
+                        ty,
+                        ..AccessTags::default()
+                    },
+                )
+            }
             WideConstant => {
                 let limbs = callee.limbs[node.span().range()].iter().copied();
                 node.with_span(Span::append(&mut caller.limbs, limbs))
@@ -148,6 +160,7 @@ impl Splicer {
         pads::adopt_types(&mut caller.exceptions, &callee.exceptions);
         let first_slot = SlotId(caller.slots.len() as u32);
         caller.slots.raw.extend(&callee.slots.raw);
+        caller.hints.forbids_unrolling |= callee.hints.forbids_unrolling;
         self.cursor.location = self.cursor.function.locations[call];
         let host = Host {
             cursor: &mut self.cursor,
@@ -327,6 +340,7 @@ impl Graft<'_> {
             self.rewriter.append(node.with_access(Access::aligned(1)));
             value = copy;
         }
+        hints::pass_on_promise(&mut self.rewriter, &callee.nodes[parameter], value);
         self.rewriter.define(parameter, value);
     }
 

@@ -119,7 +119,7 @@ fn fold_compare(builder: &mut impl Simplify, node: &mut Node) -> Option<Value> {
     ))
 }
 
-fn holds(condition: Condition, left: i64, right: i64) -> bool {
+pub fn holds(condition: Condition, left: i64, right: i64) -> bool {
     // Sign extension keeps the unsigned order too.
     let order = if condition.is_signed() {
         left.cmp(&right)

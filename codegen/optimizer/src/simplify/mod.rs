@@ -24,7 +24,7 @@ use rcc_ir::{
 };
 
 pub use self::division::modular_inverse;
-pub use self::fold::evaluate;
+pub use self::fold::{evaluate, holds};
 pub use self::known_bits::KnownBits;
 use self::memory::RecentEffects;
 

@@ -170,7 +170,8 @@ pub fn is_index_shift(builder: &impl Simplify, _index: Value, amount: Number) ->
 pub fn moves_field(builder: &impl Simplify, value: Value, field: Number, up: Number) -> bool {
     let costs = &builder.simplifier().costs;
     let room = Number::from(builder.ty(value).bits().min(IMMEDIATE_BITS)) - 1 - up;
-    !costs.extracts_fields
+    builder.is_legalized()
+        && !costs.extracts_fields
         && up > costs.index_shift_limit.into()
         && room > 0
         && (1..=mask(room)).contains(&field)

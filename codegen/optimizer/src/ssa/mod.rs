@@ -12,16 +12,17 @@ mod variables;
 
 use rcc_ir::{
     Access, BlockId, Builder, ControlFlow, Cursor, DebugOperand, Dominators, Edge, Function,
-    IndexVec, Inserter, LifetimeMark, Location, Node, Opcode, Rewriter, Type, Types, Value,
-    ValueMap, Values,
+    IndexVec, Inserter, LifetimeMark, Location, Node, Opcode, RecordEffect, Rewriter, Type, Types,
+    Value, ValueMap, Values,
 };
 use smallvec::SmallVec;
 
-pub use self::bits::join;
+pub use self::bits::{join, repeat};
 use self::pieces::{Pieces, Region, Traffic};
 use self::placement::{Placement, Variable};
 use self::variables::Tenants;
-use crate::copy::{self, Marks};
+use crate::copy::{self, Marks, abandoned};
+use crate::hints;
 
 /// A use of `original` means whichever of it and its copies has run last.
 #[derive(Clone, Copy)]
@@ -50,6 +51,8 @@ struct Bindings {
     /// The blocks above the current one, each with the length that `earlier` had on entry.
     open: Vec<(BlockId, usize)>,
     debug_operands: Vec<(usize, Value)>,
+    /// Each twin with its own copy.
+    twins: Vec<(Value, Value)>,
 }
 
 #[derive(Default)]
@@ -100,6 +103,9 @@ impl SsaBuilder {
         for &block in dominators.preorder() {
             renamer.bindings.enter(block, dominators);
             renamer.copy_block(block);
+        }
+        for (twin, copy) in renamer.bindings.twins.drain(..) {
+            renamer.rewriter.define(twin, copy);
         }
         self.cursor = renamer.rewriter.finish();
         copy::replace(function, &mut self.cursor.function);
@@ -191,13 +197,45 @@ impl Variables {
         }
     }
 
-    /// A record that names a twin could mean any of its copies, so it loses its value.
     fn prepare_marks(&mut self, function: &mut Function) {
         function.resolve_debug_constants();
         self.tenants.evict(function, &self.pieces);
         if !self.of_twins.is_empty() {
-            let unless_twin = |value| self.of_twin(value).is_none().then_some(value);
-            function.debug.rename_values(unless_twin);
+            function
+                .blocks
+                .indices()
+                .for_each(|block| self.abandon_records(function, block));
+        }
+    }
+
+    /// A record that names a twin of another block could mean any of its copies.
+    fn abandon_records(&self, function: &mut Function, block: BlockId) {
+        let nodes = function.blocks[block].nodes.range();
+        let is_unclear = |operand: &DebugOperand| matches!(*operand, DebugOperand::Value { value, .. } if self.of_twin(value).is_some() && !nodes.contains(&(value.0 as usize)));
+        let debug = &mut function.debug;
+        let [first, end] = [nodes.start, nodes.end].map(|at| {
+            debug
+                .records
+                .partition_point(|it| (it.before.0 as usize) < at)
+        });
+        for position in first..end {
+            let record = debug.records[position];
+            let (RecordEffect::Value(expression) | RecordEffect::Declare(expression)) =
+                record.effect
+            else {
+                continue;
+            };
+            let operands = debug.expressions[expression].operands.range();
+            if !debug.operands[operands.clone()].iter().any(is_unclear) {
+                continue;
+            }
+            match record.effect {
+                RecordEffect::Declare(_) => debug.operands[operands].fill(DebugOperand::Undefined),
+                _ => {
+                    debug.records[position] =
+                        abandoned(debug, record, record.before).unwrap_or(record)
+                }
+            }
         }
     }
 }
@@ -288,6 +326,7 @@ impl Renamer<'_> {
         self.rewriter.define(value, copy);
         if let Some(variable) = self.variables.of_twin(value) {
             self.bindings.set(variable, Some(copy));
+            self.bindings.twins.push((value, copy));
         }
     }
 
@@ -321,7 +360,9 @@ impl Renamer<'_> {
         match (read, written) {
             (None, None) => return Some(self.rewriter.copy_node(*node)),
             (Some(from), None) if node.opcode == Opcode::Load => {
-                return Some(self.read(from, node.ty));
+                let value = self.read(from, node.ty);
+                hints::pass_on_promise(&mut self.rewriter, node, value);
+                return Some(value);
             }
             (Some(from), None) => self.copy_to_memory(node, from),
             (from, Some(to)) => self.write(node, from, to),

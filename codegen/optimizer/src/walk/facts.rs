@@ -3,7 +3,9 @@
 //! A fact holds in the blocks that its own block dominates. Each value has a list of its facts,
 //! latest first, of which only the first few are consulted.
 
-use rcc_ir::{BlockId, Condition, Dominators, Function, IndexVec, Opcode, Type, Value, low_bits};
+use rcc_ir::{
+    BlockId, Condition, Dominators, Function, IndexVec, Node, Opcode, Type, Value, low_bits,
+};
 
 const END: u32 = u32::MAX;
 const MAX_CONSULTED: usize = 8;
@@ -61,21 +63,27 @@ impl Facts {
         self.add(block, value, Condition::EQ, Bound::Number(bits));
         let node = &function.nodes[value];
         match (node.opcode, bits) {
-            (Opcode::ICmp, _) => {
-                let stated = node.condition();
-                let condition = if bits == 0 { stated.inverse() } else { stated };
-                let [left, right] = node.operands();
-                self.add(block, left, condition, Bound::of(function, right));
-                if function.constant(right).is_none() {
-                    self.add(block, right, condition.swapped(), Bound::Value(left));
-                }
-            }
+            (Opcode::ICmp, 0) => self.learn_relation(
+                function,
+                block,
+                &node.with_condition(node.condition().inverse()),
+            ),
+            (Opcode::ICmp, _) => self.learn_relation(function, block, node),
             (Opcode::And, -1) | (Opcode::Or, 0) if depth > 0 => {
                 for operand in node.operands::<2>() {
                     self.learn_within(function, block, operand, bits, depth - 1);
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Records that the operands of a compare or an assumption stand in its relation.
+    pub fn learn_relation(&mut self, function: &Function, block: BlockId, node: &Node) {
+        let [left, right] = node.operands();
+        self.add(block, left, node.condition(), Bound::of(function, right));
+        if function.constant(right).is_none() {
+            self.add(block, right, node.condition().swapped(), Bound::Value(left));
         }
     }
 
@@ -123,7 +131,10 @@ pub fn implied(ty: Type, known: (Condition, Bound), asked: (Condition, Bound)) -
         (first, second) if first == second => implied_by_order(known.0, asked.0),
         // A number that is below another is not the greatest.
         (Bound::Value(_), Bound::Number(_)) => {
+            let least = -1 << (ty.word_bits()? - 1);
             let extreme = match known.0 {
+                Condition::SLT => !least,
+                Condition::SGT => least,
                 Condition::ULT => -1,
                 Condition::UGT => 0,
                 _ => return None,

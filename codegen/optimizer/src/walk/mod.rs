@@ -10,6 +10,8 @@
 //! Nothing is revisited, so the time is linear in the size of the function. What only a second look
 //! would show is left to the next walk.
 
+mod compares;
+mod constants;
 mod facts;
 mod memory;
 mod numbering;
@@ -25,6 +27,7 @@ use smallvec::SmallVec;
 use self::memory::Memory;
 
 use self::numbering::{Numbering, Tables};
+use crate::alias::Aliasing;
 use crate::copy::{self, Marks};
 use crate::liveness::Liveness;
 use crate::program::Program;
@@ -70,6 +73,10 @@ pub struct Walker {
 }
 
 impl Walker {
+    /// Other passes share this, so that metadata is decoded only once.
+    pub fn aliasing(&mut self) -> &mut Aliasing {
+        &mut self.tables.aliasing
+    }
     pub fn run(
         &mut self,
         function: &mut Function,
@@ -87,6 +94,7 @@ impl Walker {
         self.liveness.compute(function, flow);
         self.count_entries(function.blocks.len(), flow, dominators);
         self.is_kept.reset(function.nodes.len(), false);
+        self.tables.aliasing.survey(function, flow);
         self.tables.clear(function.nodes.len());
         function.resolve_debug_constants();
         self.tables.simplifier.start_early_copy_of(function);
@@ -94,6 +102,7 @@ impl Walker {
         let numbering = Numbering {
             tables: &mut self.tables,
             program,
+            input: function,
             dominators,
             block: BlockId::ENTRY,
         };
@@ -181,8 +190,10 @@ impl Walk<'_> {
         let has_all_entries = state.arrivals.len() == state.entries as usize;
         let tables = &mut *self.rewriter.output.tables;
         tables.memory = std::mem::take(&mut state.memory);
-        if !has_all_entries || state.has_back_edge {
-            tables.memory.clear();
+        if !has_all_entries {
+            tables.memory = Memory::default();
+        } else if state.has_back_edge {
+            tables.memory.forget_mutable();
         }
         if let (Some((value, bits)), 1, true) = (state.outcome, state.entries, has_all_entries) {
             (tables.facts).learn(tables.simplifier.function(), block, value, bits);
@@ -263,19 +274,35 @@ impl Walk<'_> {
         let mut marks = Marks::of(input, block);
         for (value, node) in input.nodes_of(block) {
             let opcode = node.opcode;
-            if !self.liveness.is_live(value) || opcode.is_floating() || opcode == Opcode::Phi {
+            if opcode.is_floating() || opcode == Opcode::Phi {
+                continue;
+            }
+            if !self.liveness.is_live(value) {
+                self.salvage(value, node);
                 continue;
             }
             let due = marks.take_before(value);
             due.copy_to(self.rewriter.cursor_mut());
-            for slot in due.lifetimes.iter().filter_map(|mark| mark.slot) {
-                self.rewriter.output.tables.memory.renew(slot);
+            for mark in due.lifetimes {
+                self.rewriter.output.tables.memory.renew(mark.slot);
             }
             self.rewriter.locate_at(value);
             if !opcode.is_terminator() {
                 let copy = self.rewriter.copy_node(*node);
                 self.rewriter.define(value, copy);
             }
+        }
+    }
+
+    /// A debug record can name the low bits of a value, so it needs no truncation.
+    #[inline]
+    fn salvage(&mut self, dead: Value, node: &Node) {
+        let is_alias =
+            || node.opcode == Opcode::Bitcast && node.ty == self.rewriter.input.ty(node.operand(0));
+        if (node.opcode == Opcode::Trunc && !node.ty.is_vector() || is_alias())
+            && let Some(source) = self.rewriter.copy_of(node.operand(0))
+        {
+            self.rewriter.define(dead, source);
         }
     }
 
@@ -306,7 +333,9 @@ impl Walk<'_> {
         match terminator.opcode {
             Opcode::Jump | Opcode::Switch if edge_count == 1 => Some(0),
             Opcode::Branch | Opcode::Switch => {
-                Some(self.rewriter.input.edge_for(terminator, selector()?) as usize)
+                let bits =
+                    selector().filter(|_| self.rewriter.output.program.permits("fold a branch"))?;
+                Some(self.rewriter.input.edge_for(terminator, bits) as usize)
             }
             _ => None,
         }

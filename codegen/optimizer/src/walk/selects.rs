@@ -40,7 +40,9 @@ impl Walk<'_> {
                 .iter()
                 .all(|&at| is_cheap_to_choose(input.ty(phis[at])))
             && heavy / rcc_ir::BranchBias::ODDS <= light;
-        if !pays && (size > 0 || !chosen.is_empty()) {
+        if !pays && (size > 0 || !chosen.is_empty())
+            || !self.rewriter.output.program.permits("join two arms")
+        {
             return None;
         }
         let condition = self.rewriter.mapped(branch.operand(0));
@@ -87,7 +89,7 @@ impl Walk<'_> {
             && input.nodes[input.terminator(block)].opcode == Opcode::Jump;
         let mut size = 0;
         let may_run = |(value, node): (Value, &Node)| {
-            let is_needed = self.liveness.is_live(value) && !node.opcode.is_floating();
+            let is_needed = self.is_work(value, node);
             size += if is_needed {
                 weight(input, node).max(node.opcode.eq(&Opcode::Add).into())
             } else {
@@ -106,16 +108,20 @@ impl Walk<'_> {
         })
     }
 
+    /// An assumption of an arm would not hold on the other way.
+    fn is_work(&self, value: Value, node: &Node) -> bool {
+        self.liveness.is_live(value)
+            && !node.opcode.is_floating()
+            && !matches!(node.opcode, Opcode::Jump | Opcode::Assume)
+    }
+
     fn speculate(&mut self, block: BlockId) {
         let input = self.rewriter.input;
         self.blocks[block].status = Status::Copied;
         // The line of an arm would mislead, since its code now runs on either way.
         self.rewriter.cursor_mut().location = rcc_ir::Location::NONE;
         for (value, node) in input.nodes_of(block) {
-            if self.liveness.is_live(value)
-                && !node.opcode.is_floating()
-                && node.opcode != Opcode::Jump
-            {
+            if self.is_work(value, node) {
                 let copy = self.rewriter.copy_node(*node);
                 self.rewriter.define(value, copy);
             }
@@ -137,7 +143,20 @@ fn is_cheap(node: &Node) -> bool {
     use Opcode::*;
     let is_simple = matches!(
         node.opcode,
-        Add | Sub | And | Or | Xor | Shl | LShr | AShr | Trunc | ZExt | SExt | ICmp | Select | FNeg
+        Add | Sub
+            | And
+            | Or
+            | Xor
+            | Shl
+            | LShr
+            | AShr
+            | Trunc
+            | ZExt
+            | SExt
+            | ICmp
+            | Select
+            | FNeg
+            | Bitcast
     );
     is_simple && is_cheap_to_choose(node.ty)
 }

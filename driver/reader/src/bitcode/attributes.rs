@@ -71,6 +71,8 @@ pub struct List {
     pub at_call: CallAttributes,
     /// The attributes of the result and the parameters, sorted by slot. Empty ones are left out.
     parameters: Vec<(u64, Result<ParameterAttributes>)>,
+    /// Those that tell only the optimiser something, and so do not concern calls.
+    promises: Vec<(u64, ParameterAttributes)>,
 }
 
 impl List {
@@ -82,6 +84,17 @@ impl List {
     #[inline]
     pub fn parameter(&self, position: usize) -> Result<ParameterAttributes> {
         self.slot(position as u64 + 1)
+    }
+
+    /// The same for a definition.
+    pub fn own_parameter(&self, position: usize) -> Result<ParameterAttributes> {
+        let found = self
+            .promises
+            .binary_search_by_key(&(position as u64 + 1), |(own, _)| *own);
+        found.map_or_else(
+            |_| self.parameter(position),
+            |index| Ok(self.promises[index].1),
+        )
     }
 
     #[inline]
@@ -174,8 +187,9 @@ impl Table {
                         list.set = set;
                         list.at_call = self.sets[set].1.at_call;
                     }
-                    Some(Group::Parameter(_, Ok(attributes)))
-                        if *attributes == ParameterAttributes::default() => {}
+                    Some(&Group::Parameter(slot, Ok(attributes))) if !attributes.affect_code() => {
+                        list.promises.push((slot, attributes))
+                    }
                     Some(Group::Parameter(slot, attributes)) => {
                         list.parameters.push((*slot, attributes.clone()))
                     }
@@ -188,6 +202,7 @@ impl Table {
                 }
             }
             list.parameters.sort_unstable_by_key(|(slot, _)| *slot);
+            list.promises.sort_unstable_by_key(|(slot, _)| *slot);
             self.lists.push(list);
         }
         Ok(())

@@ -141,7 +141,7 @@ impl<'b> Body<'b> {
             let operand = self.builder.parameter(
                 &self.types,
                 tables.types.value(ty, offset)?,
-                &list.parameter(position)?,
+                &list.own_parameter(position)?,
             )?;
             self.define(operand)?;
         }

@@ -178,7 +178,7 @@ impl<'b> Body<'b> {
         wanted: usize,
     ) -> Result {
         if let Some(tag) = self.bundle.take()
-            && wanted != 0
+            && !intrinsic.as_deref().is_some_and(|it| it.ignores_bundles())
         {
             let name = self.bundle_name(tag);
             fail!(
@@ -237,7 +237,8 @@ impl<'b> Body<'b> {
                 "intrinsic @{} is not supported",
                 name.escape_ascii()
             ),
-            Intrinsic::Ignored => 0,
+            Intrinsic::Ignored | Intrinsic::ScopeDeclaration => 0,
+            Intrinsic::Assume => self.builder.keeps_hints().into(),
             Intrinsic::Identity => 1,
             _ => usize::MAX,
         };

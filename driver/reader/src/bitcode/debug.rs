@@ -216,7 +216,9 @@ impl<'b> Body<'b> {
         while !self.record.rest().is_empty() {
             let kind = self.record.take()?;
             let number = self.record.take()?;
-            let Some(attachment) = self.tables.attachment(kind, offset)? else {
+            let attachment = self.tables.attachment(kind, offset)?;
+            let Some(attachment) = attachment.filter(|it| it.is_wanted(self.builder.keeps_hints()))
+            else {
                 continue;
             };
             let node = self.metadata().id(number, offset)?;

@@ -53,7 +53,10 @@ impl Builder<'_> {
                 terms.push((index.value, scale));
             }
         }
-        let sum_flags = flags & Flags::NO_UNSIGNED_WRAP;
+        let mut sum_flags = flags & Flags::NO_UNSIGNED_WRAP;
+        if self.keeps_hints() && !self.is_literal(base.value) {
+            sum_flags |= Flags::WITHIN_OBJECT;
+        }
         let mut address = base.value;
         if self.takes_offset(address) {
             address = self.add_offset(address, std::mem::take(&mut offset), sum_flags);

@@ -35,7 +35,10 @@ impl Builder<'_> {
                     "!absolute_symbol, !associated and !exclude are not supported on a function's body"
                 )
             }
-            Attachment::Assignment | Attachment::Invariant | Attachment::Unpredictable => {}
+            Attachment::Assignment
+            | Attachment::Hint(_)
+            | Attachment::Invariant
+            | Attachment::Unpredictable => {}
         }
         Ok(())
     }
@@ -86,6 +89,7 @@ impl Builder<'_> {
                     .map(|weights| self.weigh_successors(last, &weights));
             }
             Attachment::AddressLists => return self.list_nodes(nodes, id),
+            Attachment::Hint(hint) => return self.attach_hint(nodes, hint, id),
             Attachment::Unpredictable => (&[Opcode::Select, Opcode::Branch], Flags::UNPREDICTABLE),
             Attachment::Invariant => (&[Opcode::Load], Flags::INVARIANT),
             Attachment::Assignment => {

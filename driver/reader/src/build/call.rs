@@ -1,7 +1,8 @@
 //! Signatures, parameters and calls.
 
 use rcc_ir::{
-    CallSite, Convention, Node, Opcode, Passing, Signature, Span, SymbolId, Tail, Type, Value,
+    CallSite, Convention, Flags, Node, Opcode, Passing, Signature, Span, SymbolId, Tail, Type,
+    Value,
 };
 
 use super::{Builder, Operand};
@@ -173,9 +174,16 @@ impl Builder<'_> {
         }
         self.function.signature.parameters.end =
             self.describe_parameter(types, ty, attributes, earlier)?;
+        let is_described = self.keeps_hints() && ty == SourceType::POINTER;
         self.assemble(types, ty, |builder, ty, _| {
+            let mut node = Node::new(Opcode::Parameter, ty, []).with_data(position);
+            if is_described {
+                node = node
+                    .with_flags(attributes.promises | Flags::POINTER)
+                    .with_detail(attributes.readable_bytes);
+            }
             position += 1;
-            builder.push(Node::new(Opcode::Parameter, ty, []).with_data(position - 1))
+            builder.push(node)
         })
     }
 
@@ -311,6 +319,9 @@ impl Builder<'_> {
             is_unique: flags.contains(CallFlags::UNIQUE),
             keeps_frame: flags.contains(CallFlags::KEEPS_FRAME),
             never_unwinds: flags.contains(CallFlags::NEVER_UNWINDS),
+            never_writes: flags.contains(CallFlags::WRITES_NOTHING),
+            always_returns: flags.contains(CallFlags::ALWAYS_RETURNS),
+            borrowed: 0,
             inlining,
             is_invoke: false,
             callee_type,

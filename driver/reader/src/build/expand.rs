@@ -52,6 +52,11 @@ impl Builder<'_> {
     ) -> Result<Operand> {
         let operand = match (intrinsic, arguments) {
             (Intrinsic::Ignored, _) if result == SourceType::VOID => Operand::VOID,
+            (Intrinsic::Assume | Intrinsic::ScopeDeclaration, _) if result == SourceType::VOID => {
+                self.declares_scopes |= intrinsic == Intrinsic::ScopeDeclaration;
+                arguments.iter().for_each(|it| self.assume(it.operand));
+                Operand::VOID
+            }
             (Intrinsic::Ignored, _) => self.constant(
                 types,
                 &Constant {

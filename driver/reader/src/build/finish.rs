@@ -124,6 +124,9 @@ impl Builder<'_> {
                 Node::new(Opcode::Undefined, self.function.ty(placeholder), []);
         }
         self.place_by_profile();
+        if self.declares_scopes {
+            self.function.hints.forget_scopes();
+        }
         let verdict = self.buffers.verifier.verify(self.function);
         verdict.map_err(|violation| self.error_at(violation.value, &violation.message))
     }

@@ -16,7 +16,10 @@ pub enum Intrinsic {
     Ignored,
     /// Returns its first argument. The others need not be read.
     Identity,
+    Assume,
     Expect,
+    /// `experimental.noalias.scope.decl`. Its argument need not be read.
+    ScopeDeclaration,
     Lifetime {
         is_start: bool,
     },
@@ -81,6 +84,9 @@ fn is_type_suffix(part: &str) -> bool {
 }
 
 impl Intrinsic {
+    pub fn ignores_bundles(self) -> bool {
+        matches!(self, Self::Ignored | Self::Assume | Self::ScopeDeclaration)
+    }
     /// Looks up an intrinsic. Returns `None` if the name is that of an ordinary symbol.
     pub fn named(name: &[u8], vendor_intrinsics: &'static VendorIntrinsics) -> Option<Self> {
         if EMBEDDED_FILES.contains(&name) {
@@ -197,10 +203,12 @@ fn special(stem: &str) -> Option<Intrinsic> {
         "lifetime.start" | "lifetime.end" => Kind::Lifetime {
             is_start: stem == "lifetime.start",
         },
-        "invariant.start" | "invariant.end" | "assume" | "va_end" => Kind::Ignored,
+        "assume" => Kind::Assume,
+        "experimental.noalias.scope.decl" => Kind::ScopeDeclaration,
+        "invariant.start" | "invariant.end" | "va_end" => Kind::Ignored,
         "dbg.value" | "dbg.declare" | "dbg.assign" | "dbg.label" | "var.annotation"
         | "fake.use" => Kind::Ignored,
-        "experimental.noalias.scope.decl" | "donothing" | "sideeffect" => Kind::Ignored,
+        "donothing" | "sideeffect" => Kind::Ignored,
         "pseudoprobe" | "pcmarker" | "codeview.annotation" => Kind::Ignored,
         "expect" => Kind::Expect,
         "expect.with.probability" | "annotation" | "ptr.annotation" | "ssa.copy" => Kind::Identity,

@@ -18,6 +18,7 @@ mod finish;
 mod floats;
 mod fold;
 mod global;
+mod hints;
 mod intrinsic;
 mod lanes;
 mod libm;
@@ -103,6 +104,8 @@ pub struct Builder<'a> {
     callee_type: Option<u32>,
     /// How often a profile saw the function called.
     entry_count: Option<u64>,
+    /// Whether its alias scopes may hold for only a part of the function.
+    declares_scopes: bool,
     pub keeps_debug_records: bool,
 }
 
@@ -131,6 +134,7 @@ impl<'a> Builder<'a> {
             call_attributes: Default::default(),
             callee_type: None,
             entry_count: None,
+            declares_scopes: false,
             keeps_debug_records: false,
         }
     }

@@ -49,6 +49,8 @@ bitflags::bitflags! {
         const UNIQUE = 1 << 9;
         /// From `notail`.
         const KEEPS_FRAME = 1 << 10;
+        /// From `willreturn`.
+        const ALWAYS_RETURNS = 1 << 11;
     }
 }
 

@@ -1,6 +1,6 @@
 //! The attributes of parameters and results.
 
-use rcc_ir::{AbiValue, Extension, Passing, Type};
+use rcc_ir::{AbiValue, Extension, Flags, Passing, Type};
 
 /// The attributes of a parameter or result that matter to code generation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,9 +17,32 @@ pub struct ParameterAttributes {
     pub natural_alignment: u32,
     /// The size of the type in `elementtype` if it fits in a byte, and otherwise 0.
     pub element_bytes: u8,
+    /// What the optimiser may count on, as the flags of a `Parameter`.
+    pub promises: Flags,
+    /// From `dereferenceable`, up to the most that fits.
+    pub readable_bytes: u16,
 }
 
 impl ParameterAttributes {
+    /// Whether they change anything but what the optimiser knows.
+    pub fn affect_code(&self) -> bool {
+        Self {
+            promises: Flags::empty(),
+            readable_bytes: 0,
+            ..*self
+        } != Self::default()
+    }
+
+    pub(super) fn promise(&mut self, flags: Flags) -> Result<(), String> {
+        self.promises |= flags;
+        Ok(())
+    }
+
+    pub(super) fn make_readable(&mut self, bytes: u64) -> Result<(), String> {
+        self.readable_bytes = bytes.try_into().unwrap_or(u16::MAX);
+        Ok(())
+    }
+
     /// Takes from the callee's declaration the attributes that a call does not state.
     #[inline]
     pub fn inherit(&mut self, declared: &Self) {

@@ -1,6 +1,6 @@
 //! The syntax of attributes and calling conventions.
 
-use rcc_ir::Convention;
+use rcc_ir::{Convention, Flags};
 
 use super::constant::is_constant_keyword;
 use super::types::is_type_keyword;
@@ -85,11 +85,15 @@ impl Cursor<'_> {
         attributes.add_keyword(name, argument, start, tables.unknown)
     }
 
-    /// Takes the argument of a keyword, if it has one. Returns an alignment's value, and 0 for
-    /// anything else.
+    /// Takes the argument of a keyword, if it has one. Returns the value of an alignment or a size,
+    /// and 0 for anything else.
     #[inline]
     fn attribute_argument(&mut self, name: &[u8]) -> Result<u64> {
         let has_sign = self.eat(b'=');
+        if name == b"dereferenceable" && self.eat(b'(') {
+            let bytes = self.unsigned()?;
+            return self.expect(b')').map(|()| bytes);
+        }
         if !matches!(name, b"align" | b"alignstack") {
             return if has_sign || self.peek() == b'(' {
                 self.skip_item().map(|()| 0)
@@ -168,11 +172,15 @@ impl Parser<'_, '_> {
     #[inline]
     pub fn parameter_attributes(&mut self) -> Result<ParameterAttributes> {
         let mut attributes = ParameterAttributes::default();
-        while self.eat_word("noundef")
-            || self.eat_word("nonnull")
-            || self.parameter_attribute(&mut attributes)?
-        {}
-        Ok(attributes)
+        loop {
+            if self.eat_word("noundef") {
+                attributes.promises |= Flags::DEFINED;
+            } else if self.eat_word("nonnull") {
+                attributes.promises |= Flags::NON_ZERO;
+            } else if !self.parameter_attribute(&mut attributes)? {
+                return Ok(attributes);
+            }
+        }
     }
 
     #[inline]

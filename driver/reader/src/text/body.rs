@@ -185,7 +185,7 @@ impl Body<'_, '_> {
         let tables = self.text.tables;
         let mut location = Location::NONE;
         while self.text.eat(b',') {
-            if self.text.eat_word("!tbaa") {
+            if !self.builder.keeps_hints() && self.text.eat_word("!tbaa") {
                 self.text.skip_metadata()?;
             } else if self.text.eat_word("!dbg") {
                 location = self.builder.location(self.text.metadata(tables)?)?;
@@ -200,7 +200,11 @@ impl Body<'_, '_> {
         if !self.text.eat(b'!') {
             return Err(self.text.expected("a metadata attachment"));
         }
-        let Some((attachment, node)) = self.text.cursor.attachment(self.text.tables)? else {
+        let Some((attachment, node)) = self
+            .text
+            .cursor
+            .wanted_attachment(self.text.tables, self.builder.keeps_hints())?
+        else {
             return Ok(());
         };
         self.builder

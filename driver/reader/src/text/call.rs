@@ -190,13 +190,14 @@ impl Body<'_, '_> {
         flags: Flags,
     ) -> Result<Operand> {
         let wanted = match intrinsic {
-            Intrinsic::Ignored => 0,
+            Intrinsic::Ignored | Intrinsic::ScopeDeclaration => 0,
+            Intrinsic::Assume => self.builder.keeps_hints().into(),
             Intrinsic::Identity => 1,
             _ => usize::MAX,
         };
         self.arguments_of(Some(&mut intrinsic), wanted)?;
         let intrinsic = intrinsic.at_call(&self.text.call_attributes()?);
-        if intrinsic == Intrinsic::Ignored && self.text.peek() == b'[' {
+        if intrinsic.ignores_bundles() && self.text.peek() == b'[' {
             self.text.skip_item()?;
         }
         self.refuse_bundles()?;

@@ -109,11 +109,21 @@ impl<'a> Cursor<'a> {
         &mut self,
         tables: &Tables,
     ) -> Result<Option<(Attachment, MetadataId)>> {
+        self.wanted_attachment(tables, false)
+    }
+
+    /// The same on an instruction, where hints may count.
+    pub(super) fn wanted_attachment(
+        &mut self,
+        tables: &Tables,
+        keeps_hints: bool,
+    ) -> Result<Option<(Attachment, MetadataId)>> {
         let start = self.position;
         let name = self.word();
         match verdicts::attachment(name)
             .accept("metadata", name, tables.unknown)
             .map_err(|why| error(start, why))?
+            .filter(|it| it.is_wanted(keeps_hints))
         {
             Some(attachment) => Ok(Some((attachment, self.metadata(tables)?))),
             None => self.skip_metadata().map(|()| None),

@@ -377,11 +377,11 @@ impl BackEnd {
             }
             Err(errors) => {
                 let failure = Failure::in_file(errors, &module.title, module.bitcode, false);
-                let optimizes = job.settings.level != Some(0);
+
                 let by_llvm = self
                     .lld
                     .as_ref()
-                    .and_then(|lld| llvm::compile(lld, module.bitcode, optimizes));
+                    .and_then(|lld| llvm::compile(lld, module.bitcode, job.settings));
                 let Some(bytes) = by_llvm else {
                     return Err(failure);
                 };

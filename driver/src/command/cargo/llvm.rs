@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::command::{files, process};
+use crate::settings::Settings;
 
 pub fn find(rustc: &OsStr) -> Option<PathBuf> {
     // Cargo usually names the toolchain's own rustc. The sysroot then follows from its path,
@@ -35,19 +36,17 @@ pub fn find(rustc: &OsStr) -> Option<PathBuf> {
 }
 
 /// Compiles a module by a relocatable link, which keeps every symbol.
-pub fn compile(lld: &Path, bitcode: &[u8], optimizes: bool) -> Option<Vec<u8>> {
+pub fn compile(lld: &Path, bitcode: &[u8], settings: &Settings) -> Option<Vec<u8>> {
     let folder = process::temporary_folder().ok()?;
     let module = folder.path().join("module.bc");
     let object = folder.path().join("module.o");
     files::write(Some(&module), bitcode).ok()?;
     let mut command = Command::new(lld);
-    command.args(["-flavor", "gnu", "--relocatable", "--threads=1", "--lto-O0"]);
+    command.args(["-flavor", "gnu", "--relocatable", "--threads=1"]);
+    let level = |optimizes| if optimizes { 2 } else { 0 };
     command
-        .arg(if optimizes {
-            "--lto-CGO2"
-        } else {
-            "--lto-CGO0"
-        })
+        .arg(format!("--lto-O{}", level(settings.optimize_ir)))
+        .arg(format!("--lto-CGO{}", level(settings.level != Some(0))))
         .arg(module)
         .arg("-o")
         .arg(&object);

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use crate::command::report::Outcome;
-use crate::command::{llvm_options, process};
+use crate::command::{llvm_options, own_optimizer, process};
 use crate::targets;
 
 /// The options whose value may be the next word.
@@ -20,6 +20,20 @@ const WITH_VALUE: [&str; 7] = [
 ];
 /// The options whose passes only rustc's own pipeline has.
 const INSTRUMENTATION: [&str; 2] = ["-Cinstrument-coverage", "-Zsanitizer"];
+/// The other options whose work is done among LLVM's passes.
+const WITH_LLVM_PASSES: [&str; 8] = [
+    "-Cpasses",
+    "-Cprofile-generate",
+    "-Cprofile-use",
+    "-Cremark",
+    "-Zautodiff",
+    "-Zllvm-plugins",
+    "-Zprofile-sample-use",
+    "-Zvirtual-function-elimination",
+];
+
+const NO_LLVM_PASSES: &str = "-Cno-prepopulate-passes";
+
 /// The unstable options that only LLVM's back end would see.
 const REFUSED: [&str; 7] = [
     "-Zcodegen-backend",
@@ -109,13 +123,32 @@ impl Options {
             || self.all("--print").any(|what| {
                 !what.starts_with("link-args") && !what.starts_with("native-static-libs")
             });
-        // Cargo asks for this library as bitcode, since it will be optimised with the program.
-        let is_for_later = self.is_on("-Clinker-plugin-lto") && !self.is_final();
+
         ["link", "obj", "asm"]
             .iter()
             .any(|kind| self.emits(kind).is_some())
             && !is_question
-            && !is_for_later
+    }
+
+    /// Whether Cargo asks for a library as bitcode, since it will be optimised with the program.
+    pub fn is_for_later(&self) -> bool {
+        self.is_on("-Clinker-plugin-lto") && !self.is_final()
+    }
+
+    /// Whether rcc's optimiser could take the place of LLVM's.
+    pub fn may_skip_llvm_passes(&self) -> bool {
+        let mut needing = INSTRUMENTATION.iter().chain(&WITH_LLVM_PASSES);
+        self.level() != "0"
+            && !needing.any(|name| self.is_on(name))
+            && !self
+                .for_llvm()
+                .any(|it| llvm_options::is_for_optimizer(it.as_ref()))
+            && self.emits("llvm-ir").or(self.emits("llvm-bc")).is_none()
+    }
+
+    /// The option that leaves the work to rcc's optimiser, if that is to do it.
+    pub fn without_llvm_passes(&self) -> Option<&'static str> {
+        (own_optimizer::is_wanted() && self.may_skip_llvm_passes()).then_some(NO_LLVM_PASSES)
     }
 
     fn crate_types(&self) -> impl Iterator<Item = &str> {
@@ -153,6 +186,10 @@ impl Options {
             .into_iter()
             .filter(|kind| kind.1 && self.emits("link").is_some())
             .map(|kind| kind.0)
+    }
+
+    fn for_llvm(&self) -> impl Iterator<Item = &str> {
+        self.all("-Cllvm-args").flat_map(str::split_whitespace)
     }
 
     fn level(&self) -> &str {
@@ -234,8 +271,11 @@ impl Options {
         .map(OsString::from)
         .into();
         words.extend((self.level() == "0").then(|| "-O0".into()));
-        let for_llvm = self.all("-Cllvm-args").flat_map(str::split_whitespace);
-        for option in for_llvm.filter(|option| !llvm_options::is_harmless(option.as_ref())) {
+        words.extend(self.without_llvm_passes().map(|_| "-optimize-ir".into()));
+        for option in self
+            .for_llvm()
+            .filter(|option| !llvm_options::is_harmless(option.as_ref()))
+        {
             llvm_options::settings(vec![option.into()])
                 .map_err(|_| format!("rcc cannot honour -Cllvm-args={option}"))?;
             words.push(option.into());
@@ -243,23 +283,25 @@ impl Options {
         Ok(words)
     }
 
-    /// The options that make rustc write fully optimised bitcode in the place of each object.
+    /// The options that make rustc write bitcode in the place of each object: fully optimised, unless
+    /// rcc is to optimise it.
     ///
     /// With `-Clinker-plugin-lto` alone, rustc would leave the late passes, and inlining between a
     /// crate's parts, to the linker. So LLVM's whole pipeline replaces rustc's. It must not run
     /// after rustc's, or a profile's counters would be added twice.
     pub fn for_bitcode(&self) -> Vec<String> {
         let mut options = vec!["-Clinker-plugin-lto".to_owned()];
+        options.extend(self.without_llvm_passes().map(String::from));
         if self.is_on("-Clto") {
             options.extend((self.get("-Clto") == Some("thin")).then(|| "-Clto=fat".into()));
         } else if self.level() != "0" {
             if INSTRUMENTATION.iter().any(|name| self.is_on(name)) {
                 // rustc's pipeline must stay, so only the late passes are added.
                 options.push(format!("-Cpasses=thinlto<O{}>", self.level()));
-            } else {
+            } else if self.without_llvm_passes().is_none() {
                 options.extend([
                     format!("-Cpasses=default<O{}>", self.level()),
-                    "-Cno-prepopulate-passes".into(),
+                    NO_LLVM_PASSES.into(),
                 ]);
             }
             if self

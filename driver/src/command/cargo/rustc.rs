@@ -20,7 +20,7 @@ use super::options::{Options, SplitDebugInfo};
 use super::{INNER_WRAPPER, is_rcc, llvm};
 use crate::command::fallback::{self, Fault};
 use crate::command::report::{self, Failure, Outcome};
-use crate::command::{files, process};
+use crate::command::{files, own_optimizer, process};
 use crate::threads::Threads;
 
 /// Cargo sets this variable for build scripts, whose calls of rustc are probes.
@@ -61,10 +61,11 @@ pub fn wrap(words: &[OsString]) -> Outcome {
         )?);
     }
     let is_probe = env::var_os(IN_BUILD_SCRIPT).is_some() && options.get("-Cmetadata").is_none();
-    if !options.makes_code() || is_probe {
+    let names = options.get("--out-dir").zip(options.get("--crate-name"));
+    if !options.makes_code() || is_probe || options.is_for_later() && names.is_none() {
         return process::replace(&mut plain(words)).map(drop);
     }
-    let Some((folder, name)) = options.get("--out-dir").zip(options.get("--crate-name")) else {
+    let Some((folder, name)) = names else {
         let refusal = "rcc needs --crate-name and --out-dir, as Cargo gives them".into();
         return fallback::attempt("this call of rustc", refusal, || {
             process::run(&mut plain(words))
@@ -101,6 +102,18 @@ impl Crate<'_> {
     }
 
     fn build(&self) -> Outcome {
+        if self.options.is_for_later() {
+            process::run(plain(self.words).args(self.options.without_llvm_passes()))?;
+        } else {
+            self.compile()?;
+        }
+        match self.options.may_skip_llvm_passes() {
+            true => self.depend_on(own_optimizer::VARIABLE),
+            false => Ok(()),
+        }
+    }
+
+    fn compile(&self) -> Outcome {
         let back_end = match self.back_end() {
             Ok(back_end) => back_end,
             Err(refusal) => return self.fall_back(refusal, || process::run(&mut self.with_llvm())),
@@ -117,7 +130,7 @@ impl Crate<'_> {
                     format_args!("part of the crate '{}'", self.name),
                     &refusal,
                 ));
-                self.depend_on_fallback_variable()
+                self.depend_on(fallback::VARIABLE)
             }
             Err(Fault::Failed(failure)) => Err(failure),
             Err(Fault::Refused(refusal)) => {
@@ -306,12 +319,11 @@ impl Crate<'_> {
 
     fn fall_back(&self, refusal: Failure, llvm: impl FnOnce() -> Outcome) -> Outcome {
         fallback::attempt(format_args!("the crate '{}'", self.name), refusal, llvm)?;
-        self.depend_on_fallback_variable()
+        self.depend_on(fallback::VARIABLE)
     }
 
-    /// Tells Cargo, as rustc does for `env!`, to compile the crate again when `RCC_FALLBACK`
-    /// changes.
-    fn depend_on_fallback_variable(&self) -> Outcome {
+    /// Tells Cargo, as rustc does for `env!`, to compile the crate again when a variable changes.
+    fn depend_on(&self, variable: &str) -> Outcome {
         let path = self
             .options
             .emits("dep-info")
@@ -320,10 +332,10 @@ impl Crate<'_> {
         let Ok(mut text) = fs::read(&path) else {
             return Ok(());
         };
-        let value = env::var(fallback::VARIABLE)
+        let value = env::var(variable)
             .map(|value| format!("={value}"))
             .unwrap_or_default();
-        text.extend(format!("\n# env-dep:{}{value}\n", fallback::VARIABLE).bytes());
+        text.extend(format!("\n# env-dep:{variable}{value}\n").bytes());
         Ok(files::write(Some(&path), &text)?)
     }
 }

@@ -5,10 +5,11 @@ use std::path::Path;
 
 use super::diagnostics::{self, Severity};
 use super::job::Job;
-use super::options::Request;
+use super::options::{self, Request};
 use super::{Launcher, assembler, is_replaceable};
 use crate::command::fallback::{self, Fault};
 use crate::command::files::{self, Input};
+use crate::command::own_optimizer;
 use crate::command::process::{Held, joined};
 use crate::command::report::{self, Failure, Outcome};
 use crate::command::temporary::Temporary;
@@ -50,7 +51,8 @@ pub fn run(launcher: &Launcher, job: &Job, request: &Request) -> Result<(), Faul
         .filter(|_| names_side_file)
         .and_then(ir_beside)
         .unwrap_or_else(|| ir_in_folder(launcher));
-    let front_end = job.writing_ir(ir.path()).hold()?;
+    let is_raw = request.settings.optimize_ir;
+    let front_end = job.writing_ir(ir.path(), is_raw).hold()?;
     finish(launcher, job, request, ir, front_end)
 }
 
@@ -68,6 +70,9 @@ pub fn finish(
     }
     let module =
         take_module(ir).ok_or_else(|| Fault::Refused("the front end wrote no bitcode".into()))?;
+    if request.settings.optimize_ir && own_optimizer::is_not_enough_for(&module) {
+        return run(launcher, job, &options::after_llvm_passes(job)?);
+    }
     let mut log = Log::default();
     let back_end = compile::Job::new(&request.settings, launcher.threads);
     let compiled = compile::Job {
@@ -161,7 +166,7 @@ fn located_remarks(launcher: &Launcher, job: &Job, settings: &Settings) -> Optio
     let ir = ir_in_folder(launcher);
     LINE_TABLES
         .into_iter()
-        .fold(job.writing_ir(ir.path()), Job::with)
+        .fold(job.writing_ir(ir.path(), settings.optimize_ir), Job::with)
         .hold()
         .ok()?;
     let mut log = Log::default();

@@ -15,6 +15,7 @@ use crate::command::{assemble, files, response};
 
 /// The action that makes the front end write the IR that it would have given its code generator.
 pub const WRITE_IR: &str = "-emit-llvm-bc";
+pub const NO_LLVM_PASSES: &str = "-disable-llvm-passes";
 const ACTIONS_WITH_CODE: &str = "-emit-obj -S";
 const ACTIONS_WITH_IR: &str = "-emit-llvm -emit-llvm-bc";
 /// The actions that `-Xclang` can put after the driver's own action, which they then replace.
@@ -268,9 +269,13 @@ impl Job {
         self
     }
 
-    /// The same job, except that it stops before the code generator.
-    pub fn writing_ir(&self, file: &Path) -> Self {
+    /// The same job, except that it stops before the code generator, or if `is_raw` before the
+    /// optimiser.
+    pub fn writing_ir(&self, file: &Path, is_raw: bool) -> Self {
         let mut job = self.clone().with_output(file);
+        if is_raw {
+            job = job.with(NO_LLVM_PASSES);
+        }
         let action = self.action().unwrap_or_default();
         if let Some(word) = job.arguments.iter_mut().rfind(|word| *word == action) {
             *word = WRITE_IR.into();

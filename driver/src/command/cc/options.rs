@@ -14,7 +14,7 @@ use super::job::{Job, JobOption};
 use crate::command::normalize::is_listed;
 use crate::command::process::joined;
 use crate::command::report::{Failure, Outcome};
-use crate::command::{assemble, llvm_options};
+use crate::command::{assemble, llvm_options, own_optimizer};
 use crate::settings::{FileType, Settings};
 use crate::targets;
 
@@ -148,6 +148,26 @@ const TABLE: &[(&str, Meaning)] = &[
     ("-working-directory", Refused),
 ];
 
+/// How the options start, of the driver or of a job, whose work is done among LLVM's passes.
+const WITH_LLVM_PASSES: &str = "--coverage -Rpass -coverage- -fcs-profile -fdebug-info-for-profiling \
+    -fembed-bitcode -fexperimental-sanitize -ffat-lto-objects -finstrument-function -fmemory-profile -fpass-plugin \
+    -fprofile- -fpseudo-probe -fsanitize= -fsanitize-coverage -fsave-optimization-record -ftest-coverage -opt-record-";
+
+/// Whether rcc's optimiser takes the place of LLVM's, in a call or a job with these words.
+pub fn skips_llvm_passes(words: &[OsString]) -> bool {
+    let starts =
+        |word: &OsString, start: &str| word.as_encoded_bytes().starts_with(start.as_bytes());
+    let needs_them = |word| WITH_LLVM_PASSES.split(' ').any(|start| starts(word, start));
+    let level = words.iter().rfind(|word| starts(word, "-O"));
+    let steers_them =
+        |[name, value]: &[OsString; 2]| name == "-mllvm" && llvm_options::is_for_optimizer(value);
+    // flang has no way to leave its passes out.
+    own_optimizer::is_wanted()
+        && level.is_some_and(|level| level != "-O0")
+        && !words.iter().any(|word| word == "-fc1" || needs_them(word))
+        && !words.array_windows().any(steers_them)
+}
+
 /// What a job of the compiler asks of rcc.
 pub struct Request {
     pub settings: Settings,
@@ -218,6 +238,13 @@ fn features(job: &Job) -> String {
 }
 
 pub fn for_compiler(job: &Job) -> Outcome<Request> {
+    let mut request = after_llvm_passes(job)?;
+    request.settings.optimize_ir = skips_llvm_passes(job.arguments());
+    Ok(request)
+}
+
+/// The request for the IR that LLVM's optimiser leaves.
+pub fn after_llvm_passes(job: &Job) -> Outcome<Request> {
     let triple = triple(job)?;
     let mut for_llc = Vec::new();
     let mut needs_assembler = false;

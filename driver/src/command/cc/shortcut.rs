@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 use super::call::{self, Call, JobList};
 use super::compile;
-use super::job::{self, Job, Kind, WRITE_IR};
+use super::job::{self, Job, Kind, NO_LLVM_PASSES, WRITE_IR};
 use super::{Launcher, options, remove_output};
 use crate::command::fallback::{self, Fault};
 use crate::command::normalize::is_listed;
@@ -40,11 +40,21 @@ const NAMING_OUTPUT: &str = "-o -object-file-name";
 pub fn attempt(launcher: &Launcher) -> Option<Outcome> {
     let output = likely_object(launcher.call)?;
     let ir = compile::ir_beside(&output)?;
-    let (job, front_end) = match launcher.call.is_bare_driver() {
-        true => run_with_log(launcher, &output, ir.path())?,
-        false => ask_and_run(launcher, &output, ir.path())?,
+    let mut call = launcher.call.clone();
+    let is_raw = options::skips_llvm_passes(&call.expanded);
+    if is_raw {
+        call.arguments
+            .extend(["-Xclang", NO_LLVM_PASSES].map(OsString::from));
+    }
+    let (mut job, front_end) = match call.is_bare_driver() {
+        true => run_with_log(&call, launcher.folder, &output, ir.path())?,
+        false => ask_and_run(&call, launcher.folder, &output, ir.path())?,
     };
-    if mentions_file(&front_end, ir.path()) {
+    if is_raw {
+        job = job.without(NO_LLVM_PASSES);
+    }
+    if mentions_file(&front_end, ir.path()) || is_raw != options::skips_llvm_passes(job.arguments())
+    {
         return None;
     }
     let job = job.with_output(&output);
@@ -65,17 +75,17 @@ pub fn attempt(launcher: &Launcher) -> Option<Outcome> {
     Some(outcome.inspect_err(|_| remove_output(&job)))
 }
 
-fn run_with_log(launcher: &Launcher, output: &Path, ir: &Path) -> Option<(Job, Held)> {
-    let log = launcher.folder.join("jobs");
-    let mut command = redirected(launcher.call, OVERRIDE_ACTION, output, ir).command();
+fn run_with_log(call: &Call, folder: &Path, output: &Path, ir: &Path) -> Option<(Job, Held)> {
+    let log = folder.join("jobs");
+    let mut command = redirected(call, OVERRIDE_ACTION, output, ir).command();
     let front_end =
         process::hold(command.env(call::LOG_SWITCH, "1").env(call::LOG_FILE, &log)).ok()?;
     let (jobs, _) = job::parse(&fs::read(&log).ok()?);
     Some((expected_job(jobs, ir)?, front_end))
 }
 
-fn ask_and_run(launcher: &Launcher, output: &Path, ir: &Path) -> Option<(Job, Held)> {
-    let listed = redirected(launcher.call, OVERRIDE_ACTION, output, ir).list_jobs(launcher.folder);
+fn ask_and_run(call: &Call, folder: &Path, output: &Path, ir: &Path) -> Option<(Job, Held)> {
+    let listed = redirected(call, OVERRIDE_ACTION, output, ir).list_jobs(folder);
     let Ok(JobList::Jobs { jobs, .. }) = listed else {
         return None;
     };
@@ -83,8 +93,7 @@ fn ask_and_run(launcher: &Launcher, output: &Path, ir: &Path) -> Option<(Job, He
     // ccache and distcc use the same arguments to preprocess, where an overriding action would give
     // them bitcode.
     let front_end =
-        process::hold(&mut redirected(launcher.call, &["-emit-llvm"], output, ir).command())
-            .ok()?;
+        process::hold(&mut redirected(call, &["-emit-llvm"], output, ir).command()).ok()?;
     Some((job, front_end))
 }
 

@@ -4,17 +4,24 @@
 //! bottom-up. A function may inline exactly those that precede it in that order, and waits for one
 //! that another thread still has. So the result does not depend on the number of threads.
 
+mod bisection;
 mod graph;
+mod outcome;
+mod view;
 
+use std::collections::HashSet;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use rcc_codegen::{Compiler, Context, Error, Options, Program, Round, Summary};
-use rcc_ir::{
-    Attributes, Function, IndexVec, Initializer, Inlining, Linkage, Module, SymbolId, SymbolKind,
-};
+use rcc_codegen::inspect::Step;
+use rcc_codegen::{Compiler, Context, Error, Options, Plan, Round, Summary, Usage};
+use rcc_ir::{Function, IndexVec, Initializer, Inlining, Linkage, SymbolId, SymbolKind};
 use rcc_reader::{Definition, Reader, Scratch};
 
+use self::bisection::Bisection;
 use self::graph::References;
+pub use self::outcome::Optimized;
+use self::outcome::Outcome;
+use self::view::View;
 use super::workers::BYTES_PER_THREAD;
 use super::{Job, Log};
 use crate::diagnostics::{Diagnostic, name_in};
@@ -25,9 +32,6 @@ use crate::{events, panics};
 /// Loads from a larger constant are not folded, so that its bytes need not be kept.
 const MAX_KEPT_BYTES: usize = 1 << 20;
 
-/// The optimised body of each function that the module still defines.
-pub type Functions = IndexVec<SymbolId, Option<Box<Function>>>;
-
 /// What has been made of one definition so far.
 #[derive(Default)]
 struct Entry {
@@ -36,6 +40,10 @@ struct Entry {
     /// Its place in the bottom-up order.
     rank: Option<usize>,
     has_one_use: bool,
+    /// It is absent if anything but calls or plain loads refers to the symbol.
+    usage: Option<Usage>,
+    /// The calls and loads of internal symbols that the function has, until they are summed up.
+    usages: Vec<(SymbolId, Usage)>,
     summary: OnceLock<Box<Summary>>,
 }
 
@@ -46,6 +54,8 @@ struct Optimization<'a> {
     configurations: &'a Configurations,
     entries: IndexVec<SymbolId, Entry>,
     references: References,
+    short_names: OnceLock<HashSet<Box<[u8]>>>,
+    bisection: Option<Bisection>,
 }
 
 #[derive(Default)]
@@ -61,62 +71,31 @@ struct Worker {
 struct Product {
     contents: Option<Initializer>,
     references: Vec<SymbolId>,
+    usages: Vec<(SymbolId, Usage)>,
+    history: Vec<Step>,
 }
-
-/// Gives the new bodies, and for each symbol whether anything still needs it.
 pub fn run(
     job: Job,
     reader: &Reader,
     options: &Options,
     configurations: &Configurations,
     log: &mut Log,
-) -> Result<(Functions, IndexVec<SymbolId, u32>), Vec<Diagnostic>> {
-    let module = reader.module();
-    let symbols = || module.symbols.indices();
+) -> Result<Outcome, Vec<Diagnostic>> {
+    let symbols = &reader.module().symbols;
     let mut work = Optimization {
         job,
         reader,
         options,
         configurations,
-        entries: Vec::from_iter(symbols().map(|_| Entry::default())).into(),
-        references: vec![Vec::new(); module.symbols.len()].into(),
+        entries: Vec::from_iter(symbols.indices().map(|_| Entry::default())).into(),
+        references: vec![Vec::new(); symbols.len()].into(),
+        short_names: OnceLock::new(),
+        bisection: job.settings.opt_bisect_limit.map(Bisection::new),
     };
-    let all = reader.definitions().iter().chain(reader.foreign_copies());
-    let is_function = |it: &Definition| module.symbols[it.symbol].kind == SymbolKind::Function;
-    let (functions, variables): (Vec<_>, Vec<_>) = all.copied().partition(is_function);
-    work.share(&variables, log, Optimization::read_variable)?;
-    work.share(&functions, log, Optimization::read_function)?;
-    let mut order = work.order(functions);
-    work.share(&order, log, Optimization::optimize)?;
-    // What another object defines needs nothing here.
-    for copy in reader.foreign_copies() {
-        work.references[copy.symbol].clear();
-    }
-    let uses = graph::count_uses(module, &work.references);
-    order.retain(|it| uses[it.symbol] > 0 && module.symbols[it.symbol].is_defined);
-    work.share(&order, log, Optimization::finish)?;
-    let bodies = work.entries.raw.iter().zip(&uses.raw);
-    let functions = bodies.map(|(entry, &uses)| entry.take_function().filter(|_| uses > 0));
-    Ok((Vec::from_iter(functions).into(), uses))
-}
-
-/// Turns the definitions that nothing needs into declarations, of which no trace is written.
-pub fn drop_unused(module: &mut Module, uses: &IndexVec<SymbolId, u32>) {
-    let is_dropped = |symbol: &rcc_ir::Symbol, id| symbol.is_defined && uses[id] == 0;
-    let is_gone = |id| is_dropped(&module.symbols[id], id);
-    let owner = |id| match module.symbols[id].kind {
-        SymbolKind::Label { function } => function,
-        _ => id,
-    };
-    let gone = Vec::from_iter(module.symbols.indices().filter(|&id| is_gone(owner(id))));
-    (module.call_counts).retain(|it| !is_gone(it.caller) && !is_gone(it.callee));
-    for id in gone {
-        let symbol = &mut module.symbols[id];
-        symbol.is_defined = false;
-        symbol.linkage = Linkage::External;
-        symbol.visibility = Default::default();
-        symbol.comdat = None;
-    }
+    let outcome = work.run_rounds(log);
+    log.printed
+        .extend(work.bisection.as_ref().map(Bisection::report));
+    outcome
 }
 
 impl Entry {
@@ -133,6 +112,35 @@ impl Entry {
 }
 
 impl Optimization<'_> {
+    fn run_rounds(&mut self, log: &mut Log) -> Result<Outcome, Vec<Diagnostic>> {
+        let (reader, module) = (self.reader, self.reader.module());
+        let all = reader.definitions().iter().chain(reader.foreign_copies());
+        let is_function = |it: &Definition| module.symbols[it.symbol].kind == SymbolKind::Function;
+        let (mut functions, variables): (Vec<_>, Vec<_>) = all.copied().partition(is_function);
+        self.share(&variables, log, Self::read_variable)?;
+        self.share(&functions, log, Self::read_function)?;
+
+        let uses = graph::count_uses(module, &self.references);
+        functions.retain(|it| uses[it.symbol] > 0);
+        self.sum_up_usages(&functions, &uses);
+        self.order(&mut functions, &uses);
+        self.share(&functions, log, Self::optimize)?;
+
+        // What another object defines needs nothing here.
+        for copy in reader.foreign_copies() {
+            self.references[copy.symbol].clear();
+        }
+        let uses = graph::count_uses(module, &self.references);
+        functions.retain(|it| uses[it.symbol] > 0 && module.symbols[it.symbol].is_defined);
+        self.share(&functions, log, Self::finish)?;
+        let bodies = self.entries.raw.iter().zip(&uses.raw);
+        let functions = bodies.map(|(entry, &uses)| entry.take_function().filter(|_| uses > 0));
+        Ok(Outcome {
+            functions: Vec::from_iter(functions).into(),
+            uses,
+        })
+    }
+
     /// Runs `step` on each definition, and takes in the results in source order.
     fn share(
         &mut self,
@@ -141,7 +149,10 @@ impl Optimization<'_> {
         step: fn(&Self, &mut Worker, &Definition) -> Result<Product, Diagnostic>,
     ) -> Result<(), Vec<Diagnostic>> {
         let module = self.reader.module();
-        let useful = definitions.iter().map(|it| it.length).sum::<usize>() / BYTES_PER_THREAD;
+        let useful = match self.bisection {
+            Some(_) => 1,
+            None => definitions.iter().map(|it| it.length).sum::<usize>() / BYTES_PER_THREAD,
+        };
         let workers =
             (self.job.threads).share(definitions, useful, |worker: &mut Worker, &definition| {
                 let result =
@@ -173,7 +184,9 @@ impl Optimization<'_> {
             match result {
                 Ok(product) => {
                     self.entries[symbol].contents = product.contents;
+                    self.entries[symbol].usages = product.usages;
                     self.references[symbol] = product.references;
+                    log.history.steps.extend(product.history);
                 }
                 Err(error) => errors.push(error),
             }
@@ -198,10 +211,13 @@ impl Optimization<'_> {
             .reader
             .read_initializer(definition, &mut worker.scratch);
         let data = data.map_err(Diagnostic::from_reader)?;
-        let is_known = symbol.is_constant && module.has_final_definition(symbol);
+        // Code may reach a variable through the bounds of its section.
+        let may_be_fixed = symbol.is_constant || symbol.is_discardable && symbol.section.is_none();
+        let is_known = may_be_fixed && module.has_final_definition(symbol);
         Ok(Product {
             references: graph::mentioned_in_data(&data).collect(),
             contents: (is_known && data.bytes.len() <= MAX_KEPT_BYTES).then_some(data),
+            ..Product::default()
         })
     }
 
@@ -259,10 +275,10 @@ impl Optimization<'_> {
         let (target, attributes) = self
             .configurations
             .get(module.symbols[definition.symbol].attributes);
-        let view = View {
-            work: self,
-            rank: entry.rank,
-        };
+        let view = View::new(self, definition.symbol);
+        let (plan, plain) = (&self.job.settings.plan, Plan::default());
+        let is_hidden =
+            plan.records_history && !plan.shows(&module.symbols[definition.symbol].name);
         let context = Context {
             module,
             options: self.options,
@@ -274,7 +290,7 @@ impl Optimization<'_> {
         let outcome = (worker.compiler).optimize(
             &mut worker.function,
             round,
-            &self.job.settings.plan,
+            if is_hidden { &plain } else { plan },
             &context,
         );
         for (pass, time) in worker.compiler.take_times() {
@@ -285,14 +301,29 @@ impl Optimization<'_> {
         Ok(Product {
             contents: None,
             references: graph::mentioned_in_code(&worker.function),
+            usages: match round {
+                Round::Alone => Usage::within(&worker.function, module),
+                _ => Vec::new(),
+            },
+            history: worker.compiler.take_history().steps,
         })
     }
 
-    /// Ranks the functions that are needed, and returns them in that order.
-    fn order(&mut self, mut functions: Vec<Definition>) -> Vec<Definition> {
+    /// Gives a usage to each symbol that the needed `functions` only call, or only load.
+    fn sum_up_usages(&mut self, functions: &[Definition], uses: &IndexVec<SymbolId, u32>) {
+        for function in functions {
+            for (id, usage) in std::mem::take(&mut self.entries[function.symbol].usages) {
+                self.entries[id].usage.get_or_insert_default().add(usage);
+            }
+        }
+        for (entry, &uses) in self.entries.raw.iter_mut().zip(&uses.raw) {
+            entry.usage.take_if(|usage| usage.count() != uses);
+        }
+    }
+
+    /// Ranks the functions, and puts them in that order.
+    fn order(&mut self, functions: &mut [Definition], uses: &IndexVec<SymbolId, u32>) {
         let module = self.reader.module();
-        let uses = graph::count_uses(module, &self.references);
-        functions.retain(|it| uses[it.symbol] > 0);
         // A cycle is entered at a function that need not be inlined, which then comes last.
         let mut symbols = Vec::from_iter(functions.iter().map(|it| it.symbol));
         symbols.sort_by_key(|&id| {
@@ -310,38 +341,5 @@ impl Optimization<'_> {
             self.entries[id].has_one_use = is_local && uses[id] == 1;
         }
         functions.sort_unstable_by_key(|it| self.entries[it.symbol].rank);
-        functions
-    }
-}
-
-/// The module as one function may see it.
-struct View<'a> {
-    work: &'a Optimization<'a>,
-    rank: Option<usize>,
-}
-
-impl Program for View<'_> {
-    fn module(&self) -> &Module {
-        self.work.reader.module()
-    }
-
-    fn attributes(&self, function: SymbolId) -> &Attributes {
-        self.work
-            .configurations
-            .get(self.module().symbols[function].attributes)
-            .1
-    }
-
-    fn contents(&self, variable: SymbolId) -> Option<&Initializer> {
-        self.work.entries[variable].contents.as_ref()
-    }
-
-    fn summary(&self, function: SymbolId) -> Option<&Summary> {
-        let entry = &self.work.entries[function];
-        (entry.rank? < self.rank?).then(|| &**entry.summary.wait())
-    }
-
-    fn has_one_use(&self, function: SymbolId) -> bool {
-        self.work.entries[function].has_one_use
     }
 }

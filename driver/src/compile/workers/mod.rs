@@ -164,6 +164,14 @@ impl<'a> Work<'a> {
                 Err(error) => errors.push(error),
             }
         }
+        let constants = self
+            .translation
+            .optimized
+            .iter()
+            .flat_map(|it| &it.constants);
+        products
+            .bodies
+            .extend(constants.map(|(id, contents)| (*id, Body::Variable(contents.clone()))));
         // A fault in shared metadata is found by every function that uses it.
         errors.sort_by_key(|error| error.offset);
         errors.dedup();
@@ -205,7 +213,8 @@ impl Findings {
         log.printed += &self.text;
         log.graphs.extend(self.graph);
         if !self.history.steps.is_empty() {
-            log.history = self.history;
+            let earlier = std::mem::replace(&mut log.history, self.history).steps;
+            log.history.steps.splice(..0, earlier);
         }
     }
 }

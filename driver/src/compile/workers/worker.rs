@@ -122,7 +122,7 @@ impl<'a> Worker<'a> {
         if let Some(optimized) = work
             .translation
             .optimized
-            .and_then(|all| all[definition.symbol].as_ref())
+            .and_then(|all| all.functions[definition.symbol].as_ref())
         {
             function.clone_from(optimized);
         } else {

@@ -29,6 +29,7 @@ mod calls;
 mod control;
 mod idioms;
 mod memory;
+mod procedures;
 mod types;
 mod vector;
 mod vendor;
@@ -156,7 +157,9 @@ pub fn module(
         .iter()
         .map(|spec| spec.text(inputs, assembly_target))
         .collect();
-    functions + "declare void @throw_if(i1 zeroext)\ndeclare i32 @__gcc_personality_v0(...)\n"
+    functions
+        + "declare void @throw_if(i1 zeroext)\ndeclare i32 @__gcc_personality_v0(...)\n"
+        + procedures::METADATA
 }
 
 /// Gives every function the attributes of one that uses no vector of more than 256 bits.
@@ -239,6 +242,9 @@ impl Generator {
     }
 
     fn step(&mut self) {
+        if self.is_everyday && !self.is_in_region && self.one_in(12) {
+            return self.call_procedures();
+        }
         let latest = self.available.last().map(|(value, _)| value.ty);
         let ty = latest
             .filter(|_| !self.one_in(3))

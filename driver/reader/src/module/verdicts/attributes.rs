@@ -1,6 +1,8 @@
 //! Says for each attribute whether rcc honours, ignores or refuses it.
 
-use rcc_ir::{Extension, FloatUse, FramePointer, Inlining, Passing, StackProbe, StackProtection};
+use rcc_ir::{
+    Extension, Flags, FloatUse, FramePointer, Inlining, Passing, StackProbe, StackProtection,
+};
 
 use super::Verdict::{self, Harmless, Honoured, Refused, RefusedInBody, Unknown};
 use crate::module::attributes::{CallFlags, FunctionAttributes, MEMORY_WRITES, stack_probe};
@@ -41,12 +43,13 @@ pub fn function_keyword(name: &[u8]) -> Verdict<KeywordAction> {
         b"sspreq" => Honoured(|all, _| all.protect(StackProtection::All)),
         b"strictfp" => Honoured(|all, _| all.kept.has_strict_floats = true),
         b"uwtable" => Honoured(|all, _| all.kept.wants_unwind_table = true),
+        b"willreturn" => Honoured(|all, _| all.at_call.flags |= CallFlags::ALWAYS_RETURNS),
 
         // These state facts that rcc does not use, or allow optimisations that it does not make.
         b"allockind" | b"allocsize" | b"argmemonly" | b"builtin" | b"inaccessiblememonly"
         | b"inaccessiblemem_or_argmemonly" | b"mustprogress" | b"nocallback" | b"nocreateundeforpoison"
         | b"nodivergencesource" | b"nofree" | b"norecurse" | b"noreturn" | b"nosync"
-        | b"speculatable" | b"vscale_range" | b"willreturn" | b"writeonly" => Harmless,
+        | b"speculatable" | b"vscale_range" | b"writeonly" => Harmless,
         // These steer passes over the IR, which have run already.
         b"coro_elide_safe" | b"coro_only_destroy_when_complete" | b"optdebug" | b"optforfuzzing" => Harmless,
         // Sanitizers and profilers have put their code into the IR already.
@@ -249,11 +252,17 @@ pub fn parameter_keyword(name: &[u8]) -> Verdict<ParameterAction> {
         b"swiftself" => set_field!(passing = Passing::Context),
         b"zeroext" => set_field!(extension = Extension::Zero),
 
+        // Only the optimiser uses these.
+        b"dereferenceable" => Honoured(|all, bytes| all.make_readable(bytes)),
+        b"noalias" => Honoured(|all, _| all.promise(Flags::UNALIASED)),
+        b"nonnull" => Honoured(|all, _| all.promise(Flags::NON_ZERO)),
+        b"noundef" => Honoured(|all, _| all.promise(Flags::DEFINED)),
+        b"readonly" => Honoured(|all, _| all.promise(Flags::READ_ONLY)),
+
         // These state facts that rcc does not use.
-        b"allocalign" | b"allocptr" | b"captures" | b"dead_on_return" | b"dead_on_unwind" | b"dereferenceable"
-        | b"dereferenceable_or_null" | b"immarg" | b"initializes" | b"noalias" | b"nocapture" | b"nofpclass" | b"nofree"
-        | b"nonnull" | b"noundef" | b"range" | b"readnone" | b"readonly" | b"returned" | b"writable"
-        | b"writeonly" => Harmless,
+        b"allocalign" | b"allocptr" | b"captures" | b"dead_on_return" | b"dead_on_unwind" | b"dereferenceable_or_null"
+        | b"immarg" | b"initializes" | b"nocapture" | b"nofpclass" | b"nofree" | b"range" | b"readnone" | b"returned"
+        | b"writable" | b"writeonly" => Harmless,
         // Such a value is passed as a plain one is.
         b"byref" | b"noext" => Harmless,
 

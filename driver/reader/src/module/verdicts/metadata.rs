@@ -13,6 +13,7 @@ pub enum Attachment {
     Associated,
     Debug,
     Exclude,
+    Hint(Hint),
     Invariant,
     Profile,
     SectionPrefix,
@@ -21,6 +22,26 @@ pub enum Attachment {
     /// From `!func_sanitize`.
     TypeSignature,
     Unpredictable,
+}
+
+/// The kinds that only the optimiser uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hint {
+    /// From `!tbaa`.
+    AccessType,
+    Defined,
+    /// From `!noalias`.
+    ExcludedScopes,
+    Loop,
+    NonZero,
+    Scopes,
+}
+
+impl Attachment {
+    #[inline]
+    pub fn is_wanted(&self, keeps_hints: bool) -> bool {
+        keeps_hints || !matches!(self, Self::Hint(_))
+    }
 }
 
 /// The named metadata that is honoured.
@@ -78,16 +99,22 @@ pub fn attachment(name: &[u8]) -> Verdict<Attachment> {
         b"section_prefix" => Honoured(Attachment::SectionPrefix),
         b"unpredictable" => Honoured(Attachment::Unpredictable),
 
+        b"alias.scope" => Honoured(Attachment::Hint(Hint::Scopes)),
+        b"llvm.loop" => Honoured(Attachment::Hint(Hint::Loop)),
+        b"noalias" => Honoured(Attachment::Hint(Hint::ExcludedScopes)),
+        b"nonnull" => Honoured(Attachment::Hint(Hint::NonZero)),
+        b"noundef" => Honoured(Attachment::Hint(Hint::Defined)),
+        b"tbaa" => Honoured(Attachment::Hint(Hint::AccessType)),
+
         // These state facts that rcc does not use, or allow optimisations that it does not make.
-        b"alias.scope" | b"align" | b"callback" | b"callees" | b"captures" | b"dereferenceable"
-        | b"dereferenceable_or_null" | b"fpmath" | b"invariant.group" | b"irr_loop" | b"llvm.access.group"
-        | b"llvm.mem.parallel_loop_access" | b"make.implicit" | b"mmra" | b"noalias" | b"noalias.addrspace" | b"nofree"
-        | b"nonnull" | b"noundef" | b"range" | b"tbaa" | b"tbaa.struct" => Harmless,
+        b"align" | b"callback" | b"callees" | b"captures" | b"dereferenceable" | b"dereferenceable_or_null" | b"fpmath"
+        | b"invariant.group" | b"irr_loop" | b"llvm.access.group" | b"llvm.mem.parallel_loop_access" | b"make.implicit"
+        | b"mmra" | b"noalias.addrspace" | b"nofree" | b"range" | b"tbaa.struct" => Harmless,
         // This is a hint for the cache, which a code generator may ignore.
         b"nontemporal" => Harmless,
         // These steer passes over the IR, which have run already, or are their notes.
         b"alloc_token" | b"annotation" | b"callee_type" | b"callsite" | b"coro.outside.frame" | b"guid"
-        | b"llvm.loop" | b"llvm.preserve.access.index" | b"memprof" | b"nosanitize" | b"PGOFuncName" | b"PGOName"
+        | b"llvm.preserve.access.index" | b"memprof" | b"nosanitize" | b"PGOFuncName" | b"PGOName"
         | b"thinlto_src_file" | b"thinlto_src_module" | b"type" | b"vcall_visibility" => Harmless,
         // These are the notes of clang, Julia and Enzyme.
         b"clang.arc.copy_on_escape" | b"clang.arc.no_objc_arc_exceptions" | b"clang.decl.ptr"

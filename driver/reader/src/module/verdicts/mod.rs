@@ -12,7 +12,7 @@ mod metadata;
 
 pub use attributes::{function_keyword, function_string, parameter_keyword, parameter_string};
 pub use flags::module_flag;
-pub use metadata::Attachment;
+pub use metadata::{Attachment, Hint};
 pub use metadata::{NamedList, attachment, named_metadata};
 
 pub enum Verdict<Action> {

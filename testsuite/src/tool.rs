@@ -50,7 +50,7 @@ impl Tool {
         let mut command = Command::new(program);
         // A fallback to LLVM would hide a failure of rcc.
         command.stdin(Stdio::null()).env("RCC_FALLBACK", "0");
-        command.env_remove("RCC_OPTIMIZE_IR");
+
         Self { command }
     }
 

@@ -28,6 +28,8 @@ pub struct Hints {
     pub constants: Vec<NewConstant>,
     /// Whether some loop asks not to be unrolled.
     pub forbids_unrolling: bool,
+    /// Whether it is known to have no loop. That is found out after the last pass that can add one.
+    pub is_acyclic: bool,
 }
 
 impl Hints {
@@ -35,6 +37,7 @@ impl Hints {
         self.scoped.clear();
         self.constants.clear();
         self.forbids_unrolling = false;
+        self.is_acyclic = false;
     }
 
     /// The tags of the access that has this word 2 and these flags.

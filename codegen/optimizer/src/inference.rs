@@ -38,7 +38,7 @@ pub fn infer(
     if !is_exact || attributes.is_naked || attributes.no_optimization || is_traced {
         return Behaviour::default();
     }
-    aliasing.survey(function, flow);
+    aliasing.survey_fully(function, flow);
     let parameters = &function.abi_values[function.signature.parameters.range()];
     let mask = |holds: &dyn Fn(usize) -> bool| {
         let positions = (0..parameters.len().min(u32::BITS as usize)).filter(|&it| holds(it));
@@ -47,7 +47,7 @@ pub fn infer(
     let mut behaviour = Behaviour {
         never_unwinds: true,
         never_writes: true,
-        always_returns: !flow.has_cycle(),
+        always_returns: function.hints.is_acyclic,
         borrowed: mask(&|it| !aliasing.captures(it) && parameters[it].passing != Passing::Error),
         unused: mask(&|it| parameters[it].passing == Passing::Value),
     };

@@ -7,6 +7,7 @@ use crate::inline::{self, Inliner};
 use crate::loops::invariants::{self, Analysed};
 use crate::loops::{Forest, idioms, unroll};
 use crate::program::{Program, Summary};
+use crate::renumber::renumber_blocks;
 use crate::shortcuts::Shortcuts;
 use crate::ssa::{SsaBuilder, Twin};
 use crate::walk::{Extra, Walker};
@@ -14,6 +15,7 @@ use crate::{arguments, dead_stores, hints, inference, library, tables, tail_call
 
 /// How often a pass is repeated at most, if each run may open the way for the next.
 const MAX_ROUNDS: usize = 3;
+const MAX_REMOVED_BLOCKS: usize = 8;
 
 /// Each worker has its own for one module, which keeps its buffers between functions. The passes
 /// that return a number give that of their changes.
@@ -112,6 +114,7 @@ impl Optimizer {
     /// What callers may know of the function. This must precede `settle_hints`.
     pub fn summarize(&mut self, function: &mut Function, program: &dyn Program) -> Summary {
         self.flow.compute_of(function);
+        function.hints.is_acyclic = !self.flow.has_cycle();
         let parameters = &function.abi_values[function.signature.parameters.range()];
         Summary {
             parameters: parameters.iter().map(|it| it.ty).collect(),
@@ -145,14 +148,16 @@ impl Optimizer {
     }
 
     pub fn make_tables(&mut self, function: &mut Function, program: &dyn Program) -> usize {
+        if function.cases.is_empty() {
+            return 0;
+        }
         self.flow.compute_order_of(function);
         let count = tables::make(function, program, &self.flow);
         self.simplify_after(count, function, program)
     }
 
     pub fn widen_variables(&mut self, function: &mut Function, program: &dyn Program) {
-        self.flow.compute_of(function);
-        if self.flow.has_cycle() {
+        if !function.hints.is_acyclic {
             self.walk(function, program, Extra::WidenVariables);
         }
     }
@@ -236,7 +241,7 @@ impl Optimizer {
     /// Must run last.
     pub fn finish(&mut self, function: &mut Function) {
         hints::strip(function);
-        crate::renumber::renumber_blocks(function, &mut self.flow);
+        renumber_blocks(function, &mut self.flow);
     }
 }
 
@@ -249,11 +254,10 @@ impl Optimizer {
 
     /// Gives each loop a single entry, if it can. Returns whether there may be any loop.
     fn find_loops(&mut self, function: &mut Function) -> bool {
-        self.flow.compute_of(function);
-        if !self.flow.has_cycle() {
+        if function.hints.is_acyclic {
             return false;
         }
-        self.dominators.compute(&self.flow);
+        self.analyse(function);
         self.forest.compute(function, &self.flow, &self.dominators);
         if self.forest.merge_entries(function) {
             self.analyse(function);
@@ -267,6 +271,16 @@ impl Optimizer {
         self.analyse(function);
         (self.walker).run(function, program, (&self.flow, &self.dominators), extra);
         hints::drop_unused_slots(function);
+        // Each pass has tables as long as the list of blocks, most of which inlining leaves empty.
+        let removed = function
+            .blocks
+            .raw
+            .iter()
+            .filter(|it| it.is_removed())
+            .count();
+        if removed > MAX_REMOVED_BLOCKS.max(function.blocks.len() / 2) {
+            renumber_blocks(function, &mut self.flow);
+        }
     }
 
     fn simplify_after(

@@ -29,7 +29,7 @@ struct Lookup {
 
 /// Returns how many switches it replaced.
 pub fn make(function: &mut Function, program: &dyn Program, flow: &ControlFlow) -> usize {
-    if function.cases.is_empty() || program.attributes(function.symbol).no_jump_tables {
+    if program.attributes(function.symbol).no_jump_tables {
         return 0;
     }
     let blocks = flow.reverse_postorder().iter();

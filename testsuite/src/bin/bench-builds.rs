@@ -17,18 +17,32 @@ const REFUSED_FUNCTION: &str =
 /// Runs pairs of builds, the first of each with rcc. Taking turns spreads any other load over both.
 type Measure = fn(rcc: &Path) -> Vec<[Finished; 2]>;
 
-const ROWS: [(&str, Measure); 6] = [
+const OWN_OPTIMIZER: &str = "RCC_OPTIMIZE_IR";
+
+const ROWS: [(&str, Measure); 8] = [
     ("C debug", |rcc| {
-        from_clean(rcc, |rcc| build_lua("-O0 -g", rcc))
+        from_clean(rcc, |rcc| build_lua("-O0 -g", rcc, "0"))
     }),
     ("C release", |rcc| {
-        from_clean(rcc, |rcc| build_lua("-O2", rcc))
+        from_clean(rcc, |rcc| build_lua("-O2", rcc, "0"))
+    }),
+    ("C release, own optimiser", |rcc| {
+        from_clean(rcc, |rcc| build_lua("-O2", rcc, "1"))
     }),
     ("Rust debug", |rcc| {
         from_clean(rcc, |rcc| Search::new(rcc).build("dev", "one"))
     }),
     ("Rust release", |rcc| {
         from_clean(rcc, |rcc| Search::new(rcc).build("release", "one"))
+    }),
+    ("Rust release, own optimiser", |rcc| {
+        from_clean(rcc, |rcc| {
+            Search {
+                own_optimizer: "1",
+                ..Search::new(rcc)
+            }
+            .build("release", "one")
+        })
     }),
     ("Rust edit", |rcc| after_edits(rcc, false)),
     ("Rust edit, falling back", |rcc| after_edits(rcc, true)),
@@ -42,7 +56,7 @@ fn main() {
         "Seconds on {cores} cores: the least of {CLEAN_BUILDS} builds from clean, or of {EDITS} edits."
     );
     println!("Each cell is rcc, LLVM and their ratio.");
-    println!("{:24}{:>24}{:>24}", "", "wall", "CPU");
+    println!("{:28}{:>24}{:>24}", "", "wall", "CPU");
     let is_wanted =
         |name: &str| filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
     for (name, measure) in ROWS.into_iter().filter(|(name, _)| is_wanted(name)) {
@@ -59,7 +73,7 @@ fn main() {
             format!("{ours:.3} {theirs:7.3} {:6.3}", ours / theirs)
         };
         println!(
-            "{name:24}{:>24}{:>24}",
+            "{name:28}{:>24}{:>24}",
             cell(|build| build.wall_time),
             cell(|build| build.cpu_time)
         );
@@ -72,7 +86,7 @@ fn from_clean(rcc: &Path, build: fn(Option<&Path>) -> Finished) -> Vec<[Finished
         .collect()
 }
 
-fn build_lua(level: &str, rcc: Option<&Path>) -> Finished {
+fn build_lua(level: &str, rcc: Option<&Path>, own_optimizer: &str) -> Finished {
     let library = LIBRARIES
         .iter()
         .find(|library| library.name == "lua")
@@ -98,6 +112,7 @@ fn build_lua(level: &str, rcc: Option<&Path>) -> Finished {
             rcc.map_or(String::new(), |rcc| format!("{} cc ", rcc.display()))
         ))
         .arg(format!("CFLAGS={level} {}", flags.join(" ")))
+        .variable(OWN_OPTIMIZER, own_optimizer)
         .directory(scratch.folder())
         .finish();
     assert_eq!(
@@ -128,6 +143,7 @@ struct Search<'a> {
     scratch: Scratch,
     rcc: Option<&'a Path>,
     falls_back: bool,
+    own_optimizer: &'a str,
 }
 
 impl<'a> Search<'a> {
@@ -146,6 +162,7 @@ impl<'a> Search<'a> {
             scratch,
             rcc,
             falls_back: false,
+            own_optimizer: "0",
         }
     }
 
@@ -171,6 +188,7 @@ impl<'a> Search<'a> {
             profile,
         ]);
         cargo = cargo
+            .variable(OWN_OPTIMIZER, self.own_optimizer)
             .variable("RUSTC_WRAPPER", self.rcc.unwrap_or("".as_ref()))
             .directory(self.scratch.folder());
         let finished = if self.falls_back {

@@ -1,12 +1,12 @@
 //! Measures rcc on a tiny input beside llc, and how its time and memory grow. Arguments pick shapes
-//! by name; `data` picks the memory that large initialisers take.
+//! by name, and levels by their options; `data` picks the memory that large initialisers take.
 
 use std::path::Path;
 
 use rcc_testsuite::growth::{Data, FLAGS, INITIALIZERS, SHAPES, Shape};
 use rcc_testsuite::{Finished, LLC, PLATFORMS, Platform, Scratch, Tool, bitcode_of, build_rcc};
 
-const LEVELS: [&str; 2] = ["-O0", "-O2"];
+const LEVELS: [&str; 3] = ["-O0", "-O2", "-optimize-ir"];
 /// How many times time or memory may grow when the input grows ten times.
 const MAX_GROWTH: f64 = 15.0;
 /// How many times the size of the object the peak memory may be, not counting the mapped input.
@@ -33,7 +33,13 @@ struct Cost {
 }
 
 fn main() {
-    let wanted: Vec<String> = std::env::args().skip(1).collect();
+    let (mut levels, wanted): (Vec<_>, Vec<_>) = std::env::args()
+        .skip(1)
+        .partition(|it| LEVELS.contains(&&**it));
+    let measures_all = levels.is_empty() && wanted.is_empty();
+    if levels.is_empty() {
+        levels = LEVELS.map(String::from).into();
+    }
     let known: Vec<_> = SHAPES
         .iter()
         .map(|shape| shape.name)
@@ -47,7 +53,7 @@ fn main() {
         std::process::exit(1);
     }
     let rcc = build_rcc("release");
-    if wanted.is_empty() {
+    if measures_all {
         print_tiny(&rcc);
     }
     let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|it| it == name);
@@ -55,24 +61,25 @@ fn main() {
         .iter()
         .filter(|shape| is_wanted(shape.name))
         .collect();
-    let grows_slowly = shapes.is_empty() || print_shapes(&rcc, &shapes);
-    let copies_little = !is_wanted(DATA) || print_initializers(&rcc);
+    let grows_slowly = shapes.is_empty() || print_shapes(&rcc, &shapes, &levels);
+    let copies_little =
+        !measures_all && !wanted.iter().any(|it| it == DATA) || print_initializers(&rcc);
     std::process::exit((!(grows_slowly && copies_little)).into());
 }
 
 /// Prints the growth of each shape, and returns whether all stay within the bound.
-fn print_shapes(rcc: &Path, shapes: &[&Shape]) -> bool {
+fn print_shapes(rcc: &Path, shapes: &[&Shape], levels: &[String]) -> bool {
     println!(
         "CPU time and peak memory at the full size, each with its growth from a tenth of that"
     );
     println!(
         "{:54}{}",
         "",
-        LEVELS.map(|level| format!("{level:>32}")).concat()
+        String::from_iter(levels.iter().map(|level| format!("{level:>32}")))
     );
     let rows = shapes
         .iter()
-        .flat_map(|shape| PLATFORMS.map(|platform| print_growth(rcc, shape, platform)));
+        .flat_map(|shape| PLATFORMS.map(|platform| print_growth(rcc, shape, platform, levels)));
     let most = rows.fold(0.0, f64::max);
     println!("The most growth is {most:.1} times, and the bound is {MAX_GROWTH}.\n");
     most <= MAX_GROWTH
@@ -121,7 +128,7 @@ fn print_tiny(rcc: &Path) {
     );
     for (platform, level) in PLATFORMS
         .into_iter()
-        .flat_map(|platform| LEVELS.map(|level| (platform, level)))
+        .flat_map(|platform| ["-O0", "-O2"].map(|level| (platform, level)))
     {
         let trials = [rcc, Path::new(LLC)].map(|compiler| (compiler, &*input));
         let [ours, theirs] =
@@ -136,14 +143,14 @@ fn print_tiny(rcc: &Path) {
 }
 
 /// Prints one row, and returns its highest growth.
-fn print_growth(rcc: &Path, shape: &Shape, platform: Platform) -> f64 {
+fn print_growth(rcc: &Path, shape: &Shape, platform: Platform, levels: &[String]) -> f64 {
     const RUNS: usize = 7;
     let folders = [(); 2].map(|()| Scratch::default());
     let inputs = [
         shape.write(&folders[0], platform, shape.size / 10),
         shape.write(&folders[1], platform, shape.size),
     ];
-    let costs = LEVELS.map(|level| {
+    let costs = levels.iter().map(|level| {
         measure(
             inputs.each_ref().map(|input| (rcc, &**input)),
             platform,

@@ -4,6 +4,7 @@
 mod crowded;
 mod initializers;
 mod large;
+mod unoptimized;
 
 use std::path::PathBuf;
 
@@ -38,7 +39,7 @@ const fn module(
     }
 }
 
-pub const SHAPES: [Shape; 22] = [
+pub const SHAPES: [Shape; 27] = [
     module(
         "block",
         1_000_000,
@@ -106,6 +107,36 @@ pub const SHAPES: [Shape; 22] = [
         200_000,
         "functions, a section each",
         large::many_functions,
+    ),
+    module(
+        "deep-calls",
+        20_000,
+        "functions in a chain",
+        unoptimized::deep_calls,
+    ),
+    module(
+        "wide-calls",
+        50_000,
+        "callees of one function",
+        unoptimized::wide_calls,
+    ),
+    module(
+        "recursion",
+        20_000,
+        "functions in one cycle",
+        unoptimized::recursive_calls,
+    ),
+    module(
+        "locals",
+        10_000,
+        "locals live across branches",
+        unoptimized::locals,
+    ),
+    module(
+        "counted",
+        10_000,
+        "loops in a row",
+        unoptimized::counted_loops,
     ),
     module(
         "initializer",

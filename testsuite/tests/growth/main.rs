@@ -37,7 +37,7 @@ fn assert_runs_alike(name: &str, size: usize) -> [bool; 2] {
             .output(&object)
             .run();
         let expected = run();
-        let statistics = ["-O0", "-O2"].map(|level| {
+        let statistics = ["-O0", "-O2", "-optimize-ir"].map(|level| {
             let compiled = platform
                 .rcc()
                 .args([level, "-stats"])
@@ -97,6 +97,13 @@ fn insertvalue_chains() {
     // These give a list, and trees of two and of three levels.
     for size in [8, 40, 160] {
         assert_runs_alike("insertvalue", size);
+    }
+}
+
+#[test]
+fn shapes_for_the_optimiser() {
+    for name in ["deep-calls", "wide-calls", "recursion", "locals", "counted"] {
+        assert_runs_alike(name, SIZE);
     }
 }
 

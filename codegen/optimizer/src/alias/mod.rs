@@ -9,7 +9,7 @@
 mod origins;
 mod tags;
 
-use rcc_ir::{Flags, Function, Node, Opcode, SlotId, SymbolId, SymbolKind, Value};
+use rcc_ir::{ControlFlow, Flags, Function, Node, Opcode, SlotId, SymbolId, SymbolKind, Value};
 
 use self::origins::{Exposure, Origins};
 use self::tags::{Tag, Tags};
@@ -119,7 +119,12 @@ pub struct Aliasing {
 
 impl Aliasing {
     /// Prepares for questions about `function`, whose reachable blocks are given in order.
-    pub fn survey(&mut self, function: &Function, flow: &rcc_ir::ControlFlow) {
+    pub fn survey(&mut self, function: &Function, flow: &ControlFlow) {
+        self.origins.compute_if_useful(function, flow);
+    }
+
+    /// The same, but also for questions about what its parameters point to.
+    pub fn survey_fully(&mut self, function: &Function, flow: &ControlFlow) {
         self.origins.compute(function, flow);
     }
 

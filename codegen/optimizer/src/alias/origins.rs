@@ -4,7 +4,9 @@
 //! an access, a compare or a difference within one object makes the object public; so does a phi.
 //! An object that is not public can thus be reached only by the values of which it is the origin.
 
-use rcc_ir::{ControlFlow, Flags, Function, IndexVec, Node, Opcode, Passing, SlotId, Type, Value};
+use rcc_ir::{
+    BlockId, ControlFlow, Flags, Function, IndexVec, Node, Opcode, Passing, SlotId, Type, Value,
+};
 
 use super::{Object, Sharing, is_plain};
 
@@ -23,10 +25,25 @@ pub struct Origins {
     slots: IndexVec<SlotId, Exposure>,
     /// Each with the flags of its node.
     parameters: Vec<(Exposure, Flags)>,
+    /// Whether no value has an origin, since none could tell anything.
+    is_idle: bool,
 }
 
 impl Origins {
+    /// Does nothing for a function that has no object of its own.
+    pub fn compute_if_useful(&mut self, function: &Function, flow: &ControlFlow) {
+        let is_unaliased = |(_, node): (_, &Node)| {
+            node.opcode == Opcode::Parameter && node.flags.contains(Flags::UNALIASED)
+        };
+        self.is_idle =
+            function.slots.is_empty() && !function.nodes_of(BlockId::ENTRY).any(is_unaliased);
+        if !self.is_idle {
+            self.compute(function, flow);
+        }
+    }
+
     pub fn compute(&mut self, function: &Function, flow: &ControlFlow) {
+        self.is_idle = false;
         self.values.reset(function.nodes.len(), Object::Unknown);
         self.slots.reset(function.slots.len(), Exposure::Unread);
         self.parameters.clear();
@@ -51,12 +68,15 @@ impl Origins {
 
     #[inline]
     pub fn add(&mut self, function: &Function, node: &Node) {
-        self.values.push(self.derive(function, node));
+        if !self.is_idle {
+            self.values.push(self.derive(function, node));
+        }
     }
 
     #[inline]
     pub fn of(&self, function: &Function, value: Value) -> Object {
         match &function.nodes[value] {
+            _ if self.is_idle => Object::Unknown,
             node if node.opcode == Opcode::SlotAddress => Object::Slot(node.slot()),
             _ => self.values[value],
         }

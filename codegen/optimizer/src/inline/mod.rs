@@ -27,16 +27,19 @@ use crate::size::weight;
 /// The channel on which each decision is told.
 pub const CHANNEL: &str = "debug::inline";
 
-/// How many instructions a call may grow by: usually, for a callee that hints at inlining, between
-/// two functions that a profile has found hot, where speed matters little, and for the only call of
+/// How many instructions a call may grow by: usually, for a callee that hints at inlining, in a
+/// loop, between two functions that a profile has found hot, where speed matters little, and for the only call of
 /// a function that can then go.
 const USUAL_GROWTH: u32 = 45;
 const HINTED_GROWTH: u32 = 70;
+const LOOP_GROWTH: u32 = 90;
 const HOT_GROWTH: u32 = 400;
 const FRUGAL_GROWTH: u32 = 6;
 const LAST_CALL_GROWTH: u32 = 3000;
 /// Known arguments are not expected to shrink a larger body enough.
 const MAX_SHRINKING_SIZE: u32 = 600;
+/// Most blocks of a larger loop run on few of its trips.
+const MAX_LOOP_BLOCKS: usize = 24;
 const MAX_CALLER_NODES: usize = 50_000;
 /// A larger frame could make a recursive caller run out of stack.
 const MAX_FRAME_BYTES: u64 = 1024;
@@ -45,7 +48,15 @@ const MAX_FRAME_BYTES: u64 = 1024;
 pub struct Inliner {
     estimator: Estimator,
     splicer: Splicer,
-    calls: Vec<(BlockId, Value, bool)>,
+    calls: Vec<(BlockId, Value, Heat)>,
+}
+
+/// How often a block is likely to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Heat {
+    Cold,
+    Warm,
+    InLoop,
 }
 
 /// The function as a body to inline, unless no call could take it.
@@ -102,8 +113,8 @@ impl Inliner {
         swap(function, &mut self.splicer.cursor.function);
         let mut count = 0;
         // The later calls of a block go first, so that the earlier ones stay in that block.
-        while let Some((block, call, is_cold)) = self.calls.pop() {
-            if let Some(body) = self.choose(program, call, is_cold, optimizes) {
+        while let Some((block, call, heat)) = self.calls.pop() {
+            if let Some(body) = self.choose(program, call, heat, optimizes) {
                 self.splicer.splice(block, call, body, keeps_variables);
                 count += 1;
             }
@@ -119,13 +130,25 @@ impl Inliner {
     fn list_calls(&mut self, function: &Function, flow: &mut ControlFlow) {
         flow.compute_order_of(function);
         let is_warm = warm_blocks(function, flow);
+        // A block is taken to be in a loop if some edge leads a short way back past it.
+        let mut earliest_target = usize::MAX;
         for &block in flow.reverse_postorder().iter().rev() {
-            let is_cold = !is_warm[block];
+            let targets = function
+                .successors(block)
+                .iter()
+                .map(|it| flow.position(it.target));
+            let is_near = |target: &usize| target + MAX_LOOP_BLOCKS > flow.position(block);
+            earliest_target = targets.filter(is_near).fold(earliest_target, usize::min);
+            let heat = match is_warm[block] {
+                false => Heat::Cold,
+                true if earliest_target <= flow.position(block) => Heat::InLoop,
+                true => Heat::Warm,
+            };
             let calls = function
                 .nodes_of(block)
                 .filter(|(_, node)| node.opcode == Opcode::Call);
             self.calls
-                .extend(calls.map(|(call, _)| (block, call, is_cold)));
+                .extend(calls.map(|(call, _)| (block, call, heat)));
         }
     }
 
@@ -133,7 +156,7 @@ impl Inliner {
         &mut self,
         program: &'a dyn Program,
         call: Value,
-        is_cold: bool,
+        heat: Heat,
         optimizes: bool,
     ) -> Option<&'a Body> {
         let caller = &self.splicer.cursor.function;
@@ -146,8 +169,8 @@ impl Inliner {
         let is_forced = site.inlining == Inlining::Always || inner.inlining == Inlining::Always;
         let growth = match program.has_one_use(symbol) {
             true => LAST_CALL_GROWTH,
-            false if is_cold || site.is_cold || outer.optimize_for_size => FRUGAL_GROWTH,
-            false => allowed_growth(inner, [caller, &body.function]),
+            false if heat == Heat::Cold || site.is_cold || outer.optimize_for_size => FRUGAL_GROWTH,
+            false => allowed_growth(inner, heat, [caller, &body.function]),
         };
         let verdict = match (is_forced, optimizes) {
             (true, _) => Ok(()),
@@ -201,10 +224,11 @@ fn warm_blocks(function: &Function, flow: &ControlFlow) -> IndexVec<BlockId, boo
 }
 
 /// A profile shows in the sections that it has chosen for the caller and the callee.
-fn allowed_growth(callee: &Attributes, functions: [&Function; 2]) -> u32 {
+fn allowed_growth(callee: &Attributes, heat: Heat, functions: [&Function; 2]) -> u32 {
     match functions.map(|it| it.section_prefix) {
         [Some("hot"), Some("hot")] => HOT_GROWTH,
         [Some("unlikely"), _] | [_, Some("unlikely")] => FRUGAL_GROWTH,
+        _ if heat == Heat::InLoop => LOOP_GROWTH,
         _ if callee.inlining == Inlining::Hinted || callee.is_hot => HINTED_GROWTH,
         _ => USUAL_GROWTH,
     }

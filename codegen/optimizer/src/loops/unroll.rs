@@ -13,7 +13,7 @@ use crate::ssa::Twin;
 
 /// The most trips and instructions of a loop that is unrolled wholly.
 const MAX_TRIPS: u32 = 32;
-const MAX_WHOLE_SIZE: u32 = 200;
+const MAX_WHOLE_SIZE: u32 = 320;
 /// The most trips and instructions of one that is unrolled in part.
 const MAX_FACTOR: u32 = 4;
 const MAX_PARTIAL_SIZE: u32 = 48;

@@ -75,6 +75,7 @@ pub fn evaluate(function: &Function, node: &Node, outcomes: &[Outcome]) -> Resul
             let amount = (unsigned(1) % i128::from(width)) as u32;
             unsigned(0) << amount | unsigned(0) >> (width - amount)
         }
+        USubSat => (unsigned(0) - unsigned(1)).max(0),
         UMin => unsigned(0).min(unsigned(1)),
         UMax => unsigned(0).max(unsigned(1)),
         SMin => signed(0).min(signed(1)),

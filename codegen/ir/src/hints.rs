@@ -2,8 +2,11 @@
 
 use crate::{Flags, Initializer, MetadataId, Node, Opcode};
 
+/// Equal tags share an entry, if that is among this many recent ones.
+const MAX_COMPARED: usize = 64;
+
 /// The metadata that keeps a load or a store apart from others.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct AccessTags {
     /// `!tbaa`.
     pub ty: Option<MetadataId>,
@@ -64,10 +67,15 @@ impl Hints {
                 .with_flags(access.flags - Flags::SCOPED)
                 .with_data(data);
         }
-        self.scoped.push(tags);
+        let mut recent = self.scoped.iter().enumerate().rev().take(MAX_COMPARED);
+        let known = recent.find(|it| *it.1 == tags).map(|it| it.0);
+        let position = known.unwrap_or_else(|| {
+            self.scoped.push(tags);
+            self.scoped.len() - 1
+        });
         access
             .with_flags(access.flags | Flags::SCOPED)
-            .with_data(self.scoped.len() as u32)
+            .with_data(position as u32 + 1)
     }
 
     /// Scopes hold within one run of the code that has them, so they must go if that is repeated.

@@ -6,11 +6,11 @@
 //! its branch. Each edge gets at most one copy in a run.
 
 use rcc_ir::{
-    Block, BlockId, ControlFlow, Dominators, Edge, EdgeId, EdgeKind, Function, Node, Opcode, Span,
-    Value,
+    Block, BlockId, ControlFlow, DebugRecord, Dominators, Edge, EdgeId, EdgeKind, Function, Node,
+    Opcode, RecordEffect, Span, Value,
 };
 
-use crate::copy::{Marks, copy_record};
+use crate::copy::{Marks, copy_record, sort_marks};
 use crate::program::Program;
 use crate::size::weight;
 use crate::ssa::Twin;
@@ -25,15 +25,35 @@ const MAX_WIDTH: usize = 32;
 const MAX_DEPTH: u32 = 3;
 
 pub struct Duplicator<'a> {
-    pub function: &'a mut Function,
-    pub program: &'a dyn Program,
-    pub flow: &'a ControlFlow,
-    pub dominators: &'a Dominators,
-    pub twins: &'a mut Vec<Twin>,
-    pub copies: usize,
+    function: &'a mut Function,
+    program: &'a dyn Program,
+    flow: &'a ControlFlow,
+    dominators: &'a Dominators,
+    twins: &'a mut Vec<Twin>,
+    first_copy: BlockId,
+    copies: usize,
+    restated: Vec<DebugRecord>,
 }
 
-impl Duplicator<'_> {
+impl<'a> Duplicator<'a> {
+    pub fn new(
+        function: &'a mut Function,
+        program: &'a dyn Program,
+        (flow, dominators): (&'a ControlFlow, &'a Dominators),
+        twins: &'a mut Vec<Twin>,
+    ) -> Self {
+        let first_copy = BlockId(function.blocks.len() as u32);
+        Self {
+            function,
+            program,
+            flow,
+            dominators,
+            twins,
+            first_copy,
+            copies: 0,
+            restated: Vec::new(),
+        }
+    }
     /// Copies a block for each edge whose arguments decide its branch.
     pub fn thread_jumps(&mut self) {
         for &block in self.flow.reverse_postorder() {
@@ -43,6 +63,7 @@ impl Duplicator<'_> {
             {
                 continue;
             }
+            let earlier = self.copies;
             let condition = self.function.nodes[self.function.terminator(block)].operand(0);
             for &source in self.flow.predecessors(block) {
                 if let Some(edge) = self.edge_to_redirect(source, block)
@@ -50,6 +71,9 @@ impl Duplicator<'_> {
                 {
                     self.duplicate(edge);
                 }
+            }
+            if self.copies > earlier {
+                self.restate_records(block);
             }
         }
     }
@@ -78,8 +102,38 @@ impl Duplicator<'_> {
                 && let Some(edge) = self.edge_to_redirect(entry, header)
             {
                 self.duplicate(edge);
+                self.restate_records(header);
             }
         }
+    }
+
+    /// Repeats the records of a copied block in each block that only it has led to. Its copies meet
+    /// there, so a variable would otherwise be unknown.
+    fn restate_records(&mut self, block: BlockId) {
+        let records = Marks::of(self.function, block).records;
+        let values = records
+            .iter()
+            .filter(|it| matches!(it.effect, RecordEffect::Value(_)));
+        for edge in self.function.successors(block) {
+            if edge.target < self.first_copy && self.flow.predecessors(edge.target) == [block] {
+                let before = Value(self.function.blocks[edge.target].nodes.start);
+                self.restated.extend(
+                    values
+                        .clone()
+                        .map(|&record| DebugRecord { before, ..record }),
+                );
+            }
+        }
+    }
+
+    /// Returns the number of copies. The restated records precede those that their blocks have already.
+    pub fn finish(mut self) -> usize {
+        if !self.restated.is_empty() {
+            self.restated.append(&mut self.function.debug.records);
+            self.function.debug.records = self.restated;
+            sort_marks(self.function);
+        }
+        self.copies
     }
 
     /// Whether every other way out of a latch soon comes back to the header, or unwinds.

@@ -88,6 +88,17 @@ pub fn pass_on_promise(builder: &mut impl Builder, promiser: &Node, value: Value
 
 /// Clears the flags and the data that only the optimiser understands.
 pub fn strip(function: &mut Function) {
+    // The type of a callee that has become known needs no check.
+    for node in function
+        .nodes
+        .raw
+        .iter()
+        .filter(|it| it.opcode == Opcode::Call)
+    {
+        if function.direct_callee(node).is_some() {
+            function.calls[node.call_site()].callee_type = None;
+        }
+    }
     for node in &mut function.nodes.raw {
         *node = match node.opcode {
             Opcode::Assume => Node::VACANT,

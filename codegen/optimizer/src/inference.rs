@@ -1,22 +1,11 @@
-//! Infers what a function's callers may count on, and tells their calls.
+//! Infers what a function's callers may count on, and tells their calls. In the other direction,
+//! gives a function the constants that all its calls pass.
 
-use rcc_ir::{ControlFlow, Function, Linkage, Node, Opcode, Passing};
+use rcc_ir::{BlockId, ControlFlow, Function, Linkage, Node, Opcode, Passing};
 
 use crate::alias::{Aliasing, Effect, Object};
 use crate::library;
-use crate::program::Program;
-
-/// What holds for every call of a function. The masks have a bit for each of its first parameters.
-#[derive(Clone, Copy, Default)]
-pub struct Behaviour {
-    pub never_unwinds: bool,
-    /// It writes only to its own frame.
-    pub never_writes: bool,
-    pub always_returns: bool,
-    /// The pointers that it neither keeps nor returns.
-    pub borrowed: u32,
-    pub unused: u32,
-}
+use crate::program::{Behaviour, Program};
 
 /// Another copy of a weak function may have been optimised less, so nothing is inferred from one.
 pub fn infer(
@@ -140,4 +129,26 @@ fn behaviour_of(function: &Function, program: &dyn Program, node: &Node) -> Opti
             ..summary.behaviour
         },
     })
+}
+
+/// Replaces the parameters for which all calls pass one constant. Returns how many there are.
+pub fn substitute_arguments(function: &mut Function, program: &dyn Program) -> usize {
+    let parameters = function.signature.parameters;
+    let Some(usage) = program.usage(function.symbol) else {
+        return 0;
+    };
+    let mut count = 0;
+    for value in function.values(BlockId::ENTRY) {
+        let node = function.nodes[value];
+        if node.opcode == Opcode::Parameter
+            && let Some(constant) = usage.constant_at(node.position(), parameters.len())
+            && constant.ty == node.ty
+            && function.abi_values[parameters.range()][node.position()].passing == Passing::Value
+            && program.permits("replace a parameter")
+        {
+            function.nodes[value] = constant;
+            count += 1;
+        }
+    }
+    count
 }

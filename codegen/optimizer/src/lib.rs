@@ -41,7 +41,6 @@
 
 mod alias;
 mod append;
-mod arguments;
 mod copy;
 mod dead_stores;
 mod duplicate;
@@ -60,11 +59,12 @@ mod size;
 mod ssa;
 mod tables;
 mod tail_calls;
+mod usage;
 mod walk;
 
-pub use arguments::Usage;
 pub use inline::CHANNEL as INLINING_CHANNEL;
 pub use passes::Optimizer;
 pub use program::{Program, Summary};
+pub use usage::Usage;
 
 pub use simplify::{Costs, KnownBits, Simplifier, Simplify, modular_inverse};

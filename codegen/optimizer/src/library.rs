@@ -6,8 +6,7 @@ use rcc_ir::{
     AbiValue, Access, Function, Initializer, Linkage, Node, Opcode, Span, Tail, Type, Value, Values,
 };
 
-use crate::inference::Behaviour;
-use crate::program::Program;
+use crate::program::{Behaviour, Program};
 
 const INT: Type = Type::I32;
 const WORD: Type = Type::I64;

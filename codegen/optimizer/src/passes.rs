@@ -11,7 +11,7 @@ use crate::renumber::renumber_blocks;
 use crate::shortcuts::Shortcuts;
 use crate::ssa::{SsaBuilder, Twin};
 use crate::walk::{Extra, Walker};
-use crate::{arguments, dead_stores, hints, inference, library, tables, tail_calls};
+use crate::{dead_stores, hints, inference, library, tables, tail_calls};
 
 /// How often a pass is repeated at most, if each run may open the way for the next.
 const MAX_ROUNDS: usize = 3;
@@ -58,7 +58,7 @@ impl Optimizer {
 /// The passes that run on callees before their callers.
 impl Optimizer {
     pub fn propagate_arguments(&mut self, function: &mut Function, program: &dyn Program) -> usize {
-        let count = arguments::substitute(function, program);
+        let count = inference::substitute_arguments(function, program);
         self.simplify_after(count, function, program)
     }
 
@@ -302,16 +302,14 @@ impl Optimizer {
         choose: fn(&mut Duplicator),
     ) -> usize {
         self.analyse(function);
-        let mut duplicator = Duplicator {
+        let mut duplicator = Duplicator::new(
             function,
             program,
-            flow: &self.flow,
-            dominators: &self.dominators,
-            twins: &mut self.twins,
-            copies: 0,
-        };
+            (&self.flow, &self.dominators),
+            &mut self.twins,
+        );
         choose(&mut duplicator);
-        let count = duplicator.copies;
+        let count = duplicator.finish();
         if count > 0 {
             self.promote(function);
         }

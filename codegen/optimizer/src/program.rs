@@ -5,8 +5,7 @@ use rcc_ir::{
     Opcode, SymbolId, SymbolKind, Type, Value,
 };
 
-use crate::arguments::Usage;
-use crate::inference::Behaviour;
+use crate::usage::Usage;
 
 /// The answers must not depend on how far other threads have come.
 pub trait Program {
@@ -46,6 +45,18 @@ pub struct Summary {
     pub(crate) behaviour: Behaviour,
     /// It is absent if no call could inline it.
     pub(crate) body: Option<Body>,
+}
+
+/// What holds for every call of a function. The masks have a bit for each of its first parameters.
+#[derive(Clone, Copy, Default)]
+pub struct Behaviour {
+    pub never_unwinds: bool,
+    /// It writes only to its own frame.
+    pub never_writes: bool,
+    pub always_returns: bool,
+    /// The pointers that it neither keeps nor returns.
+    pub borrowed: u32,
+    pub unused: u32,
 }
 
 /// A function that is ready to be inlined.

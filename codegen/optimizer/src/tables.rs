@@ -6,10 +6,10 @@ use rcc_ir::{
 };
 
 use crate::append::{branch, cut_short, edge_with, with_cursor};
-use crate::arguments::is_nameable;
 use crate::copy::{Marks, abandoned};
 use crate::program::Program;
 use crate::shortcuts::{is_dead_end, is_idle};
+use crate::usage::is_nameable;
 
 const MIN_CASES: usize = 4;
 /// A table has at most this many entries for each case.

@@ -145,7 +145,9 @@ fn resume_machine_ir(job: Job, source: &[u8], log: &mut Log) -> Compiled {
 
 fn compile(job: Job, source: &[u8], file: Option<&SavedFile>, log: &mut Log) -> Compiled {
     let settings = job.settings;
-    if settings.optimize_ir && (file.is_some() || settings.plan.saves()) {
+    if settings.optimize_ir
+        && (file.is_some() || settings.plan.saves() && !settings.plan.records_history)
+    {
         return Err(general(
             "-optimize-ir cannot be combined with machine IR".into(),
         ));

@@ -40,6 +40,7 @@ define weak void @replaceable() {
 }
 
 define void @kept_apart() noinline {
+  fence seq_cst
   ret void
 }
 

@@ -59,9 +59,12 @@ define void @new_lifetime_needs_its_store() {
   %slot = alloca i32
   call void @llvm.lifetime.start.p0(ptr %slot)
   store i32 7, ptr %slot
+  call void @peek(ptr %slot)
   call void @llvm.lifetime.end.p0(ptr %slot)
   call void @llvm.lifetime.start.p0(ptr %slot)
   store i32 7, ptr %slot
   call void @use(ptr %slot)
   ret void
 }
+
+declare void @peek(ptr) memory(read)

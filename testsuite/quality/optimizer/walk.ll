@@ -125,11 +125,11 @@ usual:
 }
 
 ; CHECK-LABEL: loop_is_rotated_and_widened:
-; CHECK: movl $0, (%rdi,[[INDEX:%r..]],4)
+; CHECK: movl $7, (%rdi,[[INDEX:%r..]],4)
 ; CHECK-NEXT: incq [[INDEX]]
 ; CHECK-NEXT: cmpq
 ; CHECK-NEXT: jl
-define void @loop_is_rotated_and_widened(ptr %p, i32 %start, i32 %count) {
+define void @loop_is_rotated_and_widened(ptr %p, i32 %start, i32 %count) cold {
 entry:
   br label %test
 test:
@@ -138,7 +138,7 @@ test:
   br i1 %goes_on, label %body, label %exit
 body:
   %element = getelementptr i32, ptr %p, i32 %i
-  store i32 0, ptr %element
+  store i32 7, ptr %element
   %next = add nsw i32 %i, 1
   br label %test
 exit:

@@ -9,7 +9,8 @@ use rcc_testsuite::suite_path;
 #[test]
 fn each_option_gives_what_the_command_gives() {
     let module = "@v = global i32 1\ndefine i32 @f() {\n  %v = load i32, ptr @v\n  \
-        %n = call i32 @llvm.ctpop.i32(i32 %v)\n  ret i32 %n\n}\ndeclare i32 @llvm.ctpop.i32(i32)\n";
+        %n = call i32 @llvm.ctpop.i32(i32 %v)\n  ret i32 %n\n}\ndeclare i32 @llvm.ctpop.i32(i32)\n\
+        define internal void @unused() {\n  ret void\n}\n";
     let scratch = rcc_testsuite::Scratch::default();
     let path = scratch.write("module.ll", module);
     let base = || Options::default().triple("x86_64-linux-gnu");
@@ -19,6 +20,7 @@ fn each_option_gives_what_the_command_gives() {
         (base().cpu("x86-64-v2"), "-mcpu=x86-64-v2"),
         (base().features("+popcnt"), "-mattr=+popcnt"),
         (base().optimize(false), "-O0"),
+        (base().optimize_ir(true), "-optimize-ir"),
         (base().assembly(true), "-filetype=asm"),
         (base().pic(true), "-relocation-model=pic"),
         (

@@ -8,6 +8,7 @@ mod citizenship;
 mod diagnostics;
 mod fallback;
 mod library;
+mod own_optimizer;
 mod report;
 mod run;
 mod wrapper;

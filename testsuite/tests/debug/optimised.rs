@@ -125,6 +125,30 @@ fn values_are_true_or_optimised_out_in_every_format() {
     }
 }
 
+#[test]
+fn values_are_true_or_optimised_out_after_our_own_optimiser() {
+    for platform in PLATFORMS {
+        let truth = probe(
+            platform,
+            &Debuggee::new(platform, PROGRAM, "-O0", &[]).by_llc(),
+        );
+        let debuggee = Debuggee::new(
+            platform,
+            PROGRAM,
+            "-O2",
+            &["-Xclang", "-disable-llvm-passes"],
+        );
+        let program = debuggee.by_rcc("rcc.o", &["-optimize-ir"]);
+        verify(&debuggee.scratch.path("rcc.o"));
+        let share = compare(&probe(platform, &program), &truth, platform.name);
+        assert!(
+            share >= MIN_SHARE,
+            "{} shows only {share} of the values",
+            platform.name
+        );
+    }
+}
+
 /// A label in inline assembly sends the module through text and rcc's assembler.
 #[test]
 fn values_survive_inline_assembly() {

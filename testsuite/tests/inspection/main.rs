@@ -5,6 +5,7 @@ mod coverage;
 mod debug_tables;
 mod files;
 mod manual;
+mod optimizer;
 mod options;
 mod pictures;
 mod sinking;
@@ -100,11 +101,4 @@ impl Passed {
             self.trace
         );
     }
-}
-
-#[test]
-fn the_optimiser_is_refused_with_machine_ir() {
-    let input = rcc_testsuite::suite_path("examples/hello.ll");
-    let command = rcc_testsuite::rcc().args(["-optimize-ir", "-stop-after=isel", "-o", "-"]);
-    assert!(refusal(command.arg(input)).contains("-optimize-ir cannot be combined"));
 }

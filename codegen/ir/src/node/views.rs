@@ -189,6 +189,12 @@ impl Node {
         self.flags.contains(Flags::VOLATILE) | self.is_atomic()
     }
 
+    /// Whether an access may be moved, merged or dropped.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        !self.is_ordered() && !self.flags.contains(Flags::LISTED)
+    }
+
     #[inline]
     pub fn is_atomic(&self) -> bool {
         self.detail & Access::ORDERING_BITS != Ordering::NotAtomic as u16

@@ -167,10 +167,10 @@ impl Aliasing {
             Some(self.place(function, program, node.operand(position), bytes))
         };
         let (read, written) = match node.opcode {
-            Load if is_plain(node) => (Some(self.accessed(function, program, node)), None),
-            Store if is_plain(node) => (None, Some(self.accessed(function, program, node))),
-            MemSet if is_plain(node) => (None, block(0)),
-            MemCopy | MemMove if is_plain(node) => (block(1), block(0)),
+            Load if node.is_plain() => (Some(self.accessed(function, program, node)), None),
+            Store if node.is_plain() => (None, Some(self.accessed(function, program, node))),
+            MemSet if node.is_plain() => (None, block(0)),
+            MemCopy | MemMove if node.is_plain() => (block(1), block(0)),
             Call if function.calls[node.call_site()].never_writes => return Effect::ReadsAny,
             opcode if opcode.is_terminator() => return Effect::None,
             Load | InlineAssembly => return Effect::WritesAny,
@@ -269,11 +269,6 @@ impl Aliasing {
             Overlap::Possible
         }
     }
-}
-
-#[inline]
-pub fn is_plain(access: &Node) -> bool {
-    !access.is_ordered() && !access.flags.contains(Flags::LISTED)
 }
 
 /// The pointer from which `address` is reached without leaving its object.

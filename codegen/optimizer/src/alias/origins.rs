@@ -8,7 +8,7 @@ use rcc_ir::{
     BlockId, ControlFlow, Flags, Function, IndexVec, Node, Opcode, Passing, SlotId, Type, Value,
 };
 
-use super::{Object, Sharing, is_plain};
+use super::{Object, Sharing};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exposure {
@@ -150,8 +150,8 @@ impl Origins {
         match (user.opcode, position) {
             (ICmp | Assume | ObjectSize, _) => Exposure::Unread,
             (Sub, _) if of(0) == of(1) => Exposure::Unread,
-            (Store, 1) | (MemSet | MemCopy | MemMove, 0) if is_plain(user) => Exposure::Unread,
-            (Load, 0) | (MemCopy | MemMove, 1) if is_plain(user) => Exposure::Read,
+            (Store, 1) | (MemSet | MemCopy | MemMove, 0) if user.is_plain() => Exposure::Unread,
+            (Load, 0) | (MemCopy | MemMove, 1) if user.is_plain() => Exposure::Read,
             (Call, 1..) if is_lent(function, user, position - 1) => Exposure::Lent,
             _ => Exposure::Public,
         }

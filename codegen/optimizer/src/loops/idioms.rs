@@ -9,7 +9,7 @@ use rcc_ir::{
 
 use super::counted::is_computed_in;
 use super::{Counted, Forest};
-use crate::alias::{Aliasing, is_plain};
+use crate::alias::Aliasing;
 use crate::append::{arguments_of, divert, edge_with, with_cursor};
 use crate::library::may_call;
 use crate::program::Program;
@@ -74,7 +74,7 @@ fn recognize(
         return counted.is_finite().then_some(None);
     };
     // A loop that never ended would run out of memory to write to.
-    (node.opcode == Opcode::Store && is_plain(node)).then_some(())?;
+    (node.opcode == Opcode::Store && node.is_plain()).then_some(())?;
     let (value, ty) = (node.stored_value(), function.accessed_type(node));
     let stride = stride_of(function, counted, node.pointer(), MAX_DEPTH)?;
     (8 * i128::from(stride).abs() == ty.bits().into() && ty.element_bits().is_multiple_of(8))
@@ -82,7 +82,7 @@ fn recognize(
     let (source, routine) = match (impure.next(), impure.next()) {
         (None, _) => (filling(function, counted, value)?, "memset"),
         (Some((load, read)), None)
-            if load == value && read.opcode == Opcode::Load && is_plain(read) =>
+            if load == value && read.opcode == Opcode::Load && read.is_plain() =>
         {
             let [from, to] = [read, node].map(|it| aliasing.accessed(function, program, it));
             let keeps_pace =

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 pub use super::effects::Analysed;
 use super::effects::Effects;
 use super::forest::LoopId;
-use crate::alias::{Base, Place, Sharing, is_plain};
+use crate::alias::{Base, Place, Sharing};
 use crate::append::{alias_of, divert, with_cursor};
 
 /// Nothing is promoted in a loop with more of either.
@@ -114,7 +114,7 @@ impl Planner<'_> {
             .code
             .aliasing
             .accessed(self.code.function, self.code.program, node);
-        is_plain(node)
+        node.is_plain()
             && self.code.is_readable(&self.effects[id], &place)
             && !self.code.may_change(&self.effects[id], &place)
     }

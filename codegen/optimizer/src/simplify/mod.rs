@@ -256,4 +256,4 @@ fn fire<S: Simplify>(
 }
 
 #[cfg(test)]
-mod tests;
+pub mod tests;

@@ -8,20 +8,22 @@
 mod bits;
 mod pieces;
 mod placement;
+mod records;
 mod variables;
 
 use rcc_ir::{
     Access, BlockId, Builder, ControlFlow, Cursor, DebugOperand, Dominators, Edge, Function,
-    IndexVec, Inserter, LifetimeMark, Location, Node, Opcode, RecordEffect, Rewriter, Type, Types,
-    Value, ValueMap, Values,
+    IndexVec, Inserter, LifetimeMark, Location, Node, Opcode, Rewriter, Type, Types, Value,
+    ValueMap, Values,
 };
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub use self::bits::{join, repeat};
 use self::pieces::{Pieces, Region, Traffic};
 use self::placement::{Placement, Variable};
 use self::variables::Tenants;
-use crate::copy::{self, Marks, abandoned};
+use crate::copy::{self, Marks};
 use crate::hints;
 
 /// A use of `original` means whichever of it and its copies has run last.
@@ -38,6 +40,8 @@ struct Variables {
     types: IndexVec<Variable, Type>,
     /// The variable that each twin defines. It is empty if there are no twins.
     of_twins: IndexVec<Value, Option<Variable>>,
+    /// For each variable of twins, one of the copies.
+    copies: FxHashMap<Variable, Value>,
     placement: Placement,
     tenants: Tenants,
 }
@@ -50,9 +54,9 @@ struct Bindings {
     earlier: Vec<(Variable, Option<Value>)>,
     /// The blocks above the current one, each with the length that `earlier` had on entry.
     open: Vec<(BlockId, usize)>,
-    debug_operands: Vec<(usize, Value)>,
-    /// Each twin with its own copy.
-    twins: Vec<(Value, Value)>,
+    debug_operands: Vec<(usize, DebugOperand)>,
+    /// The phis of twins that no definition can overtake in the blocks that they dominate.
+    lasting: FxHashSet<Value>,
 }
 
 #[derive(Default)]
@@ -84,34 +88,34 @@ impl SsaBuilder {
         dominators.compute(flow);
         variables.place_phis(function, flow, dominators);
         variables.prepare_marks(function);
-        self.rename(function, dominators);
+        self.rename(function, flow, dominators);
         self.variables.types.len()
     }
 
-    fn rename(&mut self, function: &mut Function, dominators: &Dominators) {
+    fn rename(&mut self, function: &mut Function, flow: &ControlFlow, dominators: &Dominators) {
         let bindings = &mut self.bindings;
         bindings.current.reset(self.variables.types.len(), None);
         bindings.earlier.clear();
         bindings.open.clear();
+        bindings.lasting.clear();
         self.cursor.start_copy_of(function);
         copy::begin(function, &mut self.cursor.function);
         let mut renamer = Renamer {
             rewriter: Rewriter::new(function, std::mem::take(&mut self.cursor), &mut self.map),
             variables: &self.variables,
             bindings,
+            flow,
+            dominators,
         };
         for &block in dominators.preorder() {
             renamer.bindings.enter(block, dominators);
             renamer.copy_block(block);
         }
-        for (twin, copy) in renamer.bindings.twins.drain(..) {
-            renamer.rewriter.define(twin, copy);
-        }
+
         self.cursor = renamer.rewriter.finish();
         copy::replace(function, &mut self.cursor.function);
         for (position, value) in self.bindings.debug_operands.drain(..) {
-            let bits = function.ty(value).bits();
-            function.debug.operands[position] = DebugOperand::Value { value, bits };
+            function.debug.operands[position] = value;
         }
         let pieces = &self.variables.pieces;
         let stays = |mark: &LifetimeMark| mark.slot.is_none_or(|it| pieces.of(it).is_empty());
@@ -137,6 +141,10 @@ impl Variables {
             let variable = *known.get_or_insert_with(|| self.types.push(function.ty(original)));
             self.of_twins[copy] = Some(variable);
         }
+        self.copies.clear();
+        let described = twins.iter().filter(|_| !function.debug.records.is_empty());
+        self.copies
+            .extend(described.filter_map(|it| Some((self.of_twins[it.copy]?, it.copy))));
     }
 
     #[inline]
@@ -200,43 +208,6 @@ impl Variables {
     fn prepare_marks(&mut self, function: &mut Function) {
         function.resolve_debug_constants();
         self.tenants.evict(function, &self.pieces);
-        if !self.of_twins.is_empty() {
-            function
-                .blocks
-                .indices()
-                .for_each(|block| self.abandon_records(function, block));
-        }
-    }
-
-    /// A record that names a twin of another block could mean any of its copies.
-    fn abandon_records(&self, function: &mut Function, block: BlockId) {
-        let nodes = function.blocks[block].nodes.range();
-        let is_unclear = |operand: &DebugOperand| matches!(*operand, DebugOperand::Value { value, .. } if self.of_twin(value).is_some() && !nodes.contains(&(value.0 as usize)));
-        let debug = &mut function.debug;
-        let [first, end] = [nodes.start, nodes.end].map(|at| {
-            debug
-                .records
-                .partition_point(|it| (it.before.0 as usize) < at)
-        });
-        for position in first..end {
-            let record = debug.records[position];
-            let (RecordEffect::Value(expression) | RecordEffect::Declare(expression)) =
-                record.effect
-            else {
-                continue;
-            };
-            let operands = debug.expressions[expression].operands.range();
-            if !debug.operands[operands.clone()].iter().any(is_unclear) {
-                continue;
-            }
-            match record.effect {
-                RecordEffect::Declare(_) => debug.operands[operands].fill(DebugOperand::Undefined),
-                _ => {
-                    debug.records[position] =
-                        abandoned(debug, record, record.before).unwrap_or(record)
-                }
-            }
-        }
     }
 }
 
@@ -262,6 +233,8 @@ struct Renamer<'a> {
     rewriter: Rewriter<'a, Cursor>,
     variables: &'a Variables,
     bindings: &'a mut Bindings,
+    flow: &'a ControlFlow,
+    dominators: &'a Dominators,
 }
 
 impl Renamer<'_> {
@@ -271,7 +244,7 @@ impl Renamer<'_> {
         let mut marks = Marks::of(input, block);
         for (value, node) in input.nodes_of(block) {
             let due = marks.take_before(value);
-            due.copy_to(self.rewriter.cursor_mut());
+            self.copy_marks(due);
             for variable in self.variables.reset_by(due) {
                 self.bindings.set(variable, None);
             }
@@ -300,6 +273,7 @@ impl Renamer<'_> {
         let phis = self.rewriter.append_phis(&types);
         for (&variable, &phi) in new.iter().zip(&phis[old.len()..]) {
             self.assign(variable, phi);
+            self.note_if_lasting(variable, block, phi);
         }
         for (&phi, &copy) in old.iter().zip(&phis) {
             self.define(phi, copy);
@@ -326,7 +300,6 @@ impl Renamer<'_> {
         self.rewriter.define(value, copy);
         if let Some(variable) = self.variables.of_twin(value) {
             self.bindings.set(variable, Some(copy));
-            self.bindings.twins.push((value, copy));
         }
     }
 

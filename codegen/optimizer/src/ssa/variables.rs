@@ -66,13 +66,14 @@ impl Tenants {
         cursor: &mut Cursor,
         piece: usize,
         value: Value,
-        operands: &mut Vec<(usize, Value)>,
+        operands: &mut Vec<(usize, DebugOperand)>,
     ) {
         let later = &self.0[self.0.partition_point(|tenant| tenant.piece < piece)..];
         for tenant in later.iter().take_while(|tenant| tenant.piece == piece) {
             let before = cursor.next_value();
+            let bits = cursor.function.ty(value).bits();
             let debug = &mut cursor.function.debug;
-            operands.push((debug.operands.len(), value));
+            operands.push((debug.operands.len(), DebugOperand::Value { value, bits }));
             let expression = debug.expressions.push(DebugExpression {
                 operators: Span::default(),
                 operands: Span::append(&mut debug.operands, [DebugOperand::Undefined]),

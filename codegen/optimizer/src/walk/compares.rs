@@ -43,6 +43,20 @@ impl Numbering<'_> {
         self.tables.facts.about(value, self.block, self.dominators)
     }
 
+    /// The facts about a value, and the operands that it cannot exceed.
+    fn relations(&self, value: Value) -> impl Iterator<Item = (Condition, Bound)> {
+        let node = &self.function().nodes[value];
+        let limits = match node.opcode {
+            Opcode::UMin | Opcode::And => node.fixed_operands(),
+            Opcode::LShr => &node.fixed_operands()[..1],
+            _ => &[],
+        };
+        let own = limits
+            .iter()
+            .map(|&it| (Condition::ULE, Bound::of(self.function(), it)));
+        self.facts_about(value).chain(own)
+    }
+
     fn holds(&self, value: Value, asked: (Condition, Bound)) -> Option<bool> {
         if asked.1 == Bound::Value(value) {
             return Some(asked.0.holds_for(Some(std::cmp::Ordering::Equal)));
@@ -52,7 +66,7 @@ impl Numbering<'_> {
             false => (Condition::ULE, Bound::Number(self.known(value).ones as i64)),
         };
         let ty = self.ty(value);
-        self.facts_about(value)
+        self.relations(value)
             .chain([own])
             .find_map(|known| implied(ty, known, asked))
     }
@@ -69,14 +83,7 @@ impl Numbering<'_> {
             (Condition::ULE, Bound::Value(middle)) => self.holds(middle, (wanted, bound)),
             _ => None,
         };
-        let node = self.node(value);
-        let limits = match node.opcode {
-            Opcode::UMin | Opcode::And => node.fixed_operands(),
-            Opcode::LShr => &node.fixed_operands()[..1],
-            _ => &[],
-        };
-        let own = limits.iter().map(|&it| (Condition::ULE, Bound::Value(it)));
-        let mut facts = self.facts_about(value).chain(own);
+        let mut facts = self.relations(value);
         facts
             .any(|fact| leads_there(fact) == Some(true))
             .then_some(answer)

@@ -16,6 +16,8 @@ mod facts;
 mod memory;
 mod numbering;
 mod selects;
+#[cfg(test)]
+mod tests;
 mod widening;
 
 use rcc_ir::{
@@ -122,6 +124,9 @@ impl Walker {
         walk.rewriter.finish();
         self.drop_unused_arguments(function);
         copy::replace(function, self.tables.simplifier.function_mut());
+        if extra == Extra::WidenVariables {
+            widening::describe_by_phis(function);
+        }
     }
 
     fn count_entries(&mut self, block_count: usize, flow: &ControlFlow, dominators: &Dominators) {

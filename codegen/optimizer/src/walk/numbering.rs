@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::facts::Facts;
 use super::memory::Memory;
 use super::{constants, widening};
-use crate::alias::{Aliasing, is_plain};
+use crate::alias::Aliasing;
 use crate::hints;
 use crate::program::Program;
 use crate::simplify::{Simplifier, Simplify, canonicalize};
@@ -134,9 +134,9 @@ impl Inserter for Numbering<'_> {
     fn emit(&mut self, node: Node) -> Value {
         use Opcode::*;
         match node.opcode {
-            Load if is_plain(&node) => self.load_through_memory(node),
-            Store if is_plain(&node) => self.store_through_memory(node),
-            MemCopy | MemMove | MemSet if is_plain(&node) => self.write_block(node),
+            Load if node.is_plain() => self.load_through_memory(node),
+            Store if node.is_plain() => self.store_through_memory(node),
+            MemCopy | MemMove | MemSet if node.is_plain() => self.write_block(node),
             Assume => self.assume(node),
             Call if self.input.calls[node.call_site()].never_writes => self.append(node),
             Load | InlineAssembly => self.write_anything(node),

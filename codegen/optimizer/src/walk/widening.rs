@@ -93,6 +93,20 @@ fn is_narrowed(function: &Function, value: Value) -> bool {
         && is_wide_phi(&function.nodes[node.operand(0)])
 }
 
+/// Lets debug records name the low bits of the wide phis, since the truncations may not last.
+pub fn describe_by_phis(function: &mut Function) {
+    let mut debug = std::mem::take(&mut function.debug);
+    let source = |value| function.nodes[value].operand(0);
+    debug.rename_values(|value| {
+        Some(if is_narrowed(function, value) {
+            source(value)
+        } else {
+            value
+        })
+    });
+    function.debug = debug;
+}
+
 /// What takes the place of an extension or a compare of a widened variable.
 pub fn see_through(builder: &mut impl Builder, node: &Node) -> Option<Value> {
     let function = builder.function();

@@ -157,7 +157,10 @@ const WITH_LLVM_PASSES: &str = "--coverage -Rpass -coverage- -fcs-profile -fdebu
 pub fn skips_llvm_passes(words: &[OsString]) -> bool {
     let starts =
         |word: &OsString, start: &str| word.as_encoded_bytes().starts_with(start.as_bytes());
-    let needs_them = |word| WITH_LLVM_PASSES.split(' ').any(|start| starts(word, start));
+    // The back end makes the checks of kcfi.
+    let needs_them = |word: &OsString| {
+        word != "-fsanitize=kcfi" && WITH_LLVM_PASSES.split(' ').any(|start| starts(word, start))
+    };
     let level = words.iter().rfind(|word| starts(word, "-O"));
     let steers_them =
         |[name, value]: &[OsString; 2]| name == "-mllvm" && llvm_options::is_for_optimizer(value);

@@ -106,6 +106,16 @@ pub fn evaluate(function: &Function, node: &Node, outcomes: &[Outcome]) -> Resul
         }
         opcode => panic!("the evaluator does not know {opcode:?}"),
     };
+    if node.flags.contains(Flags::NO_SIGNED_WRAP) {
+        let exact = match node.opcode {
+            Add => signed(0) + signed(1),
+            Sub => signed(0) - signed(1),
+            Shl => signed(0) << (unsigned(1) % 64),
+            Trunc => signed(0),
+            _ => exact,
+        };
+        is_poison |= exact != sign_extend(exact as u64, width);
+    }
     Ok(Outcome {
         bits: exact as u64 & low_bits(width),
         is_poison,

@@ -1,7 +1,7 @@
 //! Checks rules, folding and known bits against an evaluator, on all inputs at small widths.
 
 mod choices;
-mod evaluate;
+pub mod evaluate;
 mod rules;
 
 use rcc_ir::{Builder, Condition, Cursor, Function, Inserter, Node, Opcode, Type, Value};

@@ -1,12 +1,7 @@
 //! Finds what all uses of an internal symbol have in common: the constants that every call of a
 //! function passes, and whether a variable is only ever loaded.
 
-use rcc_ir::{
-    BlockId, Function, Linkage, Module, Node, Opcode, Passing, SymbolId, SymbolKind, Value,
-};
-
-use crate::alias::is_plain;
-use crate::program::Program;
+use rcc_ir::{Function, Linkage, Module, Node, Opcode, SymbolId, SymbolKind, Value};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Argument {
@@ -29,7 +24,7 @@ impl Usage {
         let mention = |node: &Node| {
             let (address, kind) = match node.opcode {
                 Opcode::Call => (function.operands_of(node)[0], SymbolKind::Function),
-                Opcode::Load if is_plain(node) => (node.pointer(), SymbolKind::Variable),
+                Opcode::Load if node.is_plain() => (node.pointer(), SymbolKind::Variable),
                 _ => return None,
             };
             let address = &function.nodes[address];
@@ -62,6 +57,14 @@ impl Usage {
                 _ if *own == given => given,
                 _ => Argument::Varying,
             };
+        }
+    }
+
+    /// The constant that every call passes at a position, if they all have `count` arguments.
+    pub(crate) fn constant_at(&self, position: usize, count: usize) -> Option<Node> {
+        match self.arguments.get(position)? {
+            &Argument::Constant(constant) if self.arguments.len() == count => Some(constant),
+            _ => None,
         }
     }
 
@@ -112,29 +115,4 @@ pub fn is_nameable(module: &Module, id: SymbolId) -> bool {
     matches!(symbol.kind, SymbolKind::Function | SymbolKind::Variable)
         && symbol.thread_local.is_none()
         && !(symbol.comdat.is_some() && is_internal(module, id))
-}
-
-/// Replaces the parameters for which all calls pass one constant. Returns how many there are.
-pub fn substitute(function: &mut Function, program: &dyn Program) -> usize {
-    let parameters = function.signature.parameters;
-    let Some(usage) = program
-        .usage(function.symbol)
-        .filter(|it| it.arguments.len() == parameters.len())
-    else {
-        return 0;
-    };
-    let mut count = 0;
-    for value in function.values(BlockId::ENTRY) {
-        let node = function.nodes[value];
-        if node.opcode == Opcode::Parameter
-            && let Argument::Constant(constant) = usage.arguments[node.position()]
-            && constant.ty == node.ty
-            && function.abi_values[parameters.range()][node.position()].passing == Passing::Value
-            && program.permits("replace a parameter")
-        {
-            function.nodes[value] = constant;
-            count += 1;
-        }
-    }
-    count
 }

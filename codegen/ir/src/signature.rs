@@ -161,6 +161,8 @@ pub struct CallSite {
     pub never_writes: bool,
     /// `willreturn`: it returns or unwinds.
     pub always_returns: bool,
+    /// The optimiser has found that it can only unwind, or never end.
+    pub never_returns: bool,
     /// A bit for each of the first arguments: whether the callee neither keeps nor returns it.
     pub borrowed: u32,
     pub inlining: Inlining,

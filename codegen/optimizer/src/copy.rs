@@ -8,6 +8,8 @@ use rcc_ir::{
     LifetimeMark, RecordEffect, Span, Value,
 };
 
+const LARGE_SLOT_BYTES: u64 = 64;
+
 /// Completes a copy that `Cursor::start_copy_of` has begun. The records go back to the input, from
 /// where [`Marks`] take them one by one.
 pub fn begin(input: &mut Function, output: &mut Function) {
@@ -15,7 +17,7 @@ pub fn begin(input: &mut Function, output: &mut Function) {
     swap(&mut input.hints, &mut output.hints);
 }
 
-/// Puts the finished copy in the place of `function`. The old buffers go to `output`.
+/// Puts the finished copy, which has its own cases, in the place of `function`. The old buffers go to `output`.
 pub fn replace(function: &mut Function, output: &mut Function) {
     output.signature = function.signature;
     output.makes_trampolines = function.makes_trampolines;
@@ -23,7 +25,7 @@ pub fn replace(function: &mut Function, output: &mut Function) {
     output.subprogram = function.subprogram;
     swap(&mut output.calls, &mut function.calls);
     swap(&mut output.abi_values, &mut function.abi_values);
-    swap(&mut output.cases, &mut function.cases);
+
     swap(&mut output.assembly, &mut function.assembly);
     swap(function, output);
     let blocks = &function.blocks;
@@ -56,8 +58,16 @@ impl<'a> Marks<'a> {
         }
     }
 
-    /// Whether a slot comes to life here, so that the block must be neither skipped nor copied. The
-    /// loss of an end only makes a lifetime longer.
+    /// Whether the block must not be skipped. The loss of an end only makes a lifetime longer, but
+    /// a large slot could then no longer share its memory.
+    pub fn must_stay(self, function: &Function) -> bool {
+        let is_large = |slot| function.slots[slot].size >= LARGE_SLOT_BYTES;
+        self.lifetimes
+            .iter()
+            .any(|mark| mark.is_start || mark.slot.is_some_and(is_large))
+    }
+
+    /// Whether a slot comes to life here, so that the block must not be copied.
     pub fn start_a_lifetime(self) -> bool {
         self.lifetimes.iter().any(|mark| mark.is_start)
     }

@@ -6,8 +6,8 @@
 //! its branch. Each edge gets at most one copy in a run.
 
 use rcc_ir::{
-    Block, BlockId, ControlFlow, DebugRecord, Dominators, Edge, EdgeId, EdgeKind, Function, Node,
-    Opcode, RecordEffect, Span, Value,
+    Block, BlockId, ControlFlow, DebugRecord, Dominators, Edge, EdgeId, EdgeKind, Function,
+    LifetimeMark, Node, Opcode, RecordEffect, Span, Value,
 };
 
 use crate::copy::{Marks, copy_record, sort_marks};
@@ -210,6 +210,10 @@ impl<'a> Duplicator<'a> {
             if !node.opcode.is_floating() && node.ty != rcc_ir::Type::VOID {
                 self.twins.push(Twin { original, copy });
             }
+        }
+        for mark in Marks::of(function, block).lifetimes.to_vec() {
+            let position = copy_of(mark.position);
+            function.lifetimes.push(LifetimeMark { position, ..mark });
         }
         for record in Marks::of(function, block).records.to_vec() {
             let is_own = |value: Value| old.nodes.range().contains(&(value.0 as usize));

@@ -36,6 +36,7 @@ pub fn infer(
     let mut behaviour = Behaviour {
         never_unwinds: true,
         never_writes: true,
+        never_returns: true,
         always_returns: function.hints.is_acyclic,
         borrowed: mask(&|it| !aliasing.captures(it) && parameters[it].passing != Passing::Error),
         unused: mask(&|it| parameters[it].passing == Passing::Value),
@@ -69,6 +70,7 @@ impl Behaviour {
     fn allow_for(&mut self, function: &Function, node: &Node) {
         match node.opcode {
             Opcode::Parameter => self.unused &= !1_u32.unbounded_shl(node.position() as u32),
+            Opcode::Return => self.never_returns = false,
             Opcode::Call => {
                 let site = &function.calls[node.call_site()];
                 self.never_unwinds &= site.never_unwinds;
@@ -91,6 +93,7 @@ pub fn mark_calls(function: &mut Function, program: &dyn Program) {
         site.never_unwinds |= known.never_unwinds;
         site.never_writes |= known.never_writes;
         site.always_returns |= known.always_returns;
+        site.never_returns |= known.never_returns;
         site.borrowed |= known.borrowed;
         let passed = site
             .signature

@@ -31,7 +31,7 @@ pub fn behaviour(function: &Function, program: &dyn Program, call: &Node) -> Opt
         never_writes: true,
         always_returns: true,
         borrowed,
-        unused: 0,
+        ..Behaviour::default()
     })
 }
 

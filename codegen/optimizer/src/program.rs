@@ -54,6 +54,7 @@ pub struct Behaviour {
     /// It writes only to its own frame.
     pub never_writes: bool,
     pub always_returns: bool,
+    pub never_returns: bool,
     /// The pointers that it neither keeps nor returns.
     pub borrowed: u32,
     pub unused: u32,

@@ -157,7 +157,7 @@ pub fn is_idle(function: &Function, block: BlockId) -> bool {
         node.opcode.is_floating()
             || matches!(node.opcode, Opcode::Phi | Opcode::Assume | Opcode::Jump)
     };
-    function.nodes_of(block).all(is_free) && !Marks::of(function, block).start_a_lifetime()
+    function.nodes_of(block).all(is_free) && !Marks::of(function, block).must_stay(function)
 }
 
 pub fn is_dead_end(function: &Function, block: BlockId) -> bool {

@@ -54,6 +54,20 @@ define i32 @callee_does_not_write(ptr %p) {
   ret i32 %result
 }
 
+define void @halts() noinline {
+  call void @llvm.trap()
+  unreachable
+}
+
+; CHECK-LABEL: ends_at_the_call:
+; CHECK: halts
+; CHECK-NOT: unknown
+define void @ends_at_the_call() {
+  call void @halts()
+  call void @unknown()
+  ret void
+}
+
 ; CHECK-LABEL: divisor:
 ; CHECK-NOT: divisor
 ; CHECK: jne

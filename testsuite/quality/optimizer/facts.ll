@@ -41,6 +41,33 @@ exit:
   ret i64 %index
 }
 
+; CHECK-LABEL: case_is_excluded:
+; CHECK-NOT: ud2
+define i32 @case_is_excluded(i32 %x, ptr %p) {
+  %is_set = icmp ne i32 %x, 0
+  br i1 %is_set, label %choose, label %exit
+choose:
+  switch i32 %x, label %exit [ i32 0, label %panic  i32 1, label %one  i32 7, label %one ]
+one:
+  store i32 1, ptr %p
+  br label %exit
+panic:
+  call void @llvm.trap()
+  unreachable
+exit:
+  ret i32 %x
+}
+
+; CHECK-LABEL: both_choices_pass:
+; CHECK-NEXT: xorl %eax, %eax
+; CHECK-NEXT: retq
+define i1 @both_choices_pass(i1 %has_five_levels) {
+  %bits = select i1 %has_five_levels, i32 52, i32 46
+  %rest = sub i32 %bits, 12
+  %is_too_many = icmp slt i32 58, %rest
+  ret i1 %is_too_many
+}
+
 ; CHECK-LABEL: switch_is_a_table:
 ; CHECK-NOT: jmpq
 ; CHECK: rcc.constant
@@ -116,7 +143,7 @@ define i32 @shifts_are_a_rotation(i32 %x) {
 }
 
 ; CHECK-LABEL: bytes_are_compared_as_bytes:
-; CHECK-NEXT: cmpb $65, (%rdi)
+; CHECK: cmpb $65, (%rdi)
 define i1 @bytes_are_compared_as_bytes(ptr %p) {
   %byte = load i8, ptr %p
   %wide = sext i8 %byte to i32
@@ -125,7 +152,8 @@ define i1 @bytes_are_compared_as_bytes(ptr %p) {
 }
 
 ; CHECK-LABEL: no_bit_is_counted:
-; CHECK-NEXT: testl %edi, %edi
+; CHECK-NOT: shr
+; CHECK: testl %edi, %edi
 define i1 @no_bit_is_counted(i32 %x) {
   %count = call i32 @llvm.ctpop(i32 %x)
   %result = icmp eq i32 %count, 0

@@ -45,6 +45,7 @@ define void @kept_apart() noinline {
 }
 
 define void @needs_avx() "target-features"="+avx" {
+  fence seq_cst
   ret void
 }
 

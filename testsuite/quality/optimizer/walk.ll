@@ -129,7 +129,7 @@ usual:
 ; CHECK-NEXT: incq [[INDEX]]
 ; CHECK-NEXT: cmpq
 ; CHECK-NEXT: jl
-define void @loop_is_rotated_and_widened(ptr %p, i32 %start, i32 %count) cold {
+define void @loop_is_rotated_and_widened(ptr %p, i32 %start, i32 %count) optsize {
 entry:
   br label %test
 test:

@@ -100,6 +100,7 @@ impl SsaBuilder {
         bindings.lasting.clear();
         self.cursor.start_copy_of(function);
         copy::begin(function, &mut self.cursor.function);
+        std::mem::swap(&mut function.cases, &mut self.cursor.function.cases);
         let mut renamer = Renamer {
             rewriter: Rewriter::new(function, std::mem::take(&mut self.cursor), &mut self.map),
             variables: &self.variables,

@@ -39,6 +39,11 @@ impl Numbering<'_> {
             .or_else(|| self.holds_by_neighbour(left, asked))
     }
 
+    /// Whether an integer is known not to have these bits.
+    pub(super) fn differs_from(&self, value: Value, bits: i64) -> bool {
+        self.holds(value, (Condition::NE, Bound::Number(bits))) == Some(true)
+    }
+
     fn facts_about(&self, value: Value) -> impl Iterator<Item = (Condition, Bound)> {
         self.tables.facts.about(value, self.block, self.dominators)
     }

@@ -1,7 +1,12 @@
 //! Folds the operations on constants that an optimised input no longer has, so that the legalizer's
 //! simplifier need not.
 
-use rcc_ir::{Builder, Node, Opcode, Type, Value, low_bits};
+use rcc_ir::{Builder, Function, Node, Opcode, Type, Value, low_bits};
+
+use crate::simplify::evaluate;
+
+/// How many operations may lie between a compare and a choice of constants.
+const MAX_DEPTH: u32 = 4;
 
 pub fn fold(builder: &mut impl Builder, node: &Node) -> Option<Value> {
     let mut numbers = [0; 3];
@@ -107,4 +112,42 @@ pub fn divide_exactly(builder: &mut impl Builder, quotient: &Node) -> Option<Val
     let inverse = bits_of(quotient.ty, divisor.recip()).filter(|_| is_power_of_two)?;
     let factor = builder.constant(quotient.ty, inverse);
     Some(builder.emit(quotient.with_opcode(Opcode::FMul).with_operand(1, factor)))
+}
+
+/// Replaces a compare that depends only on which of two constants a condition has chosen.
+pub fn compare_choice(builder: &mut impl Builder, compare: &Node) -> Option<Value> {
+    let (condition, outcomes) = choice(builder.function(), compare, MAX_DEPTH)?;
+    Some(match outcomes {
+        [first, second] if first == second => builder.constant(compare.ty, first),
+        [_, 0] => condition,
+        _ => builder.not(condition),
+    })
+}
+
+/// The condition that decides a node, and its values if that holds and if not.
+fn choice(function: &Function, node: &Node, depth: u32) -> Option<(Value, [i64; 2])> {
+    let (&first, others) = node.fixed_operands().split_first()?;
+    let constant = |position| function.constant(node.operand(position));
+    if !node.opcode.is_pure() || !others.iter().all(|&it| function.constant(it).is_some()) {
+        return None;
+    } else if node.opcode == Opcode::Select {
+        return node
+            .ty
+            .word_bits()
+            .and(Some((first, [constant(1)?, constant(2)?])));
+    }
+    let (condition, inputs) = match function.ty(first) {
+        Type::I1 => (first, [-1, 0]),
+        _ => choice(function, &function.nodes[first], depth.checked_sub(1)?)?,
+    };
+    let result = |input| {
+        evaluate(function, node, |it| {
+            if it == first {
+                Some(input)
+            } else {
+                function.constant(it)
+            }
+        })
+    };
+    Some((condition, [result(inputs[0])?, result(inputs[1])?]))
 }

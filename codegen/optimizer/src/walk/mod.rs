@@ -16,13 +16,14 @@ mod facts;
 mod memory;
 mod numbering;
 mod selects;
+mod switches;
 #[cfg(test)]
 mod tests;
 mod widening;
 
 use rcc_ir::{
     BlockId, Builder, ControlFlow, Dominators, Edge, Function, IndexVec, Inserter, Location, Node,
-    Opcode, Rewriter, Span, Value, ValueMap, Values,
+    Opcode, Rewriter, Span, Type, Value, ValueMap, Values,
 };
 use smallvec::SmallVec;
 
@@ -182,8 +183,10 @@ impl Walk<'_> {
         while let Some(block) = next {
             self.blocks[block].status = Status::Copied;
             self.rewriter.output.block = block;
-            self.copy_nodes(block);
-            next = self.copy_terminator(block);
+            next = match self.copy_nodes(block) {
+                true => self.copy_terminator(block),
+                false => self.end_unreachably(block),
+            };
         }
     }
 
@@ -274,7 +277,8 @@ impl Walk<'_> {
         is_only.then_some(first)
     }
 
-    fn copy_nodes(&mut self, block: BlockId) {
+    /// Returns whether the block's terminator can be reached.
+    fn copy_nodes(&mut self, block: BlockId) -> bool {
         let input = self.rewriter.input;
         let mut marks = Marks::of(input, block);
         for (value, node) in input.nodes_of(block) {
@@ -296,7 +300,20 @@ impl Walk<'_> {
                 let copy = self.rewriter.copy_node(*node);
                 self.rewriter.define(value, copy);
             }
+            if opcode == Opcode::Call && ends_the_way(&input.calls[node.call_site()]) {
+                return false;
+            }
         }
+        true
+    }
+
+    fn end_unreachably(&mut self, block: BlockId) -> Option<BlockId> {
+        for edge in self.rewriter.input.successors(block) {
+            self.drop_edge(block, edge.target);
+        }
+        self.rewriter
+            .end_block(Node::new(Opcode::Unreachable, Type::VOID, []), &[]);
+        None
     }
 
     /// A debug record can name the low bits of a value, so it needs no truncation.
@@ -329,7 +346,11 @@ impl Walk<'_> {
         {
             return self.jump(block, edge, &arguments);
         }
-        self.fork(node, edges);
+        match node.opcode {
+            Opcode::Switch => return self.copy_switch(block, node),
+            Opcode::Branch => self.copy_branch(node, edges),
+            _ => self.fork(node, edges.iter().map(|&edge| (edge, None))),
+        }
         None
     }
 
@@ -386,40 +407,25 @@ impl Walk<'_> {
         Some(edge.target)
     }
 
-    /// Ends the block with a terminator that keeps all its edges.
-    fn fork(&mut self, mut terminator: Node, edges: &[Edge]) {
-        let mut edges = SmallVec::<[Edge; 2]>::from_slice(edges);
-        if terminator.opcode == Opcode::Branch
-            && let Some((inverse, -1)) = self
-                .rewriter
-                .split_constant(terminator.operand(0), Opcode::Xor)
-        {
-            terminator.set_operand(0, inverse);
+    fn copy_branch(&mut self, mut branch: Node, edges: &[Edge]) {
+        let mut edges = [edges[0], edges[1]];
+        if let Some((inverse, -1)) = self.rewriter.split_constant(branch.operand(0), Opcode::Xor) {
+            branch.set_operand(0, inverse);
             edges.reverse();
         }
-        let outcomes = self.outcomes(&terminator, edges.len());
-        for (edge, outcome) in edges.iter_mut().zip(outcomes) {
-            let arguments = self.arguments_of(edge);
-            let outcome = outcome.map(|bits| (terminator.operand(0), bits));
-            *edge = self.arrive(*edge, &arguments, outcome);
-        }
-        self.rewriter.end_block(terminator, &edges);
+        self.fork(branch, edges.into_iter().zip([Some(-1), Some(0)]));
     }
 
-    /// For each edge, the only value that the terminator's operand can have there.
-    fn outcomes(&self, terminator: &Node, edge_count: usize) -> SmallVec<[Option<i64>; 2]> {
-        match terminator.opcode {
-            Opcode::Branch => [Some(-1), Some(0)].into(),
-            Opcode::Switch => {
-                let mut seen = vec![(0, 0); edge_count];
-                for case in &self.rewriter.input.cases[terminator.cases().range()] {
-                    seen[case.edge as usize] = (seen[case.edge as usize].0 + 1, case.value);
-                }
-                let only = |(edge, (count, bits))| (edge > 0 && count == 1).then_some(bits);
-                seen.into_iter().enumerate().map(only).collect()
-            }
-            _ => SmallVec::from_elem(None, edge_count),
+    /// Ends the block. Each edge comes with the only value that the terminator's operand can have
+    /// there, if there is one.
+    fn fork(&mut self, terminator: Node, edges: impl Iterator<Item = (Edge, Option<i64>)>) {
+        let mut copies = SmallVec::<[Edge; 2]>::new();
+        for (edge, outcome) in edges {
+            let arguments = self.arguments_of(&edge);
+            let outcome = outcome.map(|bits| (terminator.operand(0), bits));
+            copies.push(self.arrive(edge, &arguments, outcome));
         }
+        self.rewriter.end_block(terminator, &copies);
     }
 
     /// Makes an edge of the output, and tells its target what is known on it.
@@ -466,4 +472,9 @@ impl Walk<'_> {
             }
         }
     }
+}
+
+/// Whether nothing runs after a call. Some calls must keep what follows them all the same.
+fn ends_the_way(site: &rcc_ir::CallSite) -> bool {
+    site.never_returns && !site.is_invoke && site.tail != rcc_ir::Tail::Required
 }

@@ -78,7 +78,10 @@ impl Numbering<'_> {
         let source = || self.node(node.operand(0));
         match node.opcode {
             Trunc | ZExt | SExt | Bitcast if source().ty == node.ty => Some(node.operand(0)),
-            SExt | ICmp => widening::see_through(self, node),
+            ICmp => {
+                constants::compare_choice(self, node).or_else(|| widening::see_through(self, node))
+            }
+            SExt => widening::see_through(self, node),
             FDiv => constants::divide_exactly(self, node),
             Sub | Mul => widening::keep_exact(self, node),
             Trunc | Bitcast if source().opcode == Undefined => Some(self.undefined(node.ty)),

@@ -99,7 +99,7 @@ impl Walk<'_> {
         };
         let is_arm = is_plain
             && input.nodes_of(block).rev().skip(1).all(may_run)
-            && !Marks::of(input, block).start_a_lifetime();
+            && !Marks::of(input, block).must_stay(input);
         let block = Some(block);
         is_arm.then_some(Arm {
             block,

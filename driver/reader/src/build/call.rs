@@ -321,6 +321,7 @@ impl Builder<'_> {
             never_unwinds: flags.contains(CallFlags::NEVER_UNWINDS),
             never_writes: flags.contains(CallFlags::WRITES_NOTHING),
             always_returns: flags.contains(CallFlags::ALWAYS_RETURNS),
+            never_returns: false,
             borrowed: 0,
             inlining,
             is_invoke: false,

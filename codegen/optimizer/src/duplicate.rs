@@ -205,7 +205,13 @@ impl<'a> Duplicator<'a> {
         let start = function.nodes.len();
         let copy_of = |value: Value| Value(value.0 - old.nodes.start + start as u32);
         for original in function.values(block) {
-            let node = function.nodes[original];
+            let mut node = function.nodes[original];
+            if node.opcode == Opcode::Switch {
+                let start = function.cases.len();
+                function.cases.extend_from_within(node.cases().range());
+                let cases = Span::new(start, function.cases.len());
+                node = Node::switch(Opcode::Switch, node.operand(0), cases).with_flags(node.flags);
+            }
             let copy = function.push(node, function.locations[original]);
             if !node.opcode.is_floating() && node.ty != rcc_ir::Type::VOID {
                 self.twins.push(Twin { original, copy });

@@ -41,6 +41,7 @@
 
 mod alias;
 mod append;
+mod assembly_exits;
 mod copy;
 mod dead_stores;
 mod duplicate;

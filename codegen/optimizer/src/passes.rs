@@ -11,7 +11,7 @@ use crate::renumber::renumber_blocks;
 use crate::shortcuts::Shortcuts;
 use crate::ssa::{SsaBuilder, Twin};
 use crate::walk::{Extra, Walker};
-use crate::{dead_stores, hints, inference, library, tables, tail_calls};
+use crate::{assembly_exits, dead_stores, hints, inference, library, tables, tail_calls};
 
 /// How often a pass is repeated at most, if each run may open the way for the next.
 const MAX_ROUNDS: usize = 3;
@@ -242,6 +242,7 @@ impl Optimizer {
     pub fn finish(&mut self, function: &mut Function) {
         hints::strip(function);
         renumber_blocks(function, &mut self.flow);
+        assembly_exits::renumber(function);
     }
 }
 

@@ -1,9 +1,11 @@
-//! Takes edges past empty blocks, and removes the edges that are never taken. Nothing is copied.
+//! Takes edges past empty blocks, joins the cases of a switch that lead to the same place, and
+//! removes the edges that are never taken. Nothing is copied.
 
 use rcc_ir::{
     BlockId, DebugRecord, Edge, EdgeId, EdgeKind, Function, IndexVec, Node, Opcode, Span, Type,
     UseCounts,
 };
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::copy::{Marks, abandoned, sort_marks};
@@ -40,6 +42,7 @@ impl Shortcuts {
             for edge in (start..end).map(EdgeId) {
                 self.shorten(function, block, edge);
             }
+            self.join_cases(function, block);
         }
         self.abandon_records(function);
     }
@@ -65,6 +68,50 @@ impl Shortcuts {
         for (_, reached) in &mut self.skipped[first_skipped..] {
             *reached = function.edge(id).target;
         }
+    }
+
+    /// No two edges may share a target, so some are left with an empty block on their way. Their cases
+    /// take an equal edge instead, and the next walk drops those that have none.
+    fn join_cases(&mut self, function: &mut Function, block: BlockId) {
+        let edges = function.successors(block);
+        if edges.len() < 2 || function.nodes[function.terminator(block)].opcode != Opcode::Switch {
+            return;
+        }
+        let mut first_ways = FxHashMap::default();
+        let mut ways = Vec::with_capacity(edges.len());
+        for (&edge, position) in edges.iter().zip(0..) {
+            let onward = Some(past_idle_block(function, edge))
+                .filter(|&it| it != edge && is_silent(function, edge.target))
+                .unwrap_or(edge);
+            let first = *first_ways
+                .entry((onward.target, function.list(onward.arguments)))
+                .or_insert(position);
+            if first != position {
+                for passed in [edge, edges[first as usize]]
+                    .into_iter()
+                    .filter(|it| it.target != onward.target)
+                {
+                    let records = Marks::of(function, passed.target).records.iter();
+                    self.skipped
+                        .extend(records.map(|&record| (record, onward.target)));
+                }
+            }
+            ways.push(first);
+        }
+        let first_edge = function.blocks[block].edges.start as usize;
+        for (position, &way) in ways
+            .iter()
+            .enumerate()
+            .filter(|(position, way)| *position != **way as usize)
+        {
+            let weight = std::mem::take(&mut function.edges[first_edge + position].weight);
+            let kept = &mut function.edges[first_edge + way as usize];
+            kept.weight = kept.weight.saturating_add(weight);
+        }
+        let cases = function.nodes[function.terminator(block)].cases();
+        function.cases[cases.range()]
+            .iter_mut()
+            .for_each(|case| case.edge = ways[case.edge as usize]);
     }
 
     /// The only edge of the block that `edge` leads to, if that block does nothing else. Blocks
@@ -152,12 +199,28 @@ fn drop_impossible_edge(function: &mut Function, block: BlockId) {
 }
 
 /// Whether a block does nothing but jump, so that an edge may pass it by.
-pub fn is_idle(function: &Function, block: BlockId) -> bool {
+fn is_idle(function: &Function, block: BlockId) -> bool {
     let is_free = |(_, node): (_, &Node)| {
         node.opcode.is_floating()
             || matches!(node.opcode, Opcode::Phi | Opcode::Assume | Opcode::Jump)
     };
     function.nodes_of(block).all(is_free) && !Marks::of(function, block).must_stay(function)
+}
+
+/// The edge out of the block that `edge` leads to, if that does nothing and has no phis.
+pub fn past_idle_block(function: &Function, edge: Edge) -> Edge {
+    match function.successors(edge.target) {
+        &[onward] if edge.arguments.is_empty() && is_idle(function, edge.target) => onward,
+        _ => edge,
+    }
+}
+
+/// What a block states on its own way in need not hold on another.
+fn is_silent(function: &Function, block: BlockId) -> bool {
+    function
+        .nodes_of(block)
+        .all(|(_, node)| node.opcode != Opcode::Assume)
+        && Marks::of(function, block).lifetimes.is_empty()
 }
 
 pub fn is_dead_end(function: &Function, block: BlockId) -> bool {

@@ -6,9 +6,10 @@ use rcc_ir::{
 };
 
 use crate::append::{branch, cut_short, edge_with, with_cursor};
+use crate::assembly_exits::is_exit;
 use crate::copy::{Marks, abandoned};
 use crate::program::Program;
-use crate::shortcuts::{is_dead_end, is_idle};
+use crate::shortcuts::{is_dead_end, past_idle_block};
 use crate::usage::is_nameable;
 
 const MIN_CASES: usize = 4;
@@ -46,6 +47,7 @@ impl Lookup {
         let switch = &function.nodes[function.terminator(block)];
         let cases =
             (switch.opcode == Opcode::Switch).then(|| &function.cases[switch.cases().range()])?;
+        (!is_exit(function, switch.operand(0))).then_some(())?;
         let least = cases.iter().map(|case| case.value).min()?;
         let spread = cases.iter().map(|case| case.value.abs_diff(least)).max()?;
         (cases.len() >= MIN_CASES && spread < MAX_SPARSENESS * cases.len() as u64).then_some(())?;
@@ -180,13 +182,6 @@ impl Lookup {
         } else {
             cursor.resize(entry, ty, extension)
         }
-    }
-}
-
-fn past_idle_block(function: &Function, edge: Edge) -> Edge {
-    match function.successors(edge.target) {
-        &[onward] if edge.arguments.is_empty() && is_idle(function, edge.target) => onward,
-        _ => edge,
     }
 }
 

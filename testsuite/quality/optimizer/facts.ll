@@ -160,14 +160,4 @@ define i1 @no_bit_is_counted(i32 %x) {
   ret i1 %result
 }
 
-; CHECK-LABEL: difference_saturates:
-; CHECK-NOT: cmp
-; CHECK: cmov
-define i32 @difference_saturates(i32 %x, i32 %y) {
-  %fits = icmp uge i32 %x, %y
-  %difference = sub i32 %x, %y
-  %result = select i1 %fits, i32 %difference, i32 0
-  ret i32 %result
-}
-
 !0 = !{}

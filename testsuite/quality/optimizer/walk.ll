@@ -145,6 +145,24 @@ exit:
   ret void
 }
 
+; Tools that patch the statement take its first label and its end for one address.
+; CHECK-LABEL: labels_of_one_block_share_a_way:
+; CHECK-NOT: cmpl
+; CHECK: second
+define void @labels_of_one_block_share_a_way() {
+  callbr void asm sideeffect "jz ${0:l}\0Ajs ${1:l}", "!i,!i"() to label %onward [label %same, label %other]
+onward:
+  br label %join
+same:
+  br label %join
+join:
+  call void @first()
+  ret void
+other:
+  call void @second()
+  ret void
+}
+
 ; CHECK-LABEL: last_call_jumps:
 ; CHECK-NEXT: jmp first
 define void @last_call_jumps() {

@@ -1,4 +1,4 @@
-//! Copies a switch without the cases that the facts exclude.
+//! Copies a switch without the cases that the facts exclude, or that do as its default does.
 
 use rcc_ir::{BlockId, Builder, Case, Node, Opcode, Span};
 
@@ -16,9 +16,10 @@ impl Walk<'_> {
         let all = &input.cases[switch.cases().range()];
         let output = &self.rewriter.output;
         let is_excluded = |case: &Case| {
-            all.len() <= MAX_EXAMINED
-                && output.differs_from(selector, case.value)
-                && output.program.permits("drop a case")
+            case.edge == 0
+                || all.len() <= MAX_EXAMINED
+                    && output.differs_from(selector, case.value)
+                    && output.program.permits("drop a case")
         };
         let mut cases = Vec::from_iter(all.iter().copied().filter(|it| !is_excluded(it)));
 

@@ -115,6 +115,9 @@ impl Optimizer {
     pub fn summarize(&mut self, function: &mut Function, program: &dyn Program) -> Summary {
         self.flow.compute_of(function);
         function.hints.is_acyclic = !self.flow.has_cycle();
+        if !program.is_mentioned(function.symbol) {
+            return Summary::default();
+        }
         let parameters = &function.abi_values[function.signature.parameters.range()];
         Summary {
             parameters: parameters.iter().map(|it| it.ty).collect(),

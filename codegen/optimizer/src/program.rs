@@ -25,6 +25,9 @@ pub trait Program {
     /// What is known of a function, if that is optimised before the current one.
     fn summary(&self, function: SymbolId) -> Option<&Summary>;
 
+    /// Whether any code or data of the module refers to the function.
+    fn is_mentioned(&self, function: SymbolId) -> bool;
+
     /// Whether nothing refers to the function but one call.
     fn has_one_use(&self, function: SymbolId) -> bool;
 

@@ -68,6 +68,21 @@ define void @ends_at_the_call() {
   ret void
 }
 
+; Linux counts on this, where it reads a register before and after it has changed.
+; CHECK-LABEL: starts_up:
+; CHECK-NEXT: jmp runs_once
+define void @starts_up() {
+  call void @runs_once()
+  ret void
+}
+
+define internal void @runs_once() cold {
+  call void @unknown()
+  call void @unknown()
+  call void @unknown()
+  ret void
+}
+
 ; CHECK-LABEL: divisor:
 ; CHECK-NOT: divisor
 ; CHECK: jne

@@ -168,8 +168,9 @@ impl Inliner {
         let [outer, inner] = [caller.symbol, symbol].map(|it| program.attributes(it));
         let is_forced = site.inlining == Inlining::Always || inner.inlining == Inlining::Always;
         let growth = match program.has_one_use(symbol) {
+            _ if heat == Heat::Cold || site.is_cold => FRUGAL_GROWTH,
             true => LAST_CALL_GROWTH,
-            false if heat == Heat::Cold || site.is_cold || outer.optimize_for_size => FRUGAL_GROWTH,
+            false if outer.optimize_for_size => FRUGAL_GROWTH,
             false => allowed_growth(inner, heat, [caller, &body.function]),
         };
         let verdict = match (is_forced, optimizes) {

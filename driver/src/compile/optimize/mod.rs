@@ -31,6 +31,8 @@ use crate::{events, panics};
 
 /// Loads from a larger constant are not folded, so that its bytes need not be kept.
 const MAX_KEPT_BYTES: usize = 1 << 20;
+/// A larger function keeps its buffers, whose spare room is in pages that nothing has touched.
+const MAX_COPIED_NODES: usize = 1 << 15;
 
 /// What has been made of one definition so far.
 #[derive(Default)]
@@ -39,6 +41,7 @@ struct Entry {
     function: Mutex<Option<Box<Function>>>,
     /// Its place in the bottom-up order.
     rank: Option<usize>,
+    is_mentioned: bool,
     has_one_use: bool,
     /// It is absent if anything but calls or plain loads refers to the symbol.
     usage: Option<Usage>,
@@ -297,8 +300,7 @@ impl Optimization<'_> {
             worker.timings.add(pass, time);
         }
         outcome.map_err(|Error(message)| self.fault(definition, &message))?;
-        entry.put_function(Box::new(worker.function.clone()));
-        Ok(Product {
+        let product = Product {
             contents: None,
             references: graph::mentioned_in_code(&worker.function),
             usages: match round {
@@ -306,7 +308,14 @@ impl Optimization<'_> {
                 _ => Vec::new(),
             },
             history: worker.compiler.take_history().steps,
-        })
+        };
+        entry.put_function(Box::new(
+            match worker.function.nodes.len() > MAX_COPIED_NODES {
+                true => std::mem::take(&mut worker.function),
+                false => worker.function.clone(),
+            },
+        ));
+        Ok(product)
     }
 
     /// Gives a usage to each symbol that the needed `functions` only call, or only load.
@@ -324,6 +333,9 @@ impl Optimization<'_> {
     /// Ranks the functions, and puts them in that order.
     fn order(&mut self, functions: &mut [Definition], uses: &IndexVec<SymbolId, u32>) {
         let module = self.reader.module();
+        for &id in self.references.raw.iter().flatten() {
+            self.entries[id].is_mentioned = true;
+        }
         // A cycle is entered at a function that need not be inlined, which then comes last.
         let mut symbols = Vec::from_iter(functions.iter().map(|it| it.symbol));
         symbols.sort_by_key(|&id| {

@@ -65,6 +65,10 @@ impl Program for View<'_> {
             .then(|| &**entries[function].summary.wait())
     }
 
+    fn is_mentioned(&self, function: SymbolId) -> bool {
+        self.work.entries[function].is_mentioned
+    }
+
     fn has_one_use(&self, function: SymbolId) -> bool {
         self.work.entries[function].has_one_use
     }

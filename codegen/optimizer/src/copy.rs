@@ -91,7 +91,7 @@ impl<'a> Marks<'a> {
 
 fn between<T>(sorted: &[T], start: u32, end: u32, place: impl Fn(&T) -> Value) -> &[T] {
     let rest = &sorted[sorted.partition_point(|it| place(it).0 < start)..];
-    &rest[..rest.partition_point(|it| place(it).0 < end)]
+    &rest[..rest.iter().take_while(|it| place(it).0 < end).count()]
 }
 
 #[inline]

@@ -86,6 +86,14 @@ pub fn pass_on_promise(builder: &mut impl Builder, promiser: &Node, value: Value
     }
 }
 
+/// Assumptions have done their work once the branches are final, and are then only in the way.
+pub fn drop_assumptions(function: &mut Function) {
+    let nodes = function.nodes.raw.iter_mut();
+    nodes
+        .filter(|node| node.opcode == Opcode::Assume)
+        .for_each(|node| *node = Node::VACANT);
+}
+
 /// Clears the flags and the data that only the optimiser understands.
 pub fn strip(function: &mut Function) {
     // The type of a callee that has become known needs no check.

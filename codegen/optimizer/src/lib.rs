@@ -17,10 +17,9 @@
 //!   that memory. No store is added that another thread could see, and a load is moved only to
 //!   where it cannot fault.
 //! - **Calls.** A call is dropped only if it writes nothing and is sure to return. Only inlining
-//!   copies a call, which `convergent` allows.
-//! A body that has a
-//!   `noduplicate` or a `returns_twice` call is not inlined. Nor is one that needs features which
-//!   its caller lacks, or whose strict floats the caller does not share.
+//!   copies a call, which `convergent` allows. A body that has a `noduplicate` or a `returns_twice`
+//!   call is not inlined. Nor is one that needs features which its caller lacks, or whose strict
+//!   floats the caller does not share.
 //! - **`optnone`.** Such a function only takes in its `alwaysinline` callees.
 //! - **Definitions.** A body or a constant is used only if no different one can replace it. Facts
 //!   are inferred only from a definition that nothing at all can replace.

@@ -199,6 +199,7 @@ impl Optimizer {
 
     /// Selects come late, since they would hide the phis that jumps are threaded through.
     pub fn form_selects(&mut self, function: &mut Function, program: &dyn Program) {
+        hints::drop_assumptions(function);
         self.walk(function, program, Extra::FormSelects);
     }
 

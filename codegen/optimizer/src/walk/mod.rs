@@ -19,6 +19,7 @@ mod selects;
 mod switches;
 #[cfg(test)]
 mod tests;
+mod values;
 mod widening;
 
 use rcc_ir::{

@@ -2,13 +2,13 @@
 //! it: by the rules, by the facts, from memory, or from an equal node in a dominating block.
 
 use rcc_ir::{
-    BlockId, Builder, Condition, Cursor, Destination, Dominators, Flags, Function, IndexVec,
-    Inserter, Node, Opcode, Shape, Type, Value,
+    BlockId, Builder, Condition, Cursor, Destination, Dominators, Function, IndexVec, Inserter,
+    Node, Opcode, Shape, Type, Value,
 };
-use rustc_hash::FxHashMap;
 
 use super::facts::Facts;
 use super::memory::Memory;
+use super::values::ValueTable;
 use super::{constants, widening};
 use crate::alias::Aliasing;
 use crate::hints;
@@ -18,8 +18,7 @@ use crate::simplify::{Simplifier, Simplify, canonicalize};
 #[derive(Default)]
 pub struct Tables {
     pub simplifier: Simplifier,
-    /// The latest value of each node, which is listed without its flags.
-    values: FxHashMap<Node, Value>,
+    values: ValueTable,
     /// For each value of the output, the block of the input that it was made for.
     homes: IndexVec<Value, BlockId>,
     pub facts: Facts,
@@ -29,11 +28,7 @@ pub struct Tables {
 
 impl Tables {
     pub fn clear(&mut self, node_count: usize) {
-        self.values.clear();
-        // Clearing takes as long as the table is large, so a small function gets a small one.
-        if self.values.capacity() > 64 * node_count.max(64) {
-            self.values.shrink_to(node_count);
-        }
+        self.values.clear(node_count);
         self.homes.clear();
         self.facts.clear();
         self.aliasing.start_copy();
@@ -117,16 +112,29 @@ impl Inserter for Numbering<'_> {
         use Opcode::*;
         let is_division = matches!(node.opcode, UDiv | SDiv | URem | SRem);
         if (node.opcode.is_pure() || is_division) && node.opcode.shape() != Shape::List {
-            let key = node.with_flags(Flags::empty());
-            if let Some(&equal) = self.tables.values.get(&key)
-                && self.is_available(equal)
-            {
+            let Tables {
+                values,
+                simplifier,
+                homes,
+                ..
+            } = &mut *self.tables;
+            let (cursor, entry) = (
+                simplifier.cursor(),
+                values.entry(simplifier.function(), &node),
+            );
+            let equal = *entry;
+            let is_at_hand = || {
+                node.opcode.is_floating()
+                    || cursor.is_local(equal)
+                    || self.dominators.dominates(homes[equal], self.block)
+            };
+            if equal != ValueTable::NONE && is_at_hand() {
                 self.function_mut().nodes[equal].flags &= node.flags;
                 return equal;
             }
-            let next = self.cursor().next_value();
-            self.tables.values.insert(key, next);
+            *entry = cursor.next_value();
         }
+        self.tables.values.add_value();
         self.tables.homes.push(self.block);
         self.tables
             .aliasing

@@ -1,6 +1,6 @@
 //! The passes of the optimiser, each a few steps that are run a fixed number of times.
 
-use rcc_ir::{ControlFlow, Dominators, Function};
+use rcc_ir::{ControlFlow, Dominators, Function, Node, Opcode, Type};
 
 use crate::duplicate::Duplicator;
 use crate::inline::{self, Inliner};
@@ -24,6 +24,8 @@ pub struct Optimizer {
     flow: ControlFlow,
     dominators: Dominators,
     forest: Forest,
+    /// Whether those three describe the function, which has not changed since `find_loops`.
+    knows_loops: bool,
     shortcuts: Shortcuts,
     walker: Walker,
     ssa: SsaBuilder,
@@ -40,6 +42,7 @@ impl Optimizer {
     }
 
     pub fn promote(&mut self, function: &mut Function) -> usize {
+        self.knows_loops = false;
         let count = (self.ssa).run(function, &self.twins, &mut self.flow, &mut self.dominators);
         self.twins.clear();
         count
@@ -93,6 +96,7 @@ impl Optimizer {
 
     pub fn thread_jumps(&mut self, function: &mut Function, program: &dyn Program) -> usize {
         self.repeat(function, program, |this, function| {
+            this.flow.compute_of(function);
             this.duplicate(function, program, |it| it.thread_jumps())
         })
     }
@@ -160,7 +164,8 @@ impl Optimizer {
     }
 
     pub fn widen_variables(&mut self, function: &mut Function, program: &dyn Program) {
-        if !function.hints.is_acyclic {
+        let extends = |node: &Node| node.opcode == Opcode::SExt && node.ty == Type::I64;
+        if !function.hints.is_acyclic && function.nodes.raw.iter().any(extends) {
             self.walk(function, program, Extra::WidenVariables);
         }
     }
@@ -190,6 +195,7 @@ impl Optimizer {
             aliasing,
         });
         plan.apply(function);
+        self.knows_loops = false;
         let (hoisted, promoted) = plan.counts();
         if promoted > 0 {
             self.promote(function);
@@ -204,7 +210,8 @@ impl Optimizer {
     }
 
     pub fn replace_loops(&mut self, function: &mut Function, program: &dyn Program) -> usize {
-        if !self.find_loops(function) {
+        if !self.find_loops(function) || self.forest.loops.raw.iter().all(|it| it.blocks.len() > 1)
+        {
             return 0;
         }
         let aliasing = self.walker.aliasing();
@@ -244,6 +251,7 @@ impl Optimizer {
 
     /// Must run last.
     pub fn finish(&mut self, function: &mut Function) {
+        self.knows_loops = false;
         hints::strip(function);
         renumber_blocks(function, &mut self.flow);
         assembly_exits::renumber(function);
@@ -259,8 +267,8 @@ impl Optimizer {
 
     /// Gives each loop a single entry, if it can. Returns whether there may be any loop.
     fn find_loops(&mut self, function: &mut Function) -> bool {
-        if function.hints.is_acyclic {
-            return false;
+        if function.hints.is_acyclic || std::mem::replace(&mut self.knows_loops, true) {
+            return !function.hints.is_acyclic;
         }
         self.analyse(function);
         self.forest.compute(function, &self.flow, &self.dominators);
@@ -272,6 +280,7 @@ impl Optimizer {
     }
 
     fn walk(&mut self, function: &mut Function, program: &dyn Program, extra: Extra) {
+        self.knows_loops = false;
         self.shortcuts.run(function);
         self.analyse(function);
         (self.walker).run(function, program, (&self.flow, &self.dominators), extra);
@@ -300,13 +309,13 @@ impl Optimizer {
         changes
     }
 
+    /// Needs the control flow, and for rotation the dominators.
     fn duplicate(
         &mut self,
         function: &mut Function,
         program: &dyn Program,
         choose: fn(&mut Duplicator),
     ) -> usize {
-        self.analyse(function);
         let mut duplicator = Duplicator::new(
             function,
             program,

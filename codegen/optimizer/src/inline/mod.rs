@@ -171,8 +171,8 @@ impl Inliner {
         let growth = match program.has_one_use(symbol) {
             _ if heat == Heat::Cold || site.is_cold => FRUGAL_GROWTH,
             true => LAST_CALL_GROWTH,
-false if caller.nodes.len() > MAX_CALLER_NODES => 0,
-false if outer.optimize_for_size => FRUGAL_GROWTH,
+            false if caller.nodes.len() > MAX_CALLER_NODES => 0,
+            false if outer.optimize_for_size => FRUGAL_GROWTH,
             false => allowed_growth(inner, heat, [caller, &body.function]),
         };
         let verdict = match (is_forced, optimizes) {
@@ -248,7 +248,7 @@ fn check_cost(
     if slots.fold(0_u64, |bytes, slot| bytes.saturating_add(slot.size)) > MAX_FRAME_BYTES {
         return Err("its frame is too large");
     }
-    
+
     legality::check_call(caller, &caller.calls[call.call_site()], &body.function)?;
     let arguments = caller.operands_of(call)[1..].iter();
     let known: SmallVec<[_; 8]> = arguments.map(|&it| Known::of(&caller.nodes[it])).collect();

@@ -149,9 +149,13 @@ const TABLE: &[(&str, Meaning)] = &[
 ];
 
 /// How the options start, of the driver or of a job, whose work is done among LLVM's passes.
-const WITH_LLVM_PASSES: &str = "--coverage -Rpass -coverage- -fcs-profile -fdebug-info-for-profiling \
-    -fembed-bitcode -fexperimental-sanitize -ffat-lto-objects -finstrument-function -fmemory-profile -fpass-plugin \
-    -fprofile- -fpseudo-probe -fsanitize= -fsanitize-coverage -fsave-optimization-record -ftest-coverage -opt-record-";
+#[rustfmt::skip]
+const WITH_LLVM_PASSES: [&str; 18] = [
+    "--coverage", "-Rpass", "-coverage-", "-fcs-profile", "-fdebug-info-for-profiling", "-fembed-bitcode",
+    "-fexperimental-sanitize", "-ffat-lto-objects", "-finstrument-function", "-fmemory-profile", "-fpass-plugin",
+    "-fprofile-", "-fpseudo-probe", "-fsanitize=", "-fsanitize-coverage", "-fsave-optimization-record",
+    "-ftest-coverage", "-opt-record-",
+];
 
 /// Whether rcc's optimiser takes the place of LLVM's, in a call or a job with these words.
 pub fn skips_llvm_passes(words: &[OsString]) -> bool {
@@ -159,7 +163,7 @@ pub fn skips_llvm_passes(words: &[OsString]) -> bool {
         |word: &OsString, start: &str| word.as_encoded_bytes().starts_with(start.as_bytes());
     // The back end makes the checks of kcfi.
     let needs_them = |word: &OsString| {
-        word != "-fsanitize=kcfi" && WITH_LLVM_PASSES.split(' ').any(|start| starts(word, start))
+        word != "-fsanitize=kcfi" && WITH_LLVM_PASSES.iter().any(|start| starts(word, start))
     };
     let level = words.iter().rfind(|word| starts(word, "-O"));
     let steers_them =

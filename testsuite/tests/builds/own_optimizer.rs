@@ -35,6 +35,11 @@ fn calls_of_clang_skip_llvm_s_passes_unless_they_need_them() {
     assert!(by_llvm("0", "-c sum.c -o out") && by_llvm("", "-c sum.c -o out.o; mv out.o out"));
     assert!(!by_llvm("1", "-c sum.c -o out.o; mv out.o out"));
     assert!(!by_llvm("1", "sum.c main.c -o out; ./out"));
+    // Linux builds with this, and it needs none of LLVM's passes.
+    assert!(!by_llvm(
+        "1",
+        "-fsanitize=kcfi -c sum.c -o out.o; mv out.o out"
+    ));
     assert!(by_llvm(
         "1",
         "-mllvm -force-vector-width=4 -c sum.c -o out.o; mv out.o out"

@@ -55,6 +55,14 @@ fn probe(platform: Platform, program: &Path) -> String {
     debug(platform, program, "probe", AT_PROBES)
 }
 
+/// What the probes show without optimisation.
+fn true_values(platform: Platform) -> String {
+    probe(
+        platform,
+        &Debuggee::new(platform, PROGRAM, "-O0", &[]).by_llc(),
+    )
+}
+
 /// Returns the share of the true values that are shown.
 fn compare(shown: &str, truth: &str, what: &str) -> f64 {
     assert_eq!(
@@ -105,10 +113,7 @@ fn values_are_true_or_optimised_out_in_every_format() {
         ),
     ];
     for platform in PLATFORMS {
-        let truth = probe(
-            platform,
-            &Debuggee::new(platform, PROGRAM, "-O0", &[]).by_llc(),
-        );
+        let truth = true_values(platform);
         let debuggee = Debuggee::new(platform, PROGRAM, "-O2", &[]);
         for &(output, flags) in &builds[..if platform.is_host() { builds.len() } else { 2 }] {
             let program = debuggee.by_rcc(output, flags);
@@ -128,10 +133,7 @@ fn values_are_true_or_optimised_out_in_every_format() {
 #[test]
 fn values_are_true_or_optimised_out_after_our_own_optimiser() {
     for platform in PLATFORMS {
-        let truth = probe(
-            platform,
-            &Debuggee::new(platform, PROGRAM, "-O0", &[]).by_llc(),
-        );
+        let truth = true_values(platform);
         let debuggee = Debuggee::new(
             platform,
             PROGRAM,
@@ -153,10 +155,7 @@ fn values_are_true_or_optimised_out_after_our_own_optimiser() {
 #[test]
 fn values_survive_inline_assembly() {
     let platform = Platform::host();
-    let truth = probe(
-        platform,
-        &Debuggee::new(platform, PROGRAM, "-O0", &[]).by_llc(),
-    );
+    let truth = true_values(platform);
     let debuggee = Debuggee::new(
         platform,
         PROGRAM,

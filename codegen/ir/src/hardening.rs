@@ -143,6 +143,13 @@ pub struct Instrumentation {
     pub patch_section: Option<&'static str>,
 }
 
+impl Instrumentation {
+    /// Whether a routine is told of each entry or exit.
+    pub fn reports_calls(&self) -> bool {
+        self.entry.or(self.exit).is_some()
+    }
+}
+
 impl StackGuard {
     /// The segment that `register` names, if it names one.
     pub fn segment(&self) -> Option<crate::Segment> {

@@ -19,11 +19,7 @@ pub fn infer(
     let attributes = program.attributes(function.symbol);
     let is_exact =
         symbol.is_defined && symbol.linkage != Linkage::Weak && module.has_final_definition(symbol);
-    let is_traced = attributes
-        .instrumentation
-        .entry
-        .or(attributes.instrumentation.exit)
-        .is_some();
+    let is_traced = attributes.instrumentation.reports_calls();
     if !is_exact || attributes.is_naked || attributes.no_optimization || is_traced {
         return Behaviour::default();
     }

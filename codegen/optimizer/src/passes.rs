@@ -17,6 +17,9 @@ use crate::{assembly_exits, dead_stores, hints, inference, library, tables, tail
 const MAX_ROUNDS: usize = 3;
 const MAX_REMOVED_BLOCKS: usize = 8;
 
+/// The most nodes of a function whose exact size may decide whether it is inlined.
+const MAX_POLISHED_NODES: usize = 150;
+
 /// Each worker has its own for one module, which keeps its buffers between functions. The passes
 /// that return a number give that of their changes.
 #[derive(Default)]
@@ -99,6 +102,14 @@ impl Optimizer {
             this.flow.compute_of(function);
             this.duplicate(function, program, |it| it.thread_jumps())
         })
+    }
+
+    /// Makes a small function as small as it will get, before callers weigh it. A large one loses
+    /// nothing by waiting for the walks of the last round.
+    pub fn polish(&mut self, function: &mut Function, program: &dyn Program) {
+        if function.nodes.len() <= MAX_POLISHED_NODES {
+            self.simplify(function, program);
+        }
     }
 
     pub fn remove_dead_stores(&mut self, function: &mut Function, program: &dyn Program) -> usize {

@@ -79,7 +79,7 @@ fn may_loop(function: &Function, program: &dyn Program) -> bool {
     let traced = &program.attributes(function.symbol).instrumentation;
     may_leave_frame(function, program)
         && module.has_final_definition(&module.symbols[function.symbol])
-        && traced.entry.or(traced.exit).is_none()
+        && !traced.reports_calls()
         && parameters.iter().all(|it| it.passing != Passing::Error)
 }
 

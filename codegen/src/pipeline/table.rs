@@ -64,9 +64,9 @@ pub(super) const PASSES: &[Pass] = passes! {
     /// Takes an edge past a branch that its arguments decide
     "jump-threading": OptionalIn(BottomUp), IR;
         |w, f, c| count("jump-threading", "edges threaded", w.optimizer.thread_jumps(f, c.program()));
-    /// Does what early-cse does, to the function as it now stands
+    /// Does what early-cse does once more, to a function that is small enough to be inlined
     "gvn": OptionalIn(BottomUp), IR;
-        |w, f, c| w.optimizer.simplify(f, c.program());
+        |w, f, c| w.optimizer.polish(f, c.program());
     /// Removes the stores and copies whose bytes nothing reads
     "dse": OptionalIn(BottomUp), IR;
         |w, f, c| count("dse", "stores removed", w.optimizer.remove_dead_stores(f, c.program()));

@@ -26,7 +26,10 @@ const UNSUPPORTED_SWITCHES: &str = "basic-block-address-map disable-tail-calls s
 const UNSUPPORTED_OPTIONS: &str = "basic-block-sections load stack-alignment target-abi";
 
 pub fn is_listed(list: &str, word: impl AsRef<OsStr>) -> bool {
-    list.split(' ').any(|listed| listed == word.as_ref())
+    let word = word.as_ref().as_encoded_bytes();
+    // Most words are in no list, which one search shows.
+    memchr::memmem::find(list.as_bytes(), word).is_some()
+        && list.split(' ').any(|listed| listed.as_bytes() == word)
 }
 
 /// `takes_value` tells whether an option takes a value, given its name without dashes, or None if

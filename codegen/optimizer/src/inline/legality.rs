@@ -39,13 +39,9 @@ pub fn check_body(function: &Function, attributes: &Attributes) -> Verdict {
     )?;
     let lists_code =
         (function.annotations.as_ref()).is_some_and(|it| !it.instruction_lists.is_empty());
-    let calls_tracer = attributes
-        .instrumentation
-        .entry
-        .or(attributes.instrumentation.exit)
-        .is_some();
+    
     require(
-        !lists_code && (is_forced || !calls_tracer),
+        !lists_code && (is_forced || !attributes.instrumentation.reports_calls()),
         "it is instrumented",
     )?;
     function

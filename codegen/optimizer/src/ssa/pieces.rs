@@ -44,6 +44,17 @@ pub struct Traffic {
 impl Traffic {
     #[inline]
     pub fn of(function: &Function, node: &Node) -> Self {
+        use Opcode::*;
+        let is_slot = |position| function.nodes[node.operand(position)].opcode == SlotAddress;
+        match node.opcode {
+            Load if is_slot(0) => Self::of_access(function, node),
+            Store if is_slot(1) => Self::of_access(function, node),
+            MemSet | MemCopy | MemMove => Self::of_access(function, node),
+            _ => Self::default(),
+        }
+    }
+
+    fn of_access(function: &Function, node: &Node) -> Self {
         let region = |position, bytes: Option<u64>| {
             let address = &function.nodes[node.operand(position)];
             let slot = (address.opcode == Opcode::SlotAddress).then(|| address.slot())?;
@@ -62,8 +73,7 @@ impl Traffic {
             Opcode::Load => (region(0, moved()), None),
             Opcode::Store => (None, region(1, moved())),
             Opcode::MemSet => (None, region(0, length())),
-            Opcode::MemCopy | Opcode::MemMove => (region(1, length()), region(0, length())),
-            _ => (None, None),
+            _ => (region(1, length()), region(0, length())),
         };
         Self { read, written }
     }

@@ -1,7 +1,7 @@
 //! What memory is known to hold at one point, and how accesses make use of that.
 
 use rcc_ir::{Access, Builder, Inserter, Node, Opcode, SlotId, Type, Value};
-use smallvec::SmallVec;
+
 
 use super::numbering::{Numbering, Tables};
 use crate::alias::{Object, Overlap, Place, Sharing};
@@ -32,7 +32,7 @@ struct Block {
 
 #[derive(Clone, Default)]
 pub struct Memory {
-    cells: SmallVec<[Cell; 2]>,
+    cells: Vec<Cell>,
     blocks: Vec<Block>,
 }
 

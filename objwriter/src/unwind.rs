@@ -41,6 +41,17 @@ pub enum UnwindStep {
 impl UnwindStep {
     /// On AArch64, the return address becomes signed or stops being so.
     pub const TOGGLE_SIGNING: Self = Self::Raw(dw::DW_CFA_AARCH64_negate_ra_state.0);
+
+    /// The steps which say that a register is saved where an expression leads from the canonical frame
+    /// address. Its number and the length of the expression must be below 128.
+    pub fn saved_at(
+        register: u16,
+        address: &crate::dwarf::Expression,
+    ) -> impl Iterator<Item = Self> {
+        let bytes = address.plain_bytes();
+        let head = [dw::DW_CFA_expression.0, register as u8, bytes.len() as u8];
+        head.into_iter().chain(bytes.iter().copied()).map(Self::Raw)
+    }
 }
 
 /// What holds for every function of a target.

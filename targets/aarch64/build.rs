@@ -24,15 +24,15 @@ const ROWS: &[&str] = &[
     "keywords/registers.rows",
     "keywords/debugging.rows",
     // These come last, since they have an index of their own.
-    "assembler/sve/operands.rows",
-    "assembler/sve/integer.rows",
-    "assembler/sve/counts.rows",
-    "assembler/sve/predicates.rows",
-    "assembler/sve/moves.rows",
-    "assembler/sve/float.rows",
-    "assembler/sve/memory.rows",
-    "assembler/sve/sve2.rows",
-    "assembler/sve/sme.rows",
+    "sve/operands.rows",
+    "sve/integer.rows",
+    "sve/counts.rows",
+    "sve/predicates.rows",
+    "sve/moves.rows",
+    "sve/float.rows",
+    "sve/memory.rows",
+    "sve/sve2.rows",
+    "sve/sme.rows",
 ];
 
 /// Of two patterns of the same size, the earlier wins.
@@ -52,6 +52,14 @@ const PATTERNS: &[&str] = &[
     "intrinsics/blocks.patterns",
     "intrinsics/integer.patterns",
     "intrinsics/lists.patterns",
+    "sve/vocabulary.patterns",
+    "sve/integer.patterns",
+    "sve/float.patterns",
+    "sve/predicates.patterns",
+    "sve/moves.patterns",
+    "sve/memory.patterns",
+    "sve/integer-intrinsics.patterns",
+    "sve/float-intrinsics.patterns",
 ];
 
 fn main() {

@@ -190,3 +190,13 @@ fn read_messages(finished: &mut Finished) {
     }
     finished.stderr += &format!("the program did not end, and bochs said:\n{own_errors}");
 }
+
+/// Runs an AArch64 program with vectors of `vscale` times 128 bits, which no host can promise.
+pub fn run_with_sve(program: &Path, vscale: u32, seconds: impl ToString) -> Tool {
+    let platform = crate::PLATFORMS[1];
+    let cpu = format!("max,sme=off,sve-default-vector-length={}", 16 * vscale);
+    Tool::within(platform.emulator(), seconds)
+        .args(["-cpu", &cpu, "-L"])
+        .arg(platform.system_root())
+        .arg(program)
+}

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use crate::{LLC, Platform, Scratch, Tool, files_in, suite_path};
 
 /// The processors that kernels are compiled for, each with its platform.
-pub const PROCESSORS: [(&str, &str); 4] = [
+pub const PROCESSORS: [(&str, &str); 5] = [
     ("x86_64", "x86-64"),
     ("x86_64", "x86-64-v2"),
     ("x86_64", "x86-64-v3"),
     ("aarch64", "armv8-a"),
+    ("aarch64", "armv9-a"),
 ];
 
 /// What a program says of one kernel.

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::emulator::run_with_avx512;
+use crate::emulator::{run_with_avx512, run_with_sve};
 use crate::{LLC, Platform, Scratch, Tool, suite_path};
 
 /// Where the operands that hold no NaN start in the input.
@@ -15,14 +15,23 @@ pub const MEMORY_START: usize = 128;
 
 const EMULATOR_SECONDS: u32 = 600;
 
+/// What the functions need beyond the usual emulator or host.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Needs {
+    Nothing,
+    Avx512,
+    /// Vectors of 256 bits, the least that every instruction of SVE accepts.
+    Sve,
+}
+
 pub struct Runner {
     platform: Platform,
-    needs_avx512: bool,
+    needs: Needs,
     object: PathBuf,
 }
 
 impl Runner {
-    pub fn new(platform: Platform, needs_avx512: bool, scratch: &Scratch) -> Self {
+    pub fn new(platform: Platform, needs: Needs, scratch: &Scratch) -> Self {
         let object = scratch.path("runner.o");
         let gcc = platform.gnu("gcc").args(["-O2", "-c"]);
         gcc.arg(suite_path("tests/intrinsics/runner.c"))
@@ -30,7 +39,7 @@ impl Runner {
             .run();
         Self {
             platform,
-            needs_avx512,
+            needs,
             object,
         }
     }
@@ -38,7 +47,7 @@ impl Runner {
     /// What the runner prints for an object or for assembly text.
     pub fn output_of(&self, compiled: &Path) -> String {
         let inputs = [compiled, &self.object];
-        if self.needs_avx512 {
+        if self.needs == Needs::Avx512 {
             let linked = self.platform.link(&inputs, &["-static"]);
             let finished = run_with_avx512(&linked, &[], EMULATOR_SECONDS);
             let printed = String::from_utf8(finished.stdout).unwrap();
@@ -48,6 +57,7 @@ impl Runner {
         }
         let linked = self.platform.link(&inputs, &[]);
         let program = match self.platform.name {
+            _ if self.needs == Needs::Sve => run_with_sve(&linked, 2, EMULATOR_SECONDS),
             // Few hosts have every extension. With SVE, QEMU would ignore what `emulator/aarch64.c`
             // writes to vector registers.
             "aarch64" => Tool::limited(self.platform.emulator())

@@ -70,6 +70,7 @@ pub struct AssemblyOperand {
     /// The width of the value as the program has it. For an `Address`, it is the size by which the
     /// offset may be scaled, or 0.
     pub bits: u32,
+    pub is_scalable: bool,
     /// The register in which the template sees the value, if that is one which cannot hold a value
     /// between two instructions. The statement then begins or ends with a copy.
     pub relay: Option<u8>,
@@ -83,6 +84,7 @@ impl AssemblyOperand {
             is_early: false,
             is_hidden: false,
             bits,
+            is_scalable: false,
             relay: None,
         }
     }

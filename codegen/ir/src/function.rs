@@ -93,16 +93,31 @@ pub struct Case {
     pub edge: u32,
 }
 
-/// Stack memory of a fixed size.
+/// Stack memory that lasts as long as the function runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Slot {
     pub size: u64,
+    /// Whether the size is multiplied by `vscale`.
+    pub is_scalable: bool,
     pub alignment: u32,
     /// Assessed only in functions that ask for a stack protector.
     pub risk: crate::Risk,
     /// The slot, at least as large and as aligned, whose memory this one uses. That has no host
     /// itself.
     pub host: Option<SlotId>,
+}
+
+impl Slot {
+    /// Memory of a fixed size for the compiler's own use.
+    pub fn new(size: u64, alignment: u32) -> Self {
+        Self {
+            size,
+            is_scalable: false,
+            alignment,
+            risk: crate::Risk::None,
+            host: None,
+        }
+    }
 }
 
 /// Where the contents of a slot start or cease to matter. It is no node, so it keeps nothing from

@@ -233,6 +233,8 @@ pub struct Attributes {
     pub realigns_stack: bool,
     /// `alignstack`: the alignment that it gives its frame, or 0.
     pub frame_alignment: u32,
+    /// The value of `vscale`, if the function is only for processors that have this one.
+    pub vscale: Option<u32>,
     /// `strictfp`: it may look at the flags of float exceptions.
     pub has_strict_floats: bool,
     /// "warn-stack-size": the largest frame that draws no warning, in bytes.

@@ -208,7 +208,7 @@ opcodes! {
 
     /// One scalar for each lane.
     BuildVector list;
-    /// Its scalar operand in every lane. Made by the legalizer.
+    /// Its scalar operand in every lane. Before legalization, only for scalable vectors.
     Splat 1;
     /// (vector, i64 index).
     ExtractLane 2;
@@ -219,6 +219,42 @@ opcodes! {
     Shuffle 2;
     /// Folds the lanes with the operation `Opcode::ALL[detail]`, in any order.
     Reduce 1;
+
+    /// `vscale` times `Node::number`, as an `i64`.
+    VScale 0;
+    /// The vector 0, 1, 2 and so on. This and the next nine are only for scalable vectors, whose lanes
+    /// cannot be listed.
+    Steps 0;
+    /// (first, limit): the booleans that say whether `first` plus the lane's number is below the
+    /// unsigned limit.
+    ActiveLanes 2;
+    Reverse 1;
+    /// The lanes of both operands from lane `Node::number` of the first on. A negative one counts
+    /// back from the start of the second.
+    Splice 2;
+    /// The first lane of each operand, then the second of each, and so on.
+    Interleave list;
+    /// The operand at position `Node::number` of the `Interleave` that would give its operand.
+    Deinterleave 1;
+    /// (whole, part): replaces the lanes from `Node::number` on. If the part is scalable, that is
+    /// multiplied by `vscale`.
+    InsertVector 2;
+    /// The lanes from `Node::number` on, which is scaled in the same way.
+    ExtractVector 1;
+    /// (vector, start): as `Reduce`, but in the order of the lanes.
+    OrderedReduce 2;
+    /// (total, longer vector): adds each lane of the second to any lane of the first.
+    PartialSum 2;
+    /// The register of its operand, as another type of the same bank. Bits that the operand does not
+    /// define may be anything. Made by the legalizer, as are the next three.
+    Recast 1;
+    /// (governing predicate, predicate): a boolean for the [`crate::LaneTest`] in `detail`.
+    TestLanes 2;
+    /// (address, predicate): a scalable `Load` of the chosen lanes, which leaves zeros in the others.
+    /// Its `Access::narrow_bytes` are those of each lane.
+    LoadLanes 2 PINNED;
+    /// (address, predicate, value).
+    StoreLanes 3 EFFECT;
     /// Doubles the width of the lanes in one half of a vector. Made by the legalizer, as are the
     /// next seven. On floats, `SExtLow`, `SExtHigh` and `Narrow` convert between the two widths. If
     /// the target lists `ZExt`, `SExt` or `FpExt` for the result, the `Low` forms extend as many of

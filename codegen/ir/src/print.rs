@@ -173,12 +173,15 @@ impl Printer<'_> {
         let function = self.function;
         match node.opcode {
             Parameter | Result | Exception | IsFloatClass => write!(out, " #{}", node.data()),
-            SExtInPlace | Vendor | VendorEffect | Native | Prefetch | DynamicAlloca => {
+            SExtInPlace | Vendor | VendorEffect | Native | Prefetch | DynamicAlloca | TestLanes => {
                 write!(out, " #{}", node.detail)
             }
             ICmp | FCmp | CompareWithBorrow | Assume => write!(out, " {}", node.condition().name()),
             Math => write!(out, " {}", function.name_in(node)),
-            Reduce => write!(out, " {:?}", node.reduction()),
+            Reduce | OrderedReduce => write!(out, " {:?}", node.reduction()),
+            VScale | Splice | Deinterleave | InsertVector | ExtractVector => {
+                write!(out, " #{}", node.number())
+            }
             Shuffle => function.mask(node).iter().try_for_each(|&lane| match lane {
                 ANY_LANE => write!(out, " _"),
                 _ => write!(out, " {lane}"),
@@ -186,9 +189,8 @@ impl Printer<'_> {
             AtomicUpdate => {
                 write!(out, " {:?}", node.access().update).and_then(|()| access(out, node.access()))
             }
-            Load | Store | CompareExchange | Fence | MemCopy | MemMove | MemSet => {
-                access(out, node.access())
-            }
+            Load | Store | LoadLanes | StoreLanes | CompareExchange | Fence | MemCopy | MemMove
+            | MemSet => access(out, node.access()),
             Call if function.calls[node.call_site()].tail != Tail::No => {
                 write!(out, " tail {:?}", function.calls[node.call_site()].tail)
             }

@@ -32,6 +32,8 @@ pub enum Convention {
     Windows,
     /// `aarch64_vector_pcs`.
     Vector,
+    /// `aarch64_sve_vector_pcs`, which C's convention becomes if it passes a scalable vector.
+    Scalable,
 }
 
 impl Convention {
@@ -57,6 +59,7 @@ impl Convention {
             Self::SystemV => "x86_64_sysvcc",
             Self::Windows => "win64cc",
             Self::Vector => "aarch64_vector_pcs",
+            Self::Scalable => "aarch64_sve_vector_pcs",
         }
     }
 }

@@ -21,15 +21,20 @@ pub enum Kind {
 /// Bits 0 to 15 hold the element's width, 16 to 29 the lane count (0 for a scalar), 30 and 31 the
 /// kind.
 ///
-/// The void kind has no width and no lanes, so all its other words are free. They are the room for
-/// pointers and scalable vectors: such a type is then neither an integer nor a float to code that
-/// does not know it. Only this file knows the packing.
+/// The void kind has no width and no lanes, so its other words are free for *scalable* vectors, which
+/// have their kind in bits 28 and 29. Such a vector has its lanes `vscale` times, and only the
+/// processor knows that number. Its lanes, bits and bytes are given for a `vscale` of 1.
+///
+/// Only this file knows the packing.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Type(u32);
 
 impl Type {
     pub const MAX_BITS: u32 = 0xffff;
     pub const MAX_LANES: u32 = 0x3fff;
+    /// An `i16` can number all lanes of such a vector.
+    pub const MAX_SCALABLE_LANES: u32 = 1024;
+    pub const MAX_VSCALE: u32 = 16;
 
     pub const VOID: Self = Self(0);
     pub const I1: Self = Self::integer(1);
@@ -69,6 +74,17 @@ impl Type {
     pub const V16I1: Self = Self::I1.vector(16);
     pub const V32I1: Self = Self::I1.vector(32);
     pub const V64I1: Self = Self::I1.vector(64);
+    pub const NXV16I8: Self = Self::I8.scalable(16);
+    pub const NXV8I16: Self = Self::I16.scalable(8);
+    pub const NXV4I32: Self = Self::I32.scalable(4);
+    pub const NXV2I64: Self = Self::I64.scalable(2);
+    pub const NXV8F16: Self = Self::F16.scalable(8);
+    pub const NXV4F32: Self = Self::F32.scalable(4);
+    pub const NXV2F64: Self = Self::F64.scalable(2);
+    pub const NXV16I1: Self = Self::I1.scalable(16);
+    pub const NXV8I1: Self = Self::I1.scalable(8);
+    pub const NXV4I1: Self = Self::I1.scalable(4);
+    pub const NXV2I1: Self = Self::I1.scalable(2);
 
     #[inline]
     pub const fn integer(bits: u32) -> Self {
@@ -86,15 +102,50 @@ impl Type {
         Self(self.element().0 | lanes << 16)
     }
 
+    /// A scalable vector of `lanes` of this type's element.
+    #[inline]
+    pub const fn scalable(self, lanes: u32) -> Self {
+        Self(self.kind_bits() << 28 | lanes << 16 | self.element_bits())
+    }
+
+    #[inline]
+    pub const fn is_scalable(self) -> bool {
+        matches!(self.0 >> 28, 1..4)
+    }
+
+    #[inline]
+    const fn kind_bits(self) -> u32 {
+        if self.0 >> 30 == 0 {
+            self.0 >> 28
+        } else {
+            self.0 >> 30
+        }
+    }
+
+    /// The lane count; 0 for a scalar.
+    #[inline]
+    const fn lane_field(self) -> u32 {
+        let mask = if self.0 >> 30 == 0 {
+            Self::MAX_LANES >> 2
+        } else {
+            Self::MAX_LANES
+        };
+        self.0 >> 16 & mask
+    }
+
     #[inline]
     pub const fn element(self) -> Self {
-        Self(self.0 & !(Self::MAX_LANES << 16))
+        Self(self.kind_bits() << 30 | self.element_bits())
     }
 
     /// The same shape with another element.
     #[inline]
     pub const fn with_element(self, element: Self) -> Self {
-        element.vector(self.0 >> 16 & Self::MAX_LANES)
+        if self.is_scalable() {
+            element.scalable(self.lane_field())
+        } else {
+            element.vector(self.lane_field())
+        }
     }
 
     /// The same shape and widths, as integers.
@@ -105,7 +156,7 @@ impl Type {
 
     #[inline]
     pub const fn kind(self) -> Kind {
-        match self.0 >> 30 {
+        match self.kind_bits() {
             0 => Kind::Void,
             1 => Kind::Integer,
             2 => Kind::Float,
@@ -116,13 +167,13 @@ impl Type {
     /// Whether this is an integer or a vector of integers.
     #[inline]
     pub const fn is_integer(self) -> bool {
-        matches!(self.kind(), Kind::Integer)
+        matches!(self.0 >> 28, 1 | 4..8)
     }
 
     /// Whether this is a float or a vector of floats.
     #[inline]
     pub const fn is_float(self) -> bool {
-        matches!(self.kind(), Kind::Float | Kind::BrainFloat)
+        matches!(self.0 >> 28, 2 | 3 | 8..)
     }
 
     #[inline]
@@ -134,7 +185,7 @@ impl Type {
     #[inline]
     pub const fn lanes(self) -> u32 {
         if self.is_vector() {
-            self.0 >> 16 & Self::MAX_LANES
+            self.lane_field()
         } else {
             1
         }
@@ -184,7 +235,8 @@ impl Type {
 impl fmt::Display for Type {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_vector() {
-            write!(out, "v{}", self.lanes())?;
+            let prefix = if self.is_scalable() { "nx" } else { "" };
+            write!(out, "{prefix}v{}", self.lanes())?;
         }
         match self.kind() {
             Kind::Void => write!(out, "void"),

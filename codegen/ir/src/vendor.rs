@@ -27,6 +27,8 @@ pub enum VendorRole {
     Rounding,
     /// The same for an operation that does not round: 4, or else 8 or 12 for no exceptions.
     Quieting,
+    /// A constant number of degrees below 360: the first, plus a multiple of the second.
+    Angle(i32, i32),
 }
 
 impl VendorRole {
@@ -37,6 +39,9 @@ impl VendorRole {
             Self::Immediate(least, most) => (least.into()..=most.into()).contains(number),
             Self::Rounding => matches!(number, 4 | 8..=11),
             Self::Quieting => matches!(number, 4 | 8 | 12),
+            Self::Angle(least, step) => {
+                (0..360).contains(number) && number % i64::from(step) == least.into()
+            }
             _ => self.is_constant() && matches!(number, 1 | 2 | 4 | 8),
         })
     }

@@ -125,7 +125,9 @@ pub fn answer(function: &Function, program: &dyn Program, question: &Node) -> Op
     let subject = &function.nodes[question.operand(0)];
     let size = match (question.opcode, subject.opcode) {
         (Opcode::IsConstant, opcode) => return opcode.is_constant().then_some(1),
-        (_, Opcode::SlotAddress) => function.slots[subject.slot()].size,
+        (_, Opcode::SlotAddress) if !function.slots[subject.slot()].is_scalable => {
+            function.slots[subject.slot()].size
+        }
         (_, Opcode::SymbolAddress) => {
             let module = program.module();
             let symbol = &module.symbols[subject.symbol()];

@@ -17,6 +17,7 @@ pub const INTEGERS: usize = Bank::INTEGER.index();
 pub const VECTORS: usize = Bank::VECTOR.index();
 const SINGLES: usize = 2;
 const DOUBLES: usize = 3;
+const PREDICATES: usize = 4;
 
 pub type Results = SmallVec<[AbiValue; 4]>;
 
@@ -33,7 +34,10 @@ pub struct Assignment {
     pub places: SmallVec<[Place; 8]>,
     pub registers: SmallVec<[AbiValue; 8]>,
     /// How many of each list of argument registers are taken or passed over.
-    pub used: [usize; 4],
+    pub used: [usize; 5],
+    /// The positions of the scalable vectors for which no registers were left. Their addresses take
+    /// their places.
+    pub by_address: Vec<usize>,
     pub stack_bytes: u32,
     pub stack_alignment: u32,
 }
@@ -53,7 +57,7 @@ pub fn footprint(ty: Type) -> (u32, u32) {
 
 /// On the stack as in registers, a mask has whole lanes.
 pub fn type_on_stack(ty: Type) -> Type {
-    match ty.is_vector() && ty.element() == Type::I1 {
+    match ty.is_vector() && ty.element() == Type::I1 && !ty.is_scalable() {
         true => default_mask_type(ty),
         false => ty,
     }
@@ -155,6 +159,9 @@ impl Assignment {
             passing if let Some(register) = swift_register(convention, passing) => {
                 self.put_in_register(first.ty, register)
             }
+            _ if first.ty.is_scalable() => group
+                .iter()
+                .for_each(|it| self.put_scalable(actions, convention, it.ty)),
             _ if convention.is_positional => self.put_in_position(actions, convention, first),
             _ if is_copied(first) || is_stacked(actions, first.ty) => self.put_on_stack(group),
             _ if is_variadic && actions.is_held_wide(first.ty) => {
@@ -228,6 +235,26 @@ impl Assignment {
         }
     }
 
+    fn put_scalable(&mut self, actions: &Actions, convention: &CallingConvention, ty: Type) {
+        let types = actions.all_register_types([ty]);
+        let (available, used) = match ty.element() {
+            Type::I1 => (convention.predicate_arguments, &mut self.used[PREDICATES]),
+            _ => (convention.arguments[VECTORS], &mut self.used[VECTORS]),
+        };
+        let Some(registers) = available.get(*used..*used + types.len()) else {
+            self.by_address.push(self.places.len());
+            return self.put_in_bank(actions, convention, &[AbiValue::plain(Type::POINTER)]);
+        };
+        *used += types.len();
+        self.places.push(Place::Registers);
+        self.registers.extend(
+            types
+                .iter()
+                .zip(registers)
+                .map(|(&ty, &register)| in_register(ty, register)),
+        );
+    }
+
     /// A wide vector is aligned as its register is. If the function is variadic, all of them go
     /// on the stack.
     fn put_wide_on_stack(&mut self, actions: &Actions, vector: &AbiValue) {
@@ -262,10 +289,13 @@ pub fn result_registers(
 ) -> Option<Results> {
     let mut banks = convention.results.map(|registers| registers.iter());
     let mut extended = convention.extended_float_results.iter();
+    let mut predicates = convention.predicate_arguments.iter();
     let mut registers = Results::new();
     for &ty in &actions.all_register_types(values.iter().map(|value| value.ty)) {
         let register = if ty == Type::F80 {
             *extended.next()?
+        } else if ty.is_scalable() && ty.element() == Type::I1 {
+            *predicates.next()?
         } else {
             *banks[class_of(ty).bank.index()].next()?
         };

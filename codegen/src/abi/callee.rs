@@ -96,8 +96,14 @@ impl<'a> FunctionAbi<'a> {
             self.receive_unnamed(legalizer, input, &mut assignment);
         }
         let mut rest = &registers[..];
-        for (value, &place) in declared.iter().zip(&assignment.places) {
-            let received = self.receive_one(legalizer, value, place, &mut rest);
+        for (position, (value, &place)) in declared.iter().zip(&assignment.places).enumerate() {
+            let received = if assignment.by_address.contains(&position) {
+                let address =
+                    self.receive_one(legalizer, &AbiValue::plain(Type::POINTER), place, &mut rest);
+                legalizer.load_registers(value.ty, address)
+            } else {
+                self.receive_one(legalizer, value, place, &mut rest)
+            };
             self.parameters.push(received);
             if value.passing == Passing::ResultAddress {
                 self.result_address = Some(received);

@@ -62,7 +62,7 @@ impl Call<'_> {
             ..
         } = self.prototype;
         if parameters.iter().any(|it| is_indirect(convention, it)) {
-            return self.make_with_copies(legalizer);
+            return self.make_with_copies(legalizer, &[]);
         }
         let Some(mut registers) = result_registers(legalizer.actions, convention, results) else {
             return self.make_with_result_memory(legalizer);
@@ -70,6 +70,9 @@ impl Call<'_> {
         let error = self.prototype.error();
         registers.extend(error.map(|(_, result)| result));
         let mut assignment = self.assign(legalizer);
+        if !assignment.by_address.is_empty() {
+            return self.make_with_copies(legalizer, &assignment.by_address);
+        }
         let old_stack = self.store_arguments(legalizer, &assignment);
         let mut operands = self.operands(legalizer, &assignment);
         if self.prototype.signature.is_variadic {
@@ -146,11 +149,14 @@ impl Call<'_> {
         })
     }
 
-    fn make_with_copies(&self, legalizer: &mut Legalizer) -> Values {
+    /// Passes the addresses of copies of the arguments at `positions`, and of any that always need that.
+    fn make_with_copies(&self, legalizer: &mut Legalizer, positions: &[usize]) -> Values {
         let mut arguments = self.arguments.to_vec();
         let mut parameters = self.prototype.parameters.to_vec();
-        for (argument, parameter) in arguments.iter_mut().zip(&mut parameters) {
-            if is_indirect(self.prototype.convention, parameter) {
+        for (position, (argument, parameter)) in
+            arguments.iter_mut().zip(&mut parameters).enumerate()
+        {
+            if positions.contains(&position) || is_indirect(self.prototype.convention, parameter) {
                 *argument = copy_to_frame(legalizer, *argument, parameter);
                 *parameter = AbiValue::plain(Type::POINTER);
             }
@@ -280,6 +286,9 @@ pub(super) fn copy_to_frame(
     argument: Value,
     parameter: &AbiValue,
 ) -> Value {
+    if parameter.ty.is_scalable() {
+        return legalizer.copy_of_registers(argument);
+    }
     let bytes = match parameter.passing {
         Passing::Copied(bytes) => bytes,
         _ => footprint(parameter.ty).0.max(STACK_WORD),

@@ -11,9 +11,11 @@ mod caller;
 mod tail;
 mod variadic;
 
-use rcc_ir::{AbiValue, Access, Builder, Extension, Function, Passing, Signature, Span, Type};
+use rcc_ir::{
+    AbiValue, Access, Builder, Convention, Extension, Function, Passing, Signature, Span, Type,
+};
 
-use self::assign::{Assignment, in_register, is_stacked, swift_register};
+use self::assign::{Assignment, in_register, is_stacked, result_registers, swift_register};
 pub use self::callee::FunctionAbi;
 pub use self::caller::{Call, call_runtime};
 use crate::Context;
@@ -58,7 +60,39 @@ impl<'a> Prototype<'a> {
             legalizer.fail(Type::VOID, message);
         }
         prototype.check_floats(legalizer);
+        if signature.convention != Convention::C {
+            prototype.check_scalable(legalizer);
+        }
         prototype
+    }
+
+    /// Reports scalable vectors whose passing no ABI defines.
+    fn check_scalable(&self, legalizer: &mut Legalizer) {
+        let is_scalable = |value: &&AbiValue| value.ty.is_scalable();
+        let is_odd =
+            |value: &&AbiValue| value.ty.lanes() < 2 || !value.ty.lanes().is_power_of_two();
+        let mut all = self
+            .parameters
+            .iter()
+            .chain(self.results)
+            .filter(is_scalable);
+        let message = if let Some(value) = all.find(is_odd) {
+            format!("passing {} is not supported", value.ty)
+        } else if self
+            .parameters
+            .iter()
+            .filter(is_scalable)
+            .any(|it| it.group != 1)
+        {
+            "passing an array of scalable vectors is not supported".into()
+        } else if self.results.iter().any(|it| is_scalable(&it))
+            && result_registers(legalizer.actions, self.convention, self.results).is_none()
+        {
+            "scalable results must fit in registers".into()
+        } else {
+            return;
+        };
+        legalizer.fail(Type::VOID, message);
     }
 
     /// Reports a value that the ABI has in registers which the function may not use.

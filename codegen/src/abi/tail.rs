@@ -136,6 +136,7 @@ impl FunctionAbi<'_> {
             && !call.site.is_untracked
             && !parameters.iter().any(is_copied);
         has_room
+            && assignment.by_address.is_empty()
             && !parameters.iter().any(|it| is_indirect(theirs, it))
             && (is_simple || self.is_tail_call_promised(call))
     }

@@ -179,7 +179,12 @@ impl MoveEmitter<'_> {
         let borrowed = file.bank(class.bank).allocation_order[0];
         let saved = wide_slot(&mut self.buffers.borrow_slot, self.function, file);
         // The register may hold a value of any size that fits the slot.
-        let room = self.function.frame.slots[saved].size;
+        let slot_size = self.function.frame.slots[saved];
+        let room = if slot_size.is_scalable {
+            u64::MAX
+        } else {
+            slot_size.size
+        };
         let sizes = file.bank(class.bank).sizes.iter().copied();
         let whole = Class {
             bytes: sizes
@@ -240,8 +245,18 @@ fn wide_slot(
             bank,
             bytes: known.copy_bytes,
         });
-        let classes = function.classes.raw.iter().copied().chain(physical);
-        let widest = classes.max_by_key(|class| class.bytes);
-        function.add_spill_slot(widest.expect("there is a bank"))
+        let classes = function
+            .classes
+            .raw
+            .iter()
+            .copied()
+            .chain(physical.filter(|it| !it.is_scalable()));
+        let mut widest = classes
+            .max_by_key(|class| class.bytes)
+            .expect("there is a bank");
+        if widest.is_scalable() {
+            widest.bytes = Class::SCALABLE_VECTOR_BYTES;
+        }
+        function.add_spill_slot(widest)
     })
 }

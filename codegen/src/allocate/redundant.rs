@@ -200,7 +200,7 @@ impl RedundantMoves {
                 (
                     Content(to.0),
                     Content::computed_by(original),
-                    file.class_of(to).bytes,
+                    file.bank(file.bank_of(to)).widest_bytes(),
                 )
             }
             _ => {

@@ -57,6 +57,7 @@ impl<'a> Request<'a, '_> {
         let operand = AssemblyOperand {
             is_output: self.constraint.is_output && is_value,
             is_early: self.constraint.is_early,
+            is_scalable: ty.is_scalable(),
             ..AssemblyOperand::input(place, ty.bits())
         };
         Bound {
@@ -199,6 +200,9 @@ impl<'a, 'b> Binder<'a, 'b> {
             });
         }
         let (place, fits) = match output.operand.place {
+            _ if ty.is_scalable() || output.ty.is_scalable() => {
+                (Place::Tied(partner as u8), ty == output.ty)
+            }
             Place::Register { .. } if output.is_pair => {
                 (Place::Tied(partner as u8), ty.bits() <= PAIR_BITS)
             }

@@ -38,6 +38,7 @@ pub fn translate(
                     operators = after;
                 }
             }
+            Operator::Register { number, offset } => expression.register_plus(number, offset),
             Operator::Load { bytes: 8 } => expression.operator(dw::DW_OP_deref),
             Operator::Load { bytes } => {
                 expression.with_unsigned(dw::DW_OP_deref_size, (bytes & 7).into())

@@ -38,7 +38,8 @@ pub struct StackUsage {
 
 #[derive(Default)]
 pub struct FrameLowering {
-    /// Each slot's offset from the start of the body, unless no instruction names the slot.
+    /// Each slot's offset from the start of the body, unless no instruction names the slot. That of a
+    /// scalable slot is negative, counts from the top of its area, and is multiplied by `vscale`.
     offsets: IndexVec<SlotId, Option<i64>>,
     use_counts: IndexVec<SlotId, u32>,
     /// The slots that are in use, at last from the lowest address to the highest.
@@ -100,24 +101,34 @@ impl FrameLowering {
             .target
             .reach_below_frame_pointer()
             .filter(|_| frame.has_frame_pointer && !is_realigned);
+        let mut saved = saved_registers(frame, context, convention, &usage);
+        let scalable_area = self.place_scalable_area(frame, context, convention, &mut saved)?;
+        let outgoing_bytes = if scalable_area.is_some() {
+            0
+        } else {
+            frame.outgoing_bytes
+        };
         let shape = FrameShape {
             convention,
             hardening: context.hardening(),
-            saved: saved_registers(frame, context, convention, &usage),
-            is_body_lowest: frame.outgoing_bytes > 0 || has_guard,
+            saved,
+            is_body_lowest: outgoing_bytes > 0 || has_guard,
+            scalable_area,
             alignment: context.stack_alignment(),
             realignment,
             handles_interrupts,
             has_calls: frame.has_calls,
-            has_frame_pointer: frame.has_frame_pointer,
-            is_dynamic: frame.is_dynamic,
+            has_frame_pointer: frame.has_frame_pointer || scalable_area.is_some(),
+            is_dynamic: frame.is_dynamic || scalable_area.is_some(),
             may_use_red_zone: !is_realigned
                 && !handles_interrupts
                 && leaves_stack_alone(function, context),
             extended_results: count_extended_results(declared, convention),
-            body_bytes: self.place_slots(function, short_reach.is_some())?,
+            body_bytes: self.place_slots(function, outgoing_bytes, short_reach.is_some())?,
         };
-        if attributes.is_naked && shape.body_bytes > 0 {
+        if attributes.is_naked
+            && (shape.body_bytes > 0 || scalable_area.is_some_and(|it| it.saved.is_empty()))
+        {
             return Err(Error("a naked function cannot have a stack frame".into()));
         }
         if let Some(message) = context.target.refusal(&shape) {

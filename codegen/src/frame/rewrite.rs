@@ -166,13 +166,14 @@ pub(super) struct Layout {
 
 impl Layout {
     /// The address of a slot, as a base register and an offset. `offset` is the slot's offset from
-    /// the start of the body.
+    /// the start of the body. For a scalable slot, this gives the top of their area.
     #[inline]
     fn locate(&self, frame: &Frame, slot: SlotId, offset: Option<i64>) -> (Register, i64) {
         let Self { shape, plan, .. } = self;
         let convention = shape.convention;
         let (depth, is_incoming) = match frame.slots[slot].kind {
             SlotKind::Incoming(offset) => (-i64::from(offset + frame.argument_growth), true),
+            _ if frame.slots[slot].is_scalable => (plan.stack_depth, false),
             _ => (
                 plan.body_depth - offset.expect("the scan saw this slot"),
                 false,
@@ -203,6 +204,9 @@ impl Layout {
         offset: Option<i64>,
     ) -> Option<SlotAddress> {
         let is_incoming = matches!(frame.slots[slot].kind, SlotKind::Incoming(_));
+        let scaled_offset = offset
+            .filter(|_| frame.slots[slot].is_scalable)
+            .unwrap_or(0);
         let (base, offset) =
             (is_incoming || offset.is_some()).then(|| self.locate(frame, slot, offset))?;
         let is_from_stack_pointer = base != self.shape.convention.frame_pointer;
@@ -216,10 +220,12 @@ impl Layout {
                 true => SlotAddress {
                     base: Some(base),
                     offset,
+                    scaled_offset,
                 },
                 false => SlotAddress {
                     base: None,
                     offset: offset - depth,
+                    scaled_offset,
                 },
             },
         )
@@ -238,9 +244,17 @@ impl Layout {
     ) {
         let resolve = |code: &mut CodeBuilder, position: usize, slot: SlotId| {
             let (base, offset) = self.locate(&code.function.frame, slot, offsets[slot]);
-            context
-                .target
-                .resolve_slot(code, instruction, position, base, offset);
+            let target = context.target;
+            match offsets[slot].filter(|_| code.function.frame.slots[slot].is_scalable) {
+                Some(scaled) => target.resolve_scalable_slot(
+                    code,
+                    instruction,
+                    position,
+                    base,
+                    [offset, scaled],
+                ),
+                None => target.resolve_slot(code, instruction, position, base, offset),
+            }
         };
         resolve(code, first_position, first_slot);
         // No other instruction names more than one slot.

@@ -9,7 +9,7 @@
 
 use std::cmp::Reverse;
 
-use rcc_ir::{BlockId, ControlFlow, Function, IndexVec, LifetimeMark, SlotId};
+use rcc_ir::{BlockId, ControlFlow, Function, IndexVec, LifetimeMark, Slot, SlotId};
 
 use crate::target::STACK_ALIGNMENT;
 
@@ -104,8 +104,9 @@ impl SlotSharer {
             .filter(|mark| mark.is_start)
             .filter_map(|mark| mark.slot);
         self.candidates.clear();
+        let is_plain = |slot: &Slot| slot.alignment <= STACK_ALIGNMENT && !slot.is_scalable;
         self.candidates
-            .extend(started.filter(|&slot| function.slots[slot].alignment <= STACK_ALIGNMENT));
+            .extend(started.filter(|&slot| is_plain(&function.slots[slot])));
         self.candidates
             .sort_unstable_by_key(|&slot| (Reverse(function.slots[slot].size), slot));
         self.candidates.dedup();

@@ -3,7 +3,7 @@
 //! A slot that needs more alignment than the ABI gives the stack is made larger, and its address is
 //! rounded.
 
-use rcc_ir::{Builder, Function, IndexVec, Inserter, Node, Opcode, Risk, Slot, SlotId, Value};
+use rcc_ir::{Builder, Function, IndexVec, Inserter, Node, Opcode, Slot, SlotId, Value};
 
 use super::Legalizer;
 use crate::Context;
@@ -81,12 +81,10 @@ impl Legalizer<'_> {
     /// The address of new stack memory.
     pub fn stack_memory(&mut self, bytes: u32) -> Value {
         let alignment = self.memory_alignment();
-        let slot = self.function_mut().slots.push(Slot {
-            size: bytes.into(),
-            alignment,
-            risk: Risk::None,
-            host: None,
-        });
+        let slot = self
+            .function_mut()
+            .slots
+            .push(Slot::new(bytes.into(), alignment));
         self.append(Node::address(Opcode::SlotAddress, slot.0, 0))
     }
 

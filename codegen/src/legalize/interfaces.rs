@@ -140,6 +140,10 @@ impl LegalBuilder for Legalizer<'_> {
         self.context.attributes.has_strict_floats
     }
 
+    fn intrinsics(&self) -> &'static rcc_ir::VendorIntrinsics {
+        self.context.target.vendor_table().intrinsics
+    }
+
     fn vendor(&mut self, name: &str, operands: &[Value], results: &[Type]) -> Option<Values> {
         Legalizer::vendor(self, name, operands, results)
     }

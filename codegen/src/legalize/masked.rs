@@ -15,13 +15,18 @@ impl Legalizer<'_> {
         let ty = self.ty(data);
         let is_load = node.opcode == Opcode::MaskedLoad;
         let is_dense = node.detail != 0;
-        if !ty.element_bits().is_multiple_of(8) {
+        if !ty.element_bits().is_multiple_of(8)
+            || ty.is_scalable() && !ty.element_bits().is_power_of_two()
+        {
             return self.fail(
                 ty,
                 format!(
                     "a masked access to {ty}, whose lanes are not whole bytes, is not supported"
                 ),
             );
+        }
+        if ty.is_scalable() {
+            return self.access_scalable_lanes(node, None);
         }
         let natively = match (is_dense, self.ty(address).is_vector()) {
             _ if !self.actions.is_packed(ty) => None,

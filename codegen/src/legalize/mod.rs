@@ -18,6 +18,7 @@ mod lanes;
 mod masked;
 mod operations;
 mod reloads;
+mod scalable;
 mod stack;
 mod types;
 mod vendor;
@@ -27,6 +28,7 @@ use rcc_optimizer::{Simplifier, Simplify};
 use rustc_hash::FxHashMap;
 
 pub use self::interfaces::costs;
+pub use self::scalable::Addresses;
 use crate::target::{Action, Actions};
 use crate::{Context, Error};
 
@@ -197,6 +199,9 @@ impl<'a> Legalizer<'a> {
 
     #[cold]
     fn unsupported(&mut self, node: Node) -> Value {
+        if node.opcode == Opcode::VScale {
+            return self.refuse_scalable(node.ty);
+        }
         let ty = self.action_type(&node);
         let message = format!("{:?} of {ty} is not supported on this target", node.opcode);
         self.fail(node.ty, message)

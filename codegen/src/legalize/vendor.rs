@@ -159,10 +159,14 @@ impl Legalizer<'_> {
             (0..).zip(types).map(result).collect()
         };
         let mut rest = &held[..];
-        signature
-            .results
-            .iter()
-            .map(|&ty| self.assemble_within(ty, Extension::Any, &mut rest))
-            .collect()
+        // Only loads give unpacked scalable vectors, and they extend the lanes with zeros.
+        let assemble = |&ty: &Type| {
+            if ty.is_scalable() && ty.lane_bits().is_some() && !self.actions.is_legal(ty) {
+                self.simplifier
+                    .assume_extended(rest[0], ty.element_bits(), Extension::Zero);
+            }
+            self.assemble_within(ty, Extension::Any, &mut rest)
+        };
+        signature.results.iter().map(assemble).collect()
     }
 }

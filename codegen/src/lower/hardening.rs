@@ -144,6 +144,7 @@ fn store_guard(legalizer: &mut Legalizer, place: Option<Value>) -> Value {
     let copy = place.unwrap_or_else(|| {
         let slot = legalizer.function_mut().slots.push(Slot {
             size: Type::POINTER.bytes().into(),
+            is_scalable: false,
             alignment: Type::POINTER.bytes(),
             risk: Risk::Guard,
             host: None,

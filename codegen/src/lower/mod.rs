@@ -136,6 +136,12 @@ impl Sweep<'_> {
                 let node = rewriter.translate(*node);
                 stack.apply(&mut rewriter.output, node)
             }
+            MaskedLoad | MaskedStore
+                if is_optimizing
+                    && let Some(better) = self.idioms.rewrite_masked(rewriter, value) =>
+            {
+                better
+            }
             InlineAssembly | Vendor | VendorEffect | MaskedLoad | MaskedStore | Pin | VaStart
             | VaArgument | VaCopy => self.copy_special(value, node),
             _ if is_optimizing

@@ -58,6 +58,16 @@ impl SafeStack {
             alignment: STACK_ALIGNMENT,
         };
         let offsets = place_slots(input, &mut area);
+        if input
+            .slots
+            .iter()
+            .any(|(id, slot)| slot.is_scalable && offsets[id].is_some())
+        {
+            legalizer.fail(
+                Type::VOID,
+                "safestack cannot hold a scalable vector whose address is taken",
+            );
+        }
         let parameters = input.abi_values[input.signature.parameters.range()].iter();
         let copies: Vec<_> = (parameters.enumerate())
             .filter_map(|(position, it)| match it.passing {

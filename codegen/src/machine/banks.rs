@@ -16,6 +16,7 @@ pub struct RegisterFile {
     /// The names of the registers that passes ignore, in the order of [`Register::untracked`].
     pub untracked_names: &'static [&'static str],
     pub dwarf_number: fn(Register) -> u16,
+    pub scalable_dwarf: Option<ScalableDwarf>,
     /// Indexed by [`Bank`].
     pub banks: &'static [RegisterBank],
     /// Using one of these costs a save and a restore.
@@ -23,6 +24,16 @@ pub struct RegisterFile {
     /// Registers of which a call keeps only the low [`PRESERVED_BYTES`], though they are not among
     /// its clobbers.
     pub partly_preserved: RegisterSet,
+}
+
+/// How DWARF speaks of scalable registers.
+#[derive(Clone, Copy, Debug)]
+pub struct ScalableDwarf {
+    /// The number for the whole of a register.
+    pub number: fn(Register) -> u16,
+    /// The number of the register that holds `vscale` times `length_factor`.
+    pub length_register: u16,
+    pub length_factor: i64,
 }
 
 #[derive(Debug)]
@@ -90,6 +101,10 @@ impl RegisterBank {
             is_stack: true,
             ..self
         }
+    }
+
+    pub const fn widest_bytes(&self) -> u8 {
+        self.sizes[self.sizes.len() - 1]
     }
 
     /// All its registers, including those that are never allocated.

@@ -58,8 +58,18 @@ pub enum SlotKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FrameSlot {
     pub size: u64,
+    /// Whether the size is multiplied by `vscale`.
+    pub is_scalable: bool,
     pub alignment: u32,
     pub kind: SlotKind,
+}
+
+impl FrameSlot {
+    /// Whether it has just the size of `class`.
+    #[inline]
+    pub fn suits(&self, class: Class) -> bool {
+        self.size == class.least_bytes().into() && self.is_scalable == class.is_scalable()
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -110,6 +120,8 @@ pub struct SlotAddress {
     /// Without a base, the offset is from the canonical frame address.
     pub base: Option<super::Register>,
     pub offset: i64,
+    /// A further offset, which is multiplied by `vscale`.
+    pub scaled_offset: i64,
 }
 
 /// Read-only data that the code loads, aligned to its size.

@@ -177,11 +177,12 @@ impl MachineFunction {
     }
 
     pub fn add_spill_slot(&mut self, class: Class) -> SlotId {
-        let alignment = u32::from(class.bytes)
+        let alignment = u32::from(class.least_bytes())
             .next_power_of_two()
             .min(MAX_SPILL_ALIGNMENT);
         self.frame.slots.push(FrameSlot {
-            size: class.bytes.into(),
+            size: class.least_bytes().into(),
+            is_scalable: class.is_scalable(),
             alignment,
             kind: SlotKind::Spill,
         })

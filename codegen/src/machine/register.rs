@@ -88,6 +88,22 @@ pub struct Class {
 }
 
 impl Class {
+    /// Set in `bytes` if the other bits are multiplied by `vscale`. Such a class is the widest of its
+    /// bank.
+    pub const SCALABLE: u8 = 0x80;
+    pub const SCALABLE_VECTOR_BYTES: u8 = Self::SCALABLE | 16;
+    pub const SCALABLE_PREDICATE_BYTES: u8 = Self::SCALABLE | 2;
+
+    #[inline]
+    pub fn is_scalable(self) -> bool {
+        self.bytes >= Self::SCALABLE
+    }
+
+    /// Its size if `vscale` is 1.
+    #[inline]
+    pub fn least_bytes(self) -> u8 {
+        self.bytes & !Self::SCALABLE
+    }
     /// The class in which a value is copied between this class and `other`.
     #[inline]
     pub fn narrower(self, other: Self) -> Self {

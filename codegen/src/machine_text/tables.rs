@@ -25,8 +25,8 @@ record!(Frame {
     "reserved": reserved,
 } except { slots, addresses, signature } from Self::default());
 
-record!(FrameSlot { "type": kind, "size": size, "alignment": alignment }
-    from Self { kind: SlotKind::Local(Risk::None), size: 0, alignment: 1 });
+record!(FrameSlot { "type": kind, "size": size, "alignment": alignment, "scalable": is_scalable }
+    from Self { kind: SlotKind::Local(Risk::None), size: 0, alignment: 1, is_scalable: false });
 
 variants!(SlotKind { "local": Local { 0: risk }, "guest": Guest { 0: host }, "spill-slot": Spill, "incoming": Incoming { 0: offset } });
 
@@ -75,6 +75,7 @@ record!(AssemblyOperand {
     "output": is_output,
     "earlyClobber": is_early,
     "hidden": is_hidden,
+    "scalable": is_scalable,
     "bits": bits,
     "relay": relay,
 } from Self::input(AssemblyPlace::Memory, 0));

@@ -123,27 +123,36 @@ impl Syntax for Virtual {
     }
 }
 
+/// Starts the name of a scalable class.
+const SCALABLE_PREFIX: &str = "nx";
+
 impl Syntax for Class {
     fn print(&self, printer: &mut Printer) {
         let bank = printer.context.target.registers().bank(self.bank);
-        printer.write(bank.name).write(8 * u32::from(self.bytes));
+        let prefix = if self.is_scalable() {
+            SCALABLE_PREFIX
+        } else {
+            ""
+        };
+        printer
+            .write(prefix)
+            .write(bank.name)
+            .write(8 * u32::from(self.least_bytes()));
     }
 
     fn parse(parser: &mut Parser) -> Parsed<Self> {
         parser.offset();
         for (bank, known) in parser.context.target.registers().each_bank() {
-            if parser.sees(known.name) {
-                let bits = parser.index(known.name)?;
-                let exists = known
-                    .sizes
-                    .iter()
-                    .any(|&bytes| 8 * u32::from(bytes) == bits);
-                return parser
-                    .require(exists, "no register has this size")
-                    .map(|()| Self {
-                        bank,
-                        bytes: (bits / 8) as u8,
+            for (prefix, mark) in [("", 0), (SCALABLE_PREFIX, Self::SCALABLE)] {
+                let name = [prefix, known.name].concat();
+                if parser.sees(&name) {
+                    let bits = parser.index(&name)?;
+                    let mut classes = known.sizes.iter().map(|&bytes| Self { bank, bytes });
+                    let class = classes.find(|it| {
+                        it.bytes & Self::SCALABLE == mark && 8 * u32::from(it.least_bytes()) == bits
                     });
+                    return class.map_or_else(|| parser.fail("no register has this size"), Ok);
+                }
             }
         }
         parser.fail("expected a register class, such as gpr64 or fpr128")

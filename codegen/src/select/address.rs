@@ -76,12 +76,14 @@ impl Selector<'_> {
             .unwrap_or((index, 0))
     }
 
-    /// The base operand and offset of `address`, if it lies in the stack frame.
+    /// The base operand and offset of `address`, if it lies at a fixed place in the stack frame.
     #[inline]
     pub fn frame_base(&mut self, address: Value) -> Option<(Operand, i64)> {
         let node = *self.node(address);
         let base = match node.opcode {
-            Opcode::SlotAddress => Operand::Slot(node.slot()),
+            Opcode::SlotAddress if !self.function.slots[node.slot()].is_scalable => {
+                Operand::Slot(node.slot())
+            }
             Opcode::IncomingAddress => Operand::Slot(self.incoming_slot()),
             Opcode::OutgoingAddress => Operand::used(self.convention.stack_pointer),
             _ => return None,
@@ -92,6 +94,7 @@ impl Selector<'_> {
     fn incoming_slot(&mut self) -> SlotId {
         let slot = FrameSlot {
             size: 0,
+            is_scalable: false,
             alignment: 1,
             kind: SlotKind::Incoming(0),
         };
@@ -104,6 +107,7 @@ impl Selector<'_> {
     pub fn scratch_slot(&mut self) -> Operand {
         let slot = FrameSlot {
             size: SCRATCH_BYTES.into(),
+            is_scalable: false,
             alignment: SCRATCH_BYTES,
             kind: SlotKind::Local(Risk::None),
         };

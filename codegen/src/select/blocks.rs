@@ -54,6 +54,7 @@ impl Selector<'_> {
     fn declare_slots(&mut self) {
         let slots = self.function.slots.raw.iter().map(|slot| FrameSlot {
             size: slot.size,
+            is_scalable: slot.is_scalable,
             alignment: slot.alignment,
             kind: match slot.host {
                 Some(host) => SlotKind::Guest(host.0),

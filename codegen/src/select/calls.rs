@@ -1,13 +1,15 @@
 //! Selects parameters, calls and returns. The legalizer has already given every value its register.
 
-use rcc_ir::{AbiValue, CallSite, Node, Opcode, Passing, Span, Value};
+use rcc_ir::{AbiValue, CallSite, Node, Opcode, Passing, Span, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::Selector;
 use super::nodes::listing_of;
 use super::table::Callee;
 use crate::SymbolAccess;
-use crate::machine::{Effects, MachineOpcode, Modifier, Operand, Register, RegisterSet};
+use crate::machine::{
+    Bank, Class, Effects, MachineOpcode, Modifier, Operand, PRESERVED_BYTES, Register, RegisterSet,
+};
 use crate::target::{BranchGuards, CallingConvention};
 
 /// A call with more arguments does not read its callee from memory, since too few registers might
@@ -270,9 +272,44 @@ impl<'a> Selector<'a> {
         if site.is_invoke {
             lost |= self.context.target.convention().clobbers;
         }
+        if (PRESERVED_BYTES + 1..Class::SCALABLE).contains(&convention.saved_vector_bytes) {
+            lost |= self.endangered_vectors();
+        }
         let clobbers = self.machine.clobbers(convention.clobbers | lost);
         self.machine.operands.push(clobbers);
         self.clobbered_by_calls |= convention.clobbers;
+    }
+
+    /// The vector registers that are of no use across code which preserves only a fixed part of them.
+    #[cold]
+    fn endangered_vectors(&mut self) -> RegisterSet {
+        let nodes = &self.function.nodes.raw;
+        match *self
+            .has_scalable_values
+            .get_or_insert_with(|| nodes.iter().any(|node| node.ty.is_scalable()))
+        {
+            true => self.file.bank(Bank::VECTOR).allocatable - self.file.partly_preserved,
+            false => RegisterSet::EMPTY,
+        }
+    }
+
+    /// Says of the instruction just emitted that it runs code which knows nothing of scalable registers.
+    pub fn lose_scalable_registers(&mut self) {
+        if self.context.target.actions().has_scalable_vectors() {
+            let predicates = self
+                .file
+                .bank(self.class_for(Type::NXV16I1).bank)
+                .allocatable;
+            let lost = predicates | self.endangered_vectors();
+            let clobbers = self.machine.clobbers(lost);
+            self.machine.operands.push(clobbers);
+            self.machine
+                .instructions
+                .last_mut()
+                .expect("it was just made")
+                .operands
+                .end += 1;
+        }
     }
 
     fn take_results(&mut self, call: Value, places: Span) {

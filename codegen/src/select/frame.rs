@@ -5,7 +5,7 @@ use rcc_ir::FramePointer;
 
 use super::Selector;
 
-use crate::machine::{Bank, Effects, Instruction, MachineOpcode, Register, RegisterSet};
+use crate::machine::{Bank, Class, Effects, Instruction, MachineOpcode, Register, RegisterSet};
 use crate::target::STACK_ALIGNMENT;
 
 impl Selector<'_> {
@@ -36,7 +36,7 @@ impl Selector<'_> {
             .convention
             .base_pointer
             .filter(|_| is_realigned && frame.is_dynamic);
-        if frame.has_frame_pointer {
+        if frame.has_frame_pointer || self.may_need_scalable_area() {
             self.set_aside(
                 self.convention.frame_pointer,
                 "frame",
@@ -52,6 +52,17 @@ impl Selector<'_> {
             );
         }
         self.check_unused(withheld & self.file.bank(Bank::INTEGER).allocatable);
+    }
+
+    /// Such an area needs a frame pointer, but only allocation will show whether there is one.
+    #[inline]
+    fn may_need_scalable_area(&self) -> bool {
+        let machine = &*self.machine;
+        self.context.target.actions().has_scalable_vectors()
+            && !self.context.attributes.is_naked
+            && (self.convention.saved_vector_bytes >= Class::SCALABLE
+                || machine.classes.raw.iter().any(|class| class.is_scalable())
+                || machine.frame.slots.raw.iter().any(|slot| slot.is_scalable))
     }
 
     /// Whether a slot, or a register that may be spilled, needs more alignment than calls give.

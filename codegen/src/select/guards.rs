@@ -142,6 +142,21 @@ pub fn updates(selector: &Selector, access: Value, update: rcc_ir::Update) -> bo
     selector.node(access).access().update == update
 }
 
+/// Whether an instruction can overwrite the register of `value`.
+pub fn last_use(selector: &Selector, value: Value) -> bool {
+    selector.is_last_use(value)
+}
+
+/// Whether `value` is better overwritten than `other`. A phi would like to be updated in its place.
+pub fn replaces(selector: &Selector, value: Value, other: Value) -> bool {
+    let is_phi = |value| selector.node(selector.register_owner(value)).opcode == Opcode::Phi;
+    last_use(selector, value) && (!last_use(selector, other) || is_phi(value) && !is_phi(other))
+}
+
+pub fn lose_scalable_registers(selector: &mut Selector) {
+    selector.lose_scalable_registers();
+}
+
 pub fn unused(selector: &Selector, value: Value) -> bool {
     selector.usage(value).count == 0
 }

@@ -109,6 +109,7 @@ impl Selection {
             incoming: None,
             scratch: None,
             has_tail_call: None,
+            has_scalable_values: None,
             named_by_assembly: RegisterSet::EMPTY,
             clobbered_by_calls: RegisterSet::EMPTY,
             stack_clobbers: None,
@@ -152,6 +153,7 @@ pub struct Selector<'a> {
     scratch: Option<SlotId>,
     /// Whether the function makes a tail call, once that has been asked.
     has_tail_call: Option<bool>,
+    has_scalable_values: Option<bool>,
     is_traced: bool,
     /// The physical registers that inline assembly reads or writes.
     named_by_assembly: RegisterSet,

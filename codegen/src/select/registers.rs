@@ -47,11 +47,25 @@ impl Selector<'_> {
     }
 
     /// Whether an instruction that has been emitted for the root reads `value` from `register`.
-    pub fn is_in_register(&self, mut value: Value, register: Register) -> bool {
+    pub fn is_in_register(&self, value: Value, register: Register) -> bool {
+        self.buffers.registers[self.register_owner(value)].map(Register::from) == Some(register)
+    }
+
+    /// Whether nothing needs the register of `value` after the node being selected, so that an
+    /// instruction can overwrite it without a copy.
+    pub fn is_last_use(&self, value: Value) -> bool {
+        let value = self.register_owner(value);
+        (self.span.start..self.span.end).contains(&value.0)
+            && !self.node(value).opcode.is_floating()
+            && self.buffers.registers[value].is_none()
+    }
+
+    /// The value whose register `value` has, which is itself unless it is a free conversion.
+    pub fn register_owner(&self, mut value: Value) -> Value {
         while let Some(source) = self.same_register_source(value) {
             value = source;
         }
-        self.buffers.registers[value].map(Register::from) == Some(register)
+        value
     }
 
     /// A use of `value` in a register.
@@ -93,7 +107,7 @@ impl Selector<'_> {
         let node = self.node(value);
         let source = || self.node(node.operand(0));
         let is_free = match node.opcode {
-            Opcode::Trunc => true,
+            Opcode::Trunc | Opcode::Recast => true,
             Opcode::ZExt => self.patterns.clears_upper_half.contains(source().opcode),
             Opcode::Bitcast => self.class_for(node.ty).bank == self.class_for(source().ty).bank,
             _ => false,

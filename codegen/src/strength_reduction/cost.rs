@@ -100,12 +100,19 @@ fn unfolded(
     };
     let address = found.all[access.address].value;
     let (sum, offset) = split_constant(address, Opcode::Add).unwrap_or((address, 0));
-    let takes_index = |shift: i64| addressing.takes_index(access.bytes, shift as u32, offset != 0);
-    let Some([base, index]) = split(sum, Opcode::Add).filter(|_| takes_index(0)) else {
+    let takes_index =
+        |shift: i64| access.takes_index(addressing, shift as u32 % u64::BITS, offset != 0);
+    if access.is_scalable && offset != 0 {
+        return needs(address);
+    }
+    let Some([base, index]) =
+        split(sum, Opcode::Add).filter(|_| access.is_scalable || takes_index(0))
+    else {
         return needs(sum);
     };
     match split_constant(index, Opcode::Shl) {
         Some((unshifted, shift)) if takes_index(shift) => needs(base) | needs(unshifted),
-        _ => needs(base) | needs(index),
+        _ if takes_index(0) => needs(base) | needs(index),
+        _ => needs(sum),
     }
 }

@@ -171,7 +171,10 @@ impl Planner<'_> {
         for &access in &self.found.accesses {
             let address = &self.found.all[access.address];
             let near = streams.iter_mut().find(|stream| {
-                stream.step == address.step && self.are_near(&stream.start, &address.start)
+                let takes_offsets = !access.is_scalable && !stream.accesses[0].is_scalable;
+                stream.step == address.step
+                    && self.are_near(&stream.start, &address.start)
+                    && (takes_offsets || stream.start == address.start)
             });
             if let Some(stream) = near {
                 stream.has_offsets |= stream.start.constant != address.start.constant;
@@ -197,10 +200,10 @@ impl Planner<'_> {
     }
 
     fn takes_index(&self, stream: &Stream, shift: u32) -> bool {
-        stream.accesses.iter().all(|access| {
-            self.addressing
-                .takes_index(access.bytes, shift, stream.has_offsets)
-        })
+        stream
+            .accesses
+            .iter()
+            .all(|access| access.takes_index(self.addressing, shift, stream.has_offsets))
     }
 
     fn method(&self, stream: &Stream, streams: &[Stream], preference: Preference) -> Method {

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::loops::Loop;
 use super::sum::Sum;
+use crate::target::Addressing;
 
 /// A set of positions in `Recurrences::all`.
 #[derive(Clone, Copy)]
@@ -84,7 +85,19 @@ pub struct Access {
     pub operand: usize,
     /// A position in `Recurrences::all`.
     pub address: usize,
+    /// For a scalable vector, those of one lane.
     pub bytes: u32,
+    /// Such an access takes no constant offset, and its index always counts lanes.
+    pub is_scalable: bool,
+}
+
+impl Access {
+    pub fn takes_index(&self, addressing: &Addressing, shift: u32, has_offset: bool) -> bool {
+        match self.is_scalable {
+            true => 1 << shift == u64::from(self.bytes) && !has_offset,
+            false => addressing.takes_index(self.bytes, shift, has_offset),
+        }
+    }
 }
 
 /// A branch out of the loop on whether a recurrence has reached a bound.
@@ -278,10 +291,15 @@ impl Search<'_> {
                 Opcode::Load | Opcode::Store if !node.is_atomic() => self.add_access(
                     value,
                     node.pointer_position(),
-                    self.function.accessed_type(node).bytes(),
+                    self.function.accessed_type(node),
                 ),
+                Opcode::MaskedLoad | Opcode::MaskedStore
+                    if self.function.ty(node.operand(2)).is_scalable() =>
+                {
+                    self.add_access(value, 0, self.function.ty(node.operand(2)))
+                }
                 Opcode::MemCopy if self.function.constant(node.operand(2)).is_some() => {
-                    (0..2).for_each(|operand| self.add_access(value, operand, 1))
+                    (0..2).for_each(|operand| self.add_access(value, operand, Type::I8))
                 }
                 Opcode::Call | Opcode::Math => self.found.has_calls = true,
                 Opcode::Branch if always_runs => _ = self.add_exit(block, node.operand(0)),
@@ -334,14 +352,19 @@ impl Search<'_> {
         Some(())
     }
 
-    fn add_access(&mut self, value: Value, operand: usize, bytes: u32) {
+    fn add_access(&mut self, value: Value, operand: usize, ty: Type) {
         if let Some(address) = self.varying(self.function.nodes[value].operand(operand)) {
             self.found.all[address].known_uses += 1;
             self.found.accesses.push(Access {
                 node: value,
                 operand,
                 address,
-                bytes,
+                bytes: if ty.is_scalable() {
+                    ty.element().bytes()
+                } else {
+                    ty.bytes()
+                },
+                is_scalable: ty.is_scalable(),
             });
         }
     }

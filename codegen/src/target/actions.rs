@@ -2,7 +2,9 @@
 
 use rcc_ir::{Condition, Extension, Opcode, Type};
 
-use super::{FIRST_WIDE_COLUMN, Features, REGISTER_TYPES, VECTOR_BITS, type_column};
+use super::{
+    FIRST_SCALABLE_COLUMN, FIRST_WIDE_COLUMN, Features, REGISTER_TYPES, VECTOR_BITS, type_column,
+};
 
 /// What to do with an operation on a legal type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +33,7 @@ pub type ActionRow<'a> = (Features, Action, &'a [Opcode], &'a [Type]);
 pub const ALWAYS: Features = 0;
 
 const COLUMNS: usize = REGISTER_TYPES.len();
-const NARROW_COLUMNS: u32 = (1 << FIRST_WIDE_COLUMN) - 1;
+const NARROW_COLUMNS: u64 = (1 << FIRST_WIDE_COLUMN) - 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SoftPassing {
@@ -55,7 +57,7 @@ pub struct Actions {
     extending_loads: [[u8; 2]; COLUMNS],
     truncating_stores: [u8; COLUMNS],
     /// A bit for the column of each legal type.
-    legal: u32,
+    legal: u64,
     /// How floats are passed if they are not legal.
     pub soft_passing: SoftPassing,
     /// Whether vector registers may serve for work that the program has not asked them for.
@@ -66,7 +68,7 @@ pub struct Actions {
     vector_bits: u32,
     /// A bit for the column of each vector that can be compared into a predicate and selected by
     /// one, and for the column of each such predicate.
-    predicated: u32,
+    predicated: u64,
     /// Whether patterns make this float without loading it. The bits are those of a `Constant`.
     pub is_float_immediate: fn(Type, i64) -> bool,
     /// The most stores into which `memcpy`, `memmove` or `memset` is unrolled.
@@ -201,13 +203,24 @@ impl Actions {
             .map(|&ty| type_column(ty).expect("actions are set for register types"))
     }
 
-    fn mask_of(types: &[Type]) -> u32 {
+    fn mask_of(types: &[Type]) -> u64 {
         Self::columns(types).fold(0, |mask, column| mask | 1 << column)
     }
 
     /// Makes `f80` legal.
     pub fn add_extended_float(&mut self) {
         self.legal |= Self::mask_of(&[Type::F80]);
+    }
+
+    /// Makes the scalable vectors and predicates legal that fill a register.
+    pub fn add_scalable_vectors(&mut self) {
+        self.legal |= Self::mask_of(&REGISTER_TYPES[FIRST_SCALABLE_COLUMN..]);
+        self.set(Action::Legal, &[Opcode::VScale], &[Type::I64]);
+    }
+
+    #[inline]
+    pub fn has_scalable_vectors(&self) -> bool {
+        self.legal >> FIRST_SCALABLE_COLUMN != 0
     }
 
     /// Takes away the vector registers, and with them every type that lives there.

@@ -44,6 +44,8 @@ pub type AddressParts = [Operand; 4];
 pub enum TemplateOperand<'a> {
     /// With the bits of its value.
     Register(Register, u32),
+    /// The whole of a scalable register.
+    ScalableRegister(Register),
     FloatStack(u8),
     Memory(MemoryOperand),
     SymbolMemory(&'a str),

@@ -54,6 +54,8 @@ pub struct CallingConvention {
     pub arguments: [&'static [Register]; 2],
     /// For `f32` and for `f64`, if they do not share the registers of vectors.
     pub float_arguments: Option<[&'static [Register]; 2]>,
+    /// For scalable predicates, both as arguments and as results.
+    pub predicate_arguments: &'static [Register],
     /// Whether each argument takes one register or one word, by its position alone, and larger ones
     /// are passed by address. The caller then leaves a word for each register too.
     pub is_positional: bool,
@@ -88,7 +90,7 @@ pub struct CallingConvention {
     pub clobbers: RegisterSet,
     /// What a callee restores, unless it holds a result.
     pub saved: RegisterSet,
-    /// How many bytes it restores of a vector register.
+    /// How many bytes it restores of a vector register, as a `Class` counts them.
     pub saved_vector_bytes: u8,
 
     /// Where a landing pad finds the exception and its selector.

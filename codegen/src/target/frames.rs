@@ -20,6 +20,8 @@ pub struct FrameShape {
     /// Whether the body must lie below the saved registers: it starts with outgoing arguments, or
     /// ends with a guard.
     pub is_body_lowest: bool,
+    /// If it has one, the frame counts as dynamic, and its body has no outgoing arguments.
+    pub scalable_area: Option<ScalableArea>,
     /// The alignment of the stack pointer at calls.
     pub alignment: u32,
     /// The alignment to which the prologue rounds the stack pointer down, if it must. There is a
@@ -33,6 +35,16 @@ pub struct FrameShape {
     pub may_use_red_zone: bool,
     /// How many of its results are of type `f80`, in registers.
     pub extended_results: u8,
+}
+
+/// What lies below the rest of a frame, and so at a known distance from the frame pointer: saved
+/// scalable registers, then scalable slots, and then the outgoing arguments.
+#[derive(Clone, Copy, Debug)]
+pub struct ScalableArea {
+    pub saved: RegisterSet,
+    /// The size of those registers and of the slots, if `vscale` is 1.
+    pub bytes: i64,
+    pub outgoing_bytes: i64,
 }
 
 /// Where a target puts things, as distances below the stack pointer's value at the call.
@@ -109,6 +121,18 @@ pub trait Frames {
         base: Register,
         offset: i64,
     );
+
+    /// The same for a scalable slot, which lies at `base + offset + scaled_offset * vscale`.
+    fn resolve_scalable_slot(
+        &self,
+        _code: &mut CodeBuilder,
+        _instruction: Instruction,
+        _position: usize,
+        _base: Register,
+        [_offset, _scaled_offset]: [i64; 2],
+    ) {
+        unreachable!("the target has refused the scalable area")
+    }
 
     /// Makes the target's own rewrites of finished code. This does not run at `-O0`.
     fn peephole(&self, function: &mut MachineFunction, attributes: &rcc_ir::Attributes);

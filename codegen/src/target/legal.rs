@@ -5,7 +5,7 @@ use rcc_ir::Type;
 use crate::machine::{Bank, Class};
 
 /// Every type that some target keeps in a register, and `VOID` for nodes without a value.
-pub const REGISTER_TYPES: [Type; 31] = [
+pub const REGISTER_TYPES: [Type; 42] = [
     Type::VOID,
     Type::I32,
     Type::I64,
@@ -37,17 +37,28 @@ pub const REGISTER_TYPES: [Type; 31] = [
     Type::V16I1,
     Type::V32I1,
     Type::V64I1,
+    Type::NXV16I8,
+    Type::NXV8I16,
+    Type::NXV4I32,
+    Type::NXV2I64,
+    Type::NXV8F16,
+    Type::NXV4F32,
+    Type::NXV2F64,
+    Type::NXV16I1,
+    Type::NXV8I1,
+    Type::NXV4I1,
+    Type::NXV2I1,
 ];
 
-/// The types from here on are *wide* vectors, of more than `VECTOR_BITS`.
+/// Only some processors have the types from here on, such as *wide* vectors of more than `VECTOR_BITS`.
 pub const FIRST_WIDE_COLUMN: usize = 13;
-/// The types from here on are predicates.
-pub const FIRST_PREDICATE_COLUMN: usize = 25;
+/// The types from here on are scalable.
+pub const FIRST_SCALABLE_COLUMN: usize = 31;
 
 /// The width of the vector registers that every target has.
 pub const VECTOR_BITS: u32 = 128;
 
-const BUCKET_BITS: u32 = 7;
+const BUCKET_BITS: u32 = 8;
 
 const fn bucket(ty: Type, multiplier: u32) -> usize {
     (ty.code().wrapping_mul(multiplier) >> (32 - BUCKET_BITS)) as usize
@@ -98,6 +109,15 @@ pub fn class_of(ty: Type) -> Class {
     } else {
         Bank::VECTOR
     };
+    if ty.is_scalable() {
+        let is_predicate = ty.element() == Type::I1;
+        let bytes = if is_predicate {
+            Class::SCALABLE_PREDICATE_BYTES
+        } else {
+            Class::SCALABLE_VECTOR_BYTES
+        };
+        return Class { bank, bytes };
+    }
     // No target moves less than two bytes of a predicate.
     Class {
         bank,

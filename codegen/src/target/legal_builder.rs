@@ -39,6 +39,8 @@ pub trait LegalBuilder: Inserter {
     /// Whether the function may change the rounding mode, or test for float exceptions.
     fn is_strict(&self) -> bool;
 
+    fn intrinsics(&self) -> &'static rcc_ir::VendorIntrinsics;
+
     /// The results of the intrinsic `name`, if it has a form for these types and the features allow
     /// it.
     fn vendor(&mut self, name: &str, operands: &[Value], results: &[Type]) -> Option<Values>;

@@ -2,7 +2,7 @@
 
 use rcc_ir::{Type, Types};
 
-use super::{Actions, VECTOR_BITS};
+use super::{Actions, ScalableLayout, VECTOR_BITS};
 
 /// What to do with a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +22,8 @@ pub enum TypeAction {
     Split,
     /// A vector lives as its lanes.
     Scalarize,
+    /// A scalable vector lives in registers as its [`ScalableLayout`] says.
+    Regroup,
     Unsupported,
 }
 
@@ -81,6 +83,8 @@ impl Actions {
                 (false, _) if ty == Type::F80 => TypeAction::Unsupported,
                 (false, _) => TypeAction::Soften,
             }
+        } else if ty.is_scalable() {
+            TypeAction::Regroup
         } else if ty.element() == Type::I1 {
             TypeAction::Promote
         } else if bits > 64 || !self.is_legal(narrow_type(ty)) {
@@ -133,6 +137,10 @@ impl Actions {
             }
             TypeAction::Widen | TypeAction::Split => {
                 types.extend(repeat_n(self.part_type(ty), self.part_count(ty)))
+            }
+            TypeAction::Regroup => {
+                let layout = ScalableLayout::of(ty);
+                types.extend(repeat_n(layout.part, layout.count))
             }
             TypeAction::Scalarize if is_soft_vector(ty) => {
                 self.register_types(ty.as_integer(), types)

@@ -16,8 +16,6 @@ pub fn error(offset: usize, message: impl fmt::Display) -> Box<Error> {
     })
 }
 
-pub const SCALABLE: &str = "scalable vectors need the feature 'sve', which rcc does not support";
-
 /// Adds the name of the global in which an error lies, unless the message has it already. Bitcode
 /// has no lines that could show the place.
 #[cold]
@@ -26,17 +24,6 @@ pub fn within(name: &[u8], mut error: Box<Error>) -> Box<Error> {
         error.message = format!("in '@{}': {}", name.escape_ascii(), error.message);
     }
     error
-}
-
-/// Like `within`, for text. Text has lines, so the function is named only if it needs an
-/// unsupported feature, which the user can turn off there.
-#[cold]
-pub fn within_text(name: &[u8], error: Box<Error>) -> Box<Error> {
-    if error.message == SCALABLE {
-        within(name, error)
-    } else {
-        error
-    }
 }
 
 /// Returns an error at an offset, with a formatted message.

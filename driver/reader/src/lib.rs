@@ -136,9 +136,7 @@ impl<'a> Reader<'a> {
 
     fn locate(&self, definition: &Definition, error: Box<Error>) -> Error {
         match self.0 {
-            Format::Text(_) => {
-                *error::within_text(&self.module().symbols[definition.symbol].name, error)
-            }
+            Format::Text(_) => *error,
             Format::Bitcode(_) => {
                 *error::within(&self.module().symbols[definition.symbol].name, error)
             }

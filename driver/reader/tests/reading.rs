@@ -244,7 +244,10 @@ fn faults_in_modules_are_located() {
             "address space 3",
         ),
         ("declare void @f() »addrspace(256)", "cannot hold code"),
-        ("@g = global »<vscale x 2 x i8> poison", "scalable"),
+        (
+            "@g = global »<vscale x 2 x i8> poison",
+            "needs a type with a size",
+        ),
         ("@g = global [2 x i8] »[i8 1]", "needs 2 elements"),
         ("%t = type { »%t }", "contains itself"),
         ("»@a = alias i8, ptr @a", "definition"),

@@ -26,6 +26,11 @@ impl Expression {
         self.0.bytes.is_empty()
     }
 
+    /// The encoding of an expression that names no symbol.
+    pub(crate) fn plain_bytes(&self) -> &[u8] {
+        &self.0.bytes
+    }
+
     pub(super) fn size(&self, format: Format) -> usize {
         let hole_size = if format.is_split {
             INDEX_SIZE
@@ -107,6 +112,14 @@ impl Expression {
             _ => self.with_unsigned(dw::DW_OP_bregx, number.into()),
         }
         push_signed(&mut self.0.bytes, offset);
+    }
+
+    /// Adds the contents of a register, times `factor`, to the top.
+    pub fn add_multiple(&mut self, number: u16, factor: i64) {
+        self.register_plus(number, 0);
+        self.constant(factor);
+        self.operator(dw::DW_OP_mul);
+        self.operator(dw::DW_OP_plus);
     }
 
     /// Pushes what a register held when the function was entered.

@@ -1,12 +1,13 @@
 //! The calling conventions: AAPCS64, and the others as changes to it.
 
-use rcc_codegen::machine::{Register, RegisterSet};
+use rcc_codegen::machine::{Class, Register, RegisterSet};
 use rcc_codegen::target::{CallingConvention, SwiftRegisters, VaField};
 use rcc_ir::Convention;
 
 use crate::instructions::{BL, BLR, RET, TAILB, TAILBR};
 use crate::registers::{
-    COUNT, FIRST_VECTOR, KEPT_BY_CALLS, SCRATCH, SP, X0, X1, X9, X16, X29, X30, registers,
+    ALL_PREDICATES, COUNT, FIRST_PREDICATE, FIRST_VECTOR, KEPT_BY_CALLS, SCRATCH, SP, X0, X1, X9,
+    X16, X29, X30, registers,
 };
 
 const ARGUMENTS: [&[Register]; 2] = [registers!(x 0 1 2 3 4 5 6 7), registers!(v 0 1 2 3 4 5 6 7)];
@@ -22,6 +23,7 @@ const fn all_but(kept: RegisterSet) -> RegisterSet {
 pub const CONVENTION: CallingConvention = CallingConvention {
     arguments: ARGUMENTS,
     float_arguments: None,
+    predicate_arguments: registers!(p 0 1 2 3),
     is_positional: false,
     popped_remainder: None,
     static_chain: Register(15),
@@ -80,6 +82,17 @@ const fn preserving(integers: &[Register], whole_vectors: &[Register]) -> Callin
 const TEMPORARIES: &[Register] = registers!(x 9 10 11 12 13 14 15);
 const UPPER_VECTORS: &[Register] =
     registers!(v 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+
+const SCALABLE: CallingConvention = {
+    let vectors = preserving(&[], UPPER_VECTORS.split_at(16).0);
+    let predicates = RegisterSet::of(ALL_PREDICATES.split_at(4).1);
+    CallingConvention {
+        clobbers: vectors.clobbers.without(predicates),
+        saved: vectors.saved.union(predicates),
+        saved_vector_bytes: Class::SCALABLE_VECTOR_BYTES,
+        ..vectors
+    }
+};
 
 const PRESERVE_NONE: CallingConvention = CallingConvention {
     arguments: [
@@ -142,4 +155,5 @@ pub static OTHER_CONVENTIONS: &[(Convention, &CallingConvention)] = &[
         },
     ),
     (Convention::Haskell, &HASKELL),
+    (Convention::Scalable, &SCALABLE),
 ];

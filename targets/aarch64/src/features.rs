@@ -6,7 +6,7 @@ use rcc_codegen::{Processor, features};
 use rcc_ir::FloatUse;
 
 use crate::cpus;
-use crate::registers::FIRST_VECTOR;
+use crate::registers::{COUNT, FIRST_PREDICATE, FIRST_VECTOR};
 
 features! {
     FLOAT "fp-armv8";
@@ -43,9 +43,14 @@ features! {
     GCS "gcs";
     FAMINMAX "faminmax";
     LUT "lut";
-    /// Its only effect is to add the predicates to the registers that a function may be asked to
-    /// zero.
     SVE "sve" FLOAT FULLFP16;
+    SVE2 "sve2" FLOAT FULLFP16 SVE;
+    SVE_AES "sve-aes" BASELINE AES;
+    SVE_SHA3 "sve-sha3" BASELINE SHA2 SHA3;
+    SVE_SM4 "sve-sm4" BASELINE SM4;
+    SVE_BITPERM "sve-bitperm";
+    F32MM "f32mm" FLOAT FULLFP16 SVE;
+    F64MM "f64mm" FLOAT FULLFP16 SVE;
     FIX_835769 "fix-cortex-a53-835769";
     STRICT_ALIGN "strict-align";
     TAGGED_VARIABLES "tagged-globals";
@@ -88,12 +93,17 @@ features! {
 pub const EXTENSIONS: &[(Features, &str)] = &[
     (LSE, "lse"), (CRC, "crc"), (RDM, "rdma"), (AES, "aes"), (SHA2, "sha2"), (SHA3, "sha3"), (SM4, "sm4"),
     (FULLFP16, "fp16"), (FP16FML, "fp16fml"), (DOTPROD, "dotprod"), (RCPC, "rcpc"), (RAND, "rng"), (MTE, "memtag"),
-    (BF16, "bf16"), (I8MM, "i8mm"), (LS64, "ls64"), (MOPS, "mops"), (CSSC, "cssc"),
+    (BF16, "bf16"), (I8MM, "i8mm"), (LS64, "ls64"), (MOPS, "mops"), (CSSC, "cssc"), (SVE, "sve"), (SVE2, "sve2"),
+    (SVE_AES, "sve2-aes"), (SVE_SHA3, "sve2-sha3"), (SVE_SM4, "sve2-sm4"), (SVE_BITPERM, "sve2-bitperm"),
+    (F32MM, "f32mm"), (F64MM, "f64mm"),
 ];
 
 /// The features whose instructions GNU as allows only from some version of the architecture on.
 pub const BASES: &[(Features, &str)] = &[
-    (SHA3 | SM4 | FP16FML | DOTPROD | I8MM, "armv8.2-a"),
+    (
+        SHA3 | SM4 | FP16FML | DOTPROD | I8MM | F32MM | F64MM,
+        "armv8.2-a",
+    ),
     (JSCONV | COMPLXNUM, "armv8.3-a"),
     (RCPC_IMMO, "armv8.4-a"),
     (FPTOINT | MTE, "armv8.5-a"),
@@ -116,7 +126,7 @@ const V8_4: Features = V8_3 | DOTPROD | LSE2 | RCPC_IMMO;
 const V8_5: Features = V8_4 | FPTOINT;
 const V8_6: Features = V8_5 | BF16 | I8MM;
 const V8_8: Features = V8_6 | MOPS;
-const WITH_SVE: Features = FLOAT | FULLFP16 | SVE;
+const WITH_SVE2: Features = FLOAT | FULLFP16 | SVE | SVE2;
 
 #[rustfmt::skip]
 static VERDICTS: FeatureTable = FeatureTable {
@@ -133,12 +143,13 @@ static VERDICTS: FeatureTable = FeatureTable {
         (V8_8, "v8.8a v9.3a"),
         (V8_8 | CSSC, "v8.9a v9.4a v9.5a v9.6a v9.7a"),
         (BASELINE | CRYPTO, "crypto"),
+        (WITH_SVE2 | SVE_BITPERM, "sve2-bitperm"),
+        (WITH_SVE2 | AES | SVE_AES, "sve2-aes"),
+        (WITH_SVE2 | SHA2 | SHA3 | SVE_SHA3, "sve2-sha3"),
+        (WITH_SVE2 | SM4 | SVE_SM4, "sve2-sm4"),
         // These permit instructions and system registers that rcc does not use. Their intrinsics
         // are refused.
-        (WITH_SVE, "f32mm f64mm sve2 sve2-bitperm sve2p1 sve2p2 sve2p3"),
-        (WITH_SVE | AES, "sve2-aes"),
-        (WITH_SVE | SHA2 | SHA3, "sve2-sha3"),
-        (WITH_SVE | SM4, "sve2-sm4"),
+        (WITH_SVE2, "sve2p1 sve2p2 sve2p3"),
         (RCPC | RCPC_IMMO, "rcpc3"),
         (FLOAT | FULLFP16 | BF16, "sme sme-b16b16 sme-f16f16 sme-f64 sme-f64f64 sme-f8f16 sme-f8f32 sme-fa64 \
             sme-i16i64 sme-i64 sme-lutv2 sme-mop4 sme-tmop sme2 sme2p1 sme2p2 sme2p3"),
@@ -147,8 +158,8 @@ static VERDICTS: FeatureTable = FeatureTable {
             ecv el2vmsa el3 ete f16f32dot f16f32mm f16mm f8f16mm f8f32mm fgt flagm fp8 fp8dot2 fp8dot4 fp8fma fpac \
             fprcvt gcie hbc hcx ite lor lscp lsfe lsui mec mops-go mpam mpamv2 mtetc nmi nv occmo pan pan-rwv pauth \
             pauth-lr pcdphint perfmon poe2 pops predres prfm-slc-target ras rasv2 rme sb sel2 spe spe-eef specres2 \
-            specrestrict ssbs ssve-aes ssve-bitperm ssve-fexpa ssve-fp8dot2 ssve-fp8dot4 ssve-fp8fma sve-aes sve-aes2 \
-            sve-b16b16 sve-b16mm sve-bfscale sve-bitperm sve-f16f32mm sve-sha3 sve-sm4 tev the tlb-rmi tlbid tlbiw tme \
+            specrestrict ssbs ssve-aes ssve-bitperm ssve-fexpa ssve-fp8dot2 ssve-fp8dot4 ssve-fp8fma sve-aes2 \
+            sve-b16b16 sve-b16mm sve-bfscale sve-f16f32mm tev the tlb-rmi tlbid tlbiw tme \
             tracev8.4 trbe uaops vh wfxt xs"),
         // The front end has made the versions of functions already.
         (0, "fmv"),
@@ -188,6 +199,8 @@ fn native() -> Option<Features> {
         (has!("lse2"), LSE2), (has!("sve"), SVE), (has!("sm4"), SM4), (has!("rcpc"), RCPC),
         (has!("rcpc2"), RCPC_IMMO), (has!("jsconv"), JSCONV), (has!("fcma"), COMPLXNUM), (has!("frintts"), FPTOINT),
         (has!("rand"), RAND), (has!("mte"), MTE), (has!("bf16"), BF16), (has!("i8mm"), I8MM),
+        (has!("sve2"), SVE2), (has!("sve2-aes"), SVE_AES), (has!("sve2-sha3"), SVE_SHA3), (has!("sve2-sm4"), SVE_SM4),
+        (has!("sve2-bitperm"), SVE_BITPERM), (has!("f32mm"), F32MM), (has!("f64mm"), F64MM),
     ];
     Some(found.iter().filter(|(is_present, _)| *is_present).fold(BASELINE, |bits, (_, bit)| bits | bit))
 }
@@ -211,7 +224,12 @@ pub fn reserved_registers(enabled: Features) -> RegisterSet {
         .map(|it| it.name);
     let numbers = names.filter_map(|name| name.strip_prefix("reserve-x")?.parse().ok());
     let vectors = (FIRST_VECTOR..FIRST_VECTOR + 32).filter(|_| enabled & SIMD == 0);
-    numbers.chain(vectors).map(Register).collect()
+    let predicates = (FIRST_PREDICATE..COUNT).filter(|_| enabled & SVE == 0);
+    numbers
+        .chain(vectors)
+        .chain(predicates)
+        .map(Register)
+        .collect()
 }
 
 /// The features of a processor's name, changed by its list, such as `+lse,-crc`.

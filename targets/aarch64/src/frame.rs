@@ -6,6 +6,8 @@
 //!
 //! A *depth* is a distance below the stack pointer's value on entry.
 
+mod scalable;
+
 use rcc_codegen::machine::{
     Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet,
 };
@@ -14,10 +16,10 @@ use rcc_ir::{Signing, StackProbe};
 use rcc_objwriter::UnwindStep;
 use smallvec::SmallVec;
 
-use crate::features::{FIX_835769, SVE};
+use crate::features::FIX_835769;
 use crate::instructions::immediates::{is_offset, is_pair_offset, is_unscaled_offset};
 use crate::instructions::*;
-use crate::registers::{SCRATCH, SP, X18, X29, X30, ZR, dwarf_number, is_vector};
+use crate::registers::{SCRATCH, SP, X18, X29, X30, ZR, dwarf_number, is_predicate, is_vector};
 use crate::{AArch64, peephole};
 
 /// A function may leave this much of the stack untouched when it calls.
@@ -334,12 +336,6 @@ fn approach(code: &mut CodeBuilder, base: Register, offset: i64, size: u8) -> i6
     low
 }
 
-#[rustfmt::skip]
-const PREDICATE_CLEARS: [MachineOpcode; 16] = [
-    PFALSE0, PFALSE1, PFALSE2, PFALSE3, PFALSE4, PFALSE5, PFALSE6, PFALSE7,
-    PFALSE8, PFALSE9, PFALSEa, PFALSEb, PFALSEc, PFALSEd, PFALSEe, PFALSEf,
-];
-
 impl Frames for AArch64 {
     fn refusal(&self, shape: &FrameShape) -> Option<&'static str> {
         if shape.realignment.is_some() || shape.alignment > STACK_ALIGNMENT {
@@ -383,10 +379,16 @@ impl Frames for AArch64 {
             code.unwind(UnwindStep::Saved { register, offset });
         }
         allocate(code, shape, layout.saves_depth(), plan.stack_depth);
+        if let Some(area) = &shape.scalable_area {
+            scalable::open(code, shape, area, &layout);
+        }
     }
 
     fn epilogue(&self, code: &mut CodeBuilder, shape: &FrameShape, _: &FramePlan) {
         let layout = Layout::of(shape);
+        if let Some(area) = &shape.scalable_area {
+            scalable::close(code, area, &layout);
+        }
         if shape.has_frame_pointer {
             if shape.is_dynamic || layout.below != 0 {
                 add(code, SP, X29, 0);
@@ -423,20 +425,15 @@ impl Frames for AArch64 {
     }
 
     fn clear_register(&self, code: &mut CodeBuilder, register: Register) {
+        if is_predicate(register) {
+            return code.emit(PFALSE, &[Operand::defined(register)]);
+        }
         let (opcode, zero) = if is_vector(register) {
             (MOVI_2D, Operand::Immediate(0))
         } else {
             (MOVXr, Operand::used(ZR))
         };
         code.emit(opcode, &[Operand::defined(register), zero]);
-    }
-
-    fn clear_unallocated_registers(&self, code: &mut CodeBuilder, _: &FrameShape) {
-        if self.features & SVE != 0 {
-            for opcode in PREDICATE_CLEARS {
-                code.emit(opcode, &[]);
-            }
-        }
     }
 
     fn work_around_errata(&self, function: &mut MachineFunction) {
@@ -480,6 +477,19 @@ impl Frames for AArch64 {
         let operands = code.function.operands_mut(instruction);
         operands[position] = Operand::used(base);
         operands[offset_position] = Operand::Immediate(offset);
+    }
+
+    fn resolve_scalable_slot(
+        &self,
+        code: &mut CodeBuilder,
+        instruction: Instruction,
+        position: usize,
+        base: Register,
+        offsets: [i64; 2],
+    ) {
+        if !scalable::resolve_slot(code, instruction, position, base, offsets) {
+            self.resolve_slot(code, instruction, position, SCRATCH, 0);
+        }
     }
 
     fn peephole(&self, function: &mut MachineFunction, _: &rcc_ir::Attributes) {

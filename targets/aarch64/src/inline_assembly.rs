@@ -9,7 +9,8 @@ use rcc_codegen::target::{
 use crate::instructions::immediates::{addend, is_offset, is_unscaled_offset, logical};
 use crate::instructions::{BCC, CMPWri, CSETW, OFFSET, condition, immediate};
 use crate::registers::{
-    FIRST_VECTOR, LOW_VECTORS, SCRATCH, SP, X29, X30, ZR, after, is_vector, number,
+    ALL_PREDICATES, FIRST_VECTOR, GOVERNING_PREDICATES, LOW_VECTORS, SCRATCH, SP, X29, X30, ZR,
+    after, is_predicate, is_vector, number,
 };
 
 /// The instructions that take any offset from -256 to 255.
@@ -30,6 +31,9 @@ pub static RULES: AssemblyRules = AssemblyRules {
             "Ucj",
             Letter::Among(&[Register(12), Register(13), Register(14), Register(15)]),
         ),
+        ("Upa", Letter::Predicate(ALL_PREDICATES)),
+        ("Upl", Letter::Predicate(GOVERNING_PREDICATES)),
+        ("Uph", Letter::Predicate(ALL_PREDICATES.split_at(8).1)),
         ("Q", Letter::MemoryAtRegister),
         ("Ump", Letter::MemoryAtRegister),
         ("I", Letter::Number(|value| addend(value).is_some())),
@@ -199,6 +203,9 @@ fn register_named(name: &str) -> Option<Register> {
             .ok()
             .filter(|&number: &u32| number < 32)
             .map(|number| Register(FIRST_VECTOR + number)),
+        (_, ("p", digits)) => ALL_PREDICATES
+            .get(digits.trim_start_matches('n').parse::<usize>().ok()?)
+            .copied(),
         _ => None,
     }
 }
@@ -227,6 +234,11 @@ fn integer_name(register: Register, view: char) -> String {
 fn spell(operand: TemplateOperand, modifier: Option<char>, _: bool) -> Option<String> {
     use TemplateOperand::*;
     Some(match (operand, modifier) {
+        (ScalableRegister(register), _) if is_predicate(register) => {
+            format!("p{}", number(register))
+        }
+        (ScalableRegister(register), _) => format!("z{}", number(register)),
+        (Register(register, _), _) if is_predicate(register) => return None,
         (Register(register, _), None) if is_vector(register) => format!("v{}", number(register)),
         (Register(register, _), Some(view @ ('b' | 'h' | 's' | 'd' | 'q' | 'z')))
             if is_vector(register) =>

@@ -8,7 +8,7 @@ use rcc_ir::{Location, SlotId};
 
 use crate::AArch64;
 use crate::instructions::*;
-use crate::registers::{REGISTERS, SP};
+use crate::registers::{PREDICATES, REGISTERS, SP};
 
 const MOVES: &[Moves] = &[
     Moves::new(Bank::INTEGER, 4, [MOVWr, LDRW, STRW]),
@@ -16,6 +16,16 @@ const MOVES: &[Moves] = &[
     Moves::new(Bank::VECTOR, 4, [FMOVS, LDRS, STRS]),
     Moves::new(Bank::VECTOR, 8, [FMOVD, LDRD, STRD]),
     Moves::new(Bank::VECTOR, 16, [MOV_16B, LDRQ, STRQ]),
+    Moves::new(
+        Bank::VECTOR,
+        Class::SCALABLE_VECTOR_BYTES,
+        [MOV_Z, LDR_Z, STR_Z],
+    ),
+    Moves::new(
+        PREDICATES,
+        Class::SCALABLE_PREDICATE_BYTES,
+        [MOV_P, LDR_P, STR_P],
+    ),
 ];
 
 fn build(
@@ -26,8 +36,19 @@ fn build(
     function.build(opcode, effects(opcode), operands, Location::NONE)
 }
 
-fn in_slot(slot: SlotId) -> Memory {
-    memory_at(Operand::Slot(slot), 0)
+/// A load into `data` from a slot, or a store from it.
+#[inline]
+fn access_slot(
+    function: &mut MachineFunction,
+    opcode: MachineOpcode,
+    data: Operand,
+    slot: SlotId,
+) -> Instruction {
+    let base = Operand::Slot(slot);
+    match scalable::is_scalable(opcode) {
+        true => build(function, opcode, &[data, base, Operand::Immediate(0)]),
+        false => build(function, opcode, &access(data, memory_at(base, 0))),
+    }
 }
 
 impl Machine for AArch64 {
@@ -69,8 +90,12 @@ impl Machine for AArch64 {
         slot: SlotId,
         from: Register,
     ) -> Instruction {
-        let operands = access(Operand::used(from), in_slot(slot));
-        build(function, Moves::find(MOVES, class).store, &operands)
+        access_slot(
+            function,
+            Moves::find(MOVES, class).store,
+            Operand::used(from),
+            slot,
+        )
     }
 
     fn reload(
@@ -80,8 +105,12 @@ impl Machine for AArch64 {
         to: Register,
         slot: SlotId,
     ) -> Instruction {
-        let operands = access(Operand::defined(to), in_slot(slot));
-        build(function, Moves::find(MOVES, class).load, &operands)
+        access_slot(
+            function,
+            Moves::find(MOVES, class).load,
+            Operand::defined(to),
+            slot,
+        )
     }
 
     fn is_idle_carry(

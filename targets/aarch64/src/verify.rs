@@ -8,6 +8,7 @@ use rcc_codegen::target::Reach;
 use crate::emit::relocations::find_relocation;
 use crate::emit::{encode, expand};
 use crate::instructions::immediates::{Extend, is_offset};
+use crate::instructions::scalable::{Notation, Scalable, logical, shifted_byte};
 use crate::instructions::*;
 
 const MODERATE: u64 = 1 << 40;
@@ -36,10 +37,47 @@ fn real_row_takes(opcode: MachineOpcode, operands: &[Operand]) -> bool {
             .is_some_and(|it| it.roles.len() <= operands.len())
         && !row(opcode).is_pseudo;
     is_real
-        && row(opcode)
-            .fields
-            .iter()
-            .all(|field| fits(field, &operands[field.position.into()..]))
+        && row(opcode).fields.iter().all(|field| {
+            fits(field, &operands[field.position.into()..])
+                || is_scalable_slot(opcode, field, operands)
+        })
+}
+
+/// Whether the field is the base of an access whose offset counts vectors, and has a slot.
+fn is_scalable_slot(opcode: MachineOpcode, field: &Field, operands: &[Operand]) -> bool {
+    let last = row(opcode).fields.last().map(|it| it.kind);
+    matches!(field.kind, Kind::Register("[x", ""))
+        && matches!(
+            last,
+            Some(Kind::Scalable(Scalable::Number(_, Notation::Vectors)))
+        )
+        && matches!(operands[usize::from(field.position)], Slot(_))
+}
+
+/// The passes know nothing of the array of SME.
+fn fits_scalable(kind: Scalable, parts: &[Operand]) -> bool {
+    match (kind, parts) {
+        (Scalable::Repeated { .. } | Scalable::Copy { .. }, _) => true,
+        (
+            Scalable::Register(_)
+            | Scalable::List { .. }
+            | Scalable::Base { .. }
+            | Scalable::Index(_),
+            [Register(..), ..],
+        ) => true,
+        (Scalable::Number(numbers, _), &[Immediate(value), ..]) => numbers.contains(value),
+        (Scalable::Either(first, second), &[Immediate(bits), ..]) => {
+            [first, second].map(f64::to_bits).contains(&(bits as u64))
+        }
+        (
+            Scalable::ShiftedByte { bits, is_signed },
+            &[Immediate(byte @ -128..256), Immediate(shift @ (0 | 8)), ..],
+        ) => shifted_byte(byte << shift, shift as u8, bits, is_signed) == Some(byte),
+        (Scalable::Logical { bits, usage }, &[Immediate(value), ..]) => {
+            logical(value, bits, usage).is_some()
+        }
+        _ => false,
+    }
 }
 
 /// Whether a pseudo row can be expanded. This looks only at what the expansion reads. What it
@@ -76,12 +114,12 @@ fn fits(field: &Field, parts: &[Operand]) -> bool {
     use Kind::{
         ByteMask, Deposited, Extracted, Float, Halfword, High, InvertedLogical, Logical, Low, Page,
     };
-    // The passes know neither scalable vectors nor predicates.
-    if matches!(field.kind, Kind::Scalable(_)) {
-        return false;
+    if let Kind::Scalable(kind) = field.kind {
+        return fits_scalable(kind, parts);
     }
     match (field.kind, parts[0]) {
         (Kind::Memory(size), _) => is_address(size, parts),
+
         (
             Kind::Register(..)
             | Kind::RegisterOrStack(_)

@@ -6,6 +6,11 @@
 const SIGNATURES: &[(&str, &str)] = &[
     ("", "Constant WideConstant VectorConstant Undefined BuildVector"),
     ("", "SymbolAddress RuntimeAddress SlotAddress IncomingAddress OutgoingAddress"),
+    ("", "VScale Steps"),
+    ("T", "Reverse"),
+    ("??", "ActiveLanes TestLanes"),
+    ("P?", "LoadLanes"),
+    ("P??", "StoreLanes"),
     ("", "Fence StackSave FrameAddress ThreadPointer Trap DebugTrap Jump Unreachable"),
     ("T", "Abs LeadingZeros TrailingZeros PopCount ByteSwap BitReverse SExtInPlace"),
     ("T", "FNeg FAbs Sqrt Floor Ceil FTrunc Rint NearbyInt Round RoundEven"),

@@ -22,6 +22,7 @@ const fn all_but(kept: RegisterSet) -> RegisterSet {
 
 pub const SYSTEM_V: CallingConvention = CallingConvention {
     float_arguments: None,
+    predicate_arguments: &[],
     is_positional: false,
     popped_remainder: None,
     static_chain: R10,

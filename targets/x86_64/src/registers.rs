@@ -128,6 +128,7 @@ pub static FILE: RegisterFile = RegisterFile {
         "st0", "st1", "st2", "st3", "st4", "st5", "st6", "st7",
     ],
     untracked_names: &["fs", "upper-halves", "gs", "rip"],
+    scalable_dwarf: None,
     dwarf_number,
     banks: &[
         RegisterBank::new("gpr", &[4, 8], 0..16, INTEGER_ORDER),

@@ -29,6 +29,8 @@ enum Build {
     Folded,
     /// llc's build of exactly the module that rcc gets, which the optimiser may have miscompiled.
     LlcInPlaceOfRcc,
+    /// The same with its scalable vectors made fixed, since llc fails on many of those.
+    LlcOnFixedVectors,
 }
 
 struct Batch {
@@ -94,6 +96,7 @@ fn plan(setting: Setting, random: &mut Rng) -> (Batch, Vec<FunctionSpec>) {
     let vectors = Vectors {
         are_wide: setting.has_avx512,
         intrinsics_of: setting.has_intrinsics().then(|| setting.cpu()),
+        vscale: setting.vscale().unwrap_or(0),
     };
     (
         batch,
@@ -153,13 +156,21 @@ impl Batch {
     fn second_opinion(&self, spec: FunctionSpec, level: &'static str, ours: &str) -> Verdict {
         let mut others = Vec::new();
         let alike = self.is_optimized.then_some(Build::LlcInPlaceOfRcc);
+        let fixed = alike
+            .and(self.setting.vscale())
+            .map(|_| Build::LlcOnFixedVectors);
         let targets = PLATFORMS.map(|platform| {
             Build::Llc(Setting {
                 platform,
                 ..self.setting
             })
         });
-        for build in [Build::Folded].into_iter().chain(alike).chain(targets) {
+        for build in [Build::Folded]
+            .into_iter()
+            .chain(alike)
+            .chain(fixed)
+            .chain(targets)
+        {
             match self.outcomes(&[spec], build).remove(&spec.name()) {
                 Some(Ok(theirs)) if theirs == ours => return Verdict::Right,
                 Some(Ok(theirs)) => others.push(theirs),
@@ -214,7 +225,9 @@ impl Batch {
         let printed = match build {
             Build::Rcc(level) => self.setting.run_by_rcc(level, self.is_text, program),
             Build::Llc(setting) => setting.run_by_llc("-O0", program),
-            Build::LlcInPlaceOfRcc => self.setting.run_by_llc("-O0", program),
+            Build::LlcInPlaceOfRcc | Build::LlcOnFixedVectors => {
+                self.setting.run_by_llc("-O0", program)
+            }
             Build::Folded => self.reference.run_by_llc("-O2", program),
         };
         let printed = String::from_utf8_lossy(&printed?).into_owned();
@@ -229,15 +242,23 @@ impl Batch {
         let assembly_target = is_for_rcc.then_some(self.setting.platform.name);
         let text = |inputs| {
             let module = ir::module(specs, inputs, assembly_target);
-            match self.prefers_narrow_vectors {
-                true => ir::with_narrow_vectors(&module).into_bytes(),
-                false => module.into_bytes(),
-            }
+            let module = match self.setting.vscale() {
+                Some(vscale) if is_for_rcc => ir::as_scalable(&module, vscale),
+                Some(vscale) => ir::as_fixed(&ir::as_scalable(&module, vscale), vscale),
+                None if self.prefers_narrow_vectors => ir::with_narrow_vectors(&module),
+                None => module,
+            };
+            module.into_bytes()
         };
         match build {
             Build::Folded => {
                 let passes = "-passes=always-inline,function(lower-atomic),default<O3>";
                 optimize(self.reference, passes, &text(Inputs::Constant))
+            }
+            Build::LlcOnFixedVectors => {
+                let module =
+                    String::from_utf8(self.module(specs, Build::LlcInPlaceOfRcc)?).unwrap();
+                Ok(ir::as_fixed(&module, specs[0].vectors.vscale).into_bytes())
             }
             Build::Rcc(_) | Build::LlcInPlaceOfRcc if self.is_optimized => {
                 optimize(self.setting, "-passes=default<O2>", &text(Inputs::Hidden))

@@ -31,6 +31,7 @@ pub struct Fuzzer {
     pub name: &'static str,
     check: fn(Setting, &mut Rng) -> Report,
     has_avx512: bool,
+    has_sve: bool,
 }
 
 pub const FUZZERS: &[Fuzzer] = &[
@@ -40,8 +41,16 @@ pub const FUZZERS: &[Fuzzer] = &[
         has_avx512: true,
         ..Fuzzer::new("avx512", functions::check)
     },
+    Fuzzer {
+        has_sve: true,
+        ..Fuzzer::new("sve", functions::check)
+    },
     Fuzzer::new("passes", passes::check),
     Fuzzer::new("signatures", signatures::check),
+    Fuzzer {
+        has_sve: true,
+        ..Fuzzer::new("sve-signatures", signatures::check)
+    },
     Fuzzer::new("csmith", outside::csmith),
     Fuzzer::new("stress", outside::stress),
     Fuzzer::new("mutations", mutations::check),
@@ -71,11 +80,15 @@ impl Fuzzer {
             name,
             check,
             has_avx512: false,
+            has_sve: false,
         }
     }
 
     pub fn suits(&self, platform: Platform) -> bool {
-        !self.has_avx512 || platform.name == "x86_64"
+        match platform.name {
+            "x86_64" => !self.has_sve,
+            _ => !self.has_avx512,
+        }
     }
 
     pub fn setting(&self, platform: Platform, seed: u64) -> Setting {
@@ -83,6 +96,7 @@ impl Fuzzer {
             platform,
             seed,
             has_avx512: self.has_avx512,
+            has_sve: self.has_sve,
             only_optimizes: false,
         }
     }

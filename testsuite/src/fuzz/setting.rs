@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::cache::{Answer, remember};
 use super::{Failure, LEVELS, WITH_OPTIMIZER};
-use crate::emulator::run_with_avx512;
+use crate::emulator::{run_with_avx512, run_with_sve};
 use crate::{LLC, Platform, Scratch, Tool};
 
 /// How `Tool::outcome` reports that `timeout` ended a program.
@@ -17,6 +17,7 @@ pub struct Setting {
     pub platform: Platform,
     pub seed: u64,
     pub has_avx512: bool,
+    pub has_sve: bool,
     /// Whether rcc always runs its optimiser, on IR that LLVM has not optimised.
     pub only_optimizes: bool,
 }
@@ -43,6 +44,11 @@ impl Setting {
         self.has_avx512 && self.is_x86() && self.seed % 3 == 1
     }
 
+    /// The length of the vectors of SVE, in units of 128 bits.
+    pub(super) fn vscale(self) -> Option<u32> {
+        (self.has_sve && !self.is_x86()).then_some([1, 2, 4][self.seed as usize % 3])
+    }
+
     pub(super) fn levels(self) -> Vec<&'static str> {
         match self.only_optimizes {
             true => vec![WITH_OPTIMIZER],
@@ -60,6 +66,7 @@ impl Setting {
                 &["x86-64-v4", "icelake-server", "knl", "cannonlake", "znver4"]
             }
             true => &["x86-64", "x86-64-v2", "x86-64-v3", "sandybridge", "core2"],
+            false if self.has_sve => &["neoverse-v2", "neoverse-v1", "neoverse-n2", "a64fx"],
             false => &["generic", "neoverse-n1", "cortex-a53"],
         };
         cpus[self.seed as usize % cpus.len()]
@@ -117,18 +124,26 @@ impl Setting {
     /// SelectionDAG, where llc is best tested.
     pub(super) fn run_by_llc(self, level: &str, program: Program) -> Answer {
         // llc would reverse bits with the affine instruction of GFNI, which bochs gets wrong.
-        let cpu = self
-            .has_intrinsics()
-            .then(|| [format!("-mcpu={}", self.cpu()), "-mattr=-gfni".into()]);
+        let cpu = (self.has_intrinsics() || self.vscale().is_some())
+            .then(|| format!("-mcpu={}", self.cpu()));
         let runner = Self {
             has_avx512: self.has_intrinsics(),
             ..self
         };
-        remember(("llc", self.platform.name, level, &cpu, program), || {
+        let key = (
+            "llc",
+            self.platform.name,
+            level,
+            &cpu,
+            self.vscale(),
+            program,
+        );
+        remember(key, || {
             let llc = Tool::within(LLC, 60)
                 .arg(self.platform.triple_option())
                 .args([level, "-filetype=obj"])
-                .args(cpu.iter().flatten());
+                .args(&cpu)
+                .args(self.has_intrinsics().then_some("-mattr=-gfni"));
             let llc = llc.args([
                 "-global-isel=0",
                 "-fast-isel=0",
@@ -168,12 +183,12 @@ impl Setting {
             let seconds = program.milliseconds.div_ceil(1000);
             return run_with_avx512(&scratch.path("program"), &[], seconds).outcome();
         }
-        self.platform
-            .program_within(
-                &scratch.path("program"),
-                f64::from(program.milliseconds) / 1000.0,
-            )
-            .outcome()
+        let seconds = f64::from(program.milliseconds) / 1000.0;
+        let program = scratch.path("program");
+        match self.vscale() {
+            Some(vscale) => run_with_sve(&program, vscale, seconds).outcome(),
+            None => self.platform.program_within(&program, seconds).outcome(),
+        }
     }
 
     fn object_by_gcc(self, source: &str) -> Vec<u8> {
@@ -182,7 +197,14 @@ impl Setting {
             let gcc = self
                 .platform
                 .gnu("gcc")
-                .args(["-c", "-w", "-Wno-psabi", "-fPIE"]);
+                .args(["-c", "-w", "-Wno-psabi", "-fPIE"])
+                // Only optimised code relies on the registers that a callee preserves.
+                .args(
+                    self.vscale()
+                        .map(|_| ["-march=armv8.2-a+sve", "-O1"])
+                        .into_iter()
+                        .flatten(),
+                );
             gcc.arg(scratch.write("peer.c", source))
                 .output(&scratch.path("peer.o"))
                 .outcome()?;

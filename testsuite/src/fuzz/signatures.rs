@@ -52,9 +52,25 @@ const VECTORS: &[(&str, usize)] = &[
     ("v2f32", 2),
 ];
 
+const SCALABLE_LANES: &[&str] = &[
+    "int8", "uint16", "int32", "uint64", "float16", "float32", "float64",
+];
+/// Enough for a tuple of four vectors of 512 bits.
+const SCALABLE_BYTES: usize = 256;
+const SCALABLE_PRELUDE: &str = "#include <arm_sve.h>
+#include <string.h>
+#define CHECK_BYTES(got, sent, bytes) if (memcmp(&got, &sent, bytes)) printf(\"%s: %s\\n\", __func__, #sent)
+";
+/// A callee saves some of these, and which depends on its signature.
+const CLOBBERS: &[&str] = &[
+    "z0", "z8", "z9", "z15", "z16", "z23", "z24", "p3", "p4", "p8", "p15", "x19",
+];
+
 #[derive(Clone)]
 struct Type {
     name: String,
+    /// An expression for its size, if it is scalable.
+    scalable_bytes: Option<String>,
     /// The path from a value to each of its scalars, such as `.m1[2]`.
     leaves: Vec<String>,
 }
@@ -65,7 +81,10 @@ impl Type {
     }
 
     fn check(&self, got: &str, sent: &str) -> String {
-        self.each_leaf(|leaf| format!("  CHECK({got}{leaf}, {sent}{leaf});\n"))
+        match &self.scalable_bytes {
+            Some(bytes) => format!("  CHECK_BYTES({got}, {sent}, {bytes});\n"),
+            None => self.each_leaf(|leaf| format!("  CHECK({got}{leaf}, {sent}{leaf});\n")),
+        }
     }
 }
 
@@ -76,19 +95,85 @@ struct Generator<'a> {
     setup: String,
     /// gcc does not align the stack for an over-aligned variadic argument.
     is_variadic: bool,
+    has_sve: bool,
 }
 
 impl Generator<'_> {
+    /// No variable can be scalable, so the name is that of a macro, which reads an array.
+    fn scalable_global(&mut self, name: String) -> (Type, String) {
+        let lane = pick(self.random, SCALABLE_LANES);
+        let (ty, bytes) = match pick(self.random, &[0, 0, 1, 1, 1, 2, 3, 4]) {
+            0 => ("svbool_t".into(), "svcntd()".into()),
+            1 => (format!("sv{lane}_t"), "svcntb()".into()),
+            count => (format!("sv{lane}x{count}_t"), format!("{count} * svcntb()")),
+        };
+        let letters: String = (0..SCALABLE_BYTES)
+            .map(|_| self.random.alphanumeric())
+            .collect();
+        self.source += &format!(
+            "extern char {name}_bytes[];\n#ifndef __clang__\n_Alignas(16) char {name}_bytes[] = \"{letters}\";\n#endif\n\
+             #define {name} (*({ty} *){name}_bytes)\n"
+        );
+        let ty = Type {
+            name: ty,
+            scalable_bytes: Some(bytes),
+            leaves: Vec::new(),
+        };
+        (ty, name)
+    }
+
+    /// A global that may be passed by name or returned.
+    fn named_global(&mut self, name: String, scalars: &[&str]) -> (Type, String) {
+        match self.has_sve && self.random.bool() {
+            true => self.scalable_global(name),
+            false => self.global(name, scalars),
+        }
+    }
+
+    /// Statements that keep scalable values in registers from before a call until after it.
+    fn survivors(&mut self, name: &str) -> [String; 2] {
+        let [mut before, mut after] = [String::new(), String::new()];
+        let count = if self.has_sve {
+            pick(self.random, &[0, 2, 10])
+        } else {
+            0
+        };
+        for number in 0..count {
+            let (ty, sent) = self.scalable_global(format!("{name}_kept{number}"));
+            before += &format!("  {} kept{number} = {sent};\n", ty.name);
+            after += &format!("  {} copy{number} = kept{number};\n", ty.name);
+            after += &ty.check(&format!("copy{number}"), &sent);
+        }
+        [before, after]
+    }
+
+    fn clobbers(&mut self) -> String {
+        if !self.has_sve {
+            return String::new();
+        }
+        let clobber = |_| match pick(self.random, CLOBBERS) {
+            name if name.starts_with('z') => {
+                format!("  __asm__ volatile(\"mov {name}.b, 0\" ::: \"{name}\");\n")
+            }
+            name if name.starts_with('p') => {
+                format!("  __asm__ volatile(\"pfalse {name}.b\" ::: \"{name}\");\n")
+            }
+            name => format!("  __asm__ volatile(\"mov {name}, 0\" ::: \"{name}\");\n"),
+        };
+        (0..6).map(clobber).collect()
+    }
     fn simple_type(&mut self, scalars: &[&str]) -> Type {
         if self.random.u32(..6) != 0 {
             return Type {
                 name: pick(self.random, scalars).into(),
+                scalable_bytes: None,
                 leaves: vec![String::new()],
             };
         }
         let (name, lanes) = pick(self.random, VECTORS);
         Type {
             name: name.into(),
+            scalable_bytes: None,
             leaves: (0..lanes).map(|lane| format!("[{lane}]")).collect(),
         }
     }
@@ -125,7 +210,11 @@ impl Generator<'_> {
             ""
         };
         self.source += &format!("{name} {{{members} }} {alignment};\n");
-        Type { name, leaves }
+        Type {
+            name,
+            scalable_bytes: None,
+            leaves,
+        }
     }
 
     fn global(&mut self, name: String, scalars: &[&str]) -> (Type, String) {
@@ -162,9 +251,12 @@ impl Generator<'_> {
             }
         };
         let arguments: Vec<_> = (0..named + unnamed)
-            .map(|position| self.global(format!("{name}_{position}"), scalars(position)))
+            .map(|position| match position < named {
+                true => self.named_global(format!("{name}_{position}"), scalars(position)),
+                false => self.global(format!("{name}_{position}"), scalars(position)),
+            })
             .collect();
-        let (result_type, result) = self.global(format!("{name}_result"), SCALARS);
+        let (result_type, result) = self.named_global(format!("{name}_result"), SCALARS);
         let list = |count, item: &dyn Fn(usize) -> String| {
             (0..count).map(item).collect::<Vec<_>>().join(", ")
         };
@@ -187,6 +279,7 @@ impl Generator<'_> {
             }
             text += &ty.check(&format!("p{position}"), sent);
         }
+        text += &self.clobbers();
         let relayed = list(arguments.len(), &|position| {
             if position < named {
                 format!("p{position}")
@@ -208,8 +301,9 @@ impl Generator<'_> {
                 "volatile int size = 40; volatile char room[size]; room[0] = 0;",
             ],
         );
+        let [before, after] = self.survivors(name);
         text += &format!(
-            "void OURS({name}_call)(void) {{ {room}\n  {returned} got = THEIRS({name}_relay)({sent});\n{check}}}\n"
+            "void OURS({name}_call)(void) {{ {room}\n{before}  {returned} got = THEIRS({name}_relay)({sent});\n{check}{after}}}\n"
         );
         self.source += &(text + &format!("void THEIRS({name}_call)(void);\n"));
         self.setup += &format!("  OURS({name}_call)();\n  THEIRS({name}_call)();\n");
@@ -220,7 +314,16 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
     let front_end_level = pick(random, &["-O0", "-O2"]);
     let mut generator = Generator {
         random,
-        source: PRELUDE.into(),
+        source: [
+            PRELUDE,
+            if setting.has_sve {
+                SCALABLE_PRELUDE
+            } else {
+                ""
+            },
+        ]
+        .concat(),
+        has_sve: setting.has_sve,
         setup: String::new(),
         is_variadic: false,
     };
@@ -232,7 +335,9 @@ pub fn check(setting: Setting, random: &mut Rng) -> Report {
         generator.source, generator.setup
     );
 
-    let module = setting.front_end(&text, &[front_end_level, "-S"]);
+    let mut flags = vec![front_end_level, "-S"];
+    flags.extend(setting.has_sve.then_some("-march=armv8.2-a+sve"));
+    let module = setting.front_end(&text, &flags);
     // Where clang and gcc disagree about the convention, rcc must do as llc does.
     Report {
         checked: FUNCTIONS,

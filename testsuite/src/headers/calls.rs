@@ -12,11 +12,13 @@ use crate::Scratch;
 use crate::trials::{FINITE_START, MEMORY_START};
 
 /// Every constant parameter accepts one of these.
-const FIRST_CONSTANTS: [u32; 4] = [1, 0, 4, 2];
+const FIRST_CONSTANTS: [u32; 5] = [1, 0, 4, 2, 90];
 /// A rounding mode of AVX-512 may follow constants that must be less than it.
 const CURRENT_ROUNDING: u32 = 4;
-/// These are the ends of the usual ranges, and some patterns of bits.
-const CONSTANTS: [u32; 16] = [0, 1, 2, 3, 4, 7, 8, 11, 15, 16, 31, 32, 63, 64, 0x9c, 255];
+/// These are the ends of the usual ranges, some patterns of bits, and some angles.
+const CONSTANTS: [u32; 18] = [
+    0, 1, 2, 3, 4, 7, 8, 11, 15, 16, 31, 32, 63, 64, 90, 270, 0x9c, 255,
+];
 /// A macro with constants is called with the least, a middle one and the greatest.
 const SAMPLES: usize = 3;
 
@@ -40,6 +42,11 @@ impl Call<'_> {
     /// The call in C, within a function that has the runner's parameters.
     pub fn expression(&self, headers: &Headers) -> String {
         let spell = |(position, argument): (usize, &Argument)| match *argument {
+            Argument::Variable(ty)
+                if let Some(fixed) = (headers.fixed_argument)(self.name, position, ty) =>
+            {
+                fixed
+            }
             Argument::Variable(ty) => {
                 let start = FINITE_START * usize::from((headers.holds_floats)(ty));
                 let offset = start + position * OPERAND_BYTES % FINITE_START;
@@ -77,7 +84,7 @@ pub fn find<'a>(
     let mut uncalled: Vec<_> = declarations.iter().collect();
     for constant in FIRST_CONSTANTS {
         let groups = uncalled.iter().map(|it| candidates(headers, it, constant));
-        let mut accepted = accepted(headers, groups.collect()).into_iter();
+        let mut accepted = accepted(headers, groups.collect(), CHECKING).into_iter();
         uncalled.retain(|_| {
             let first = accepted.next().unwrap().into_iter().next();
             first.map(|call| calls.push(call)).is_none()
@@ -140,7 +147,7 @@ fn vary_constants<'a>(headers: &Headers, calls: &[Call<'a>]) -> Vec<Call<'a>> {
             groups.push(CONSTANTS.map(with).into());
         }
     }
-    let mut accepted = accepted(headers, groups).into_iter();
+    let mut accepted = accepted(headers, groups, CHECKING).into_iter();
     let mut varied = Vec::new();
     for call in calls {
         let mut samples = vec![call.clone(); SAMPLES];
@@ -158,16 +165,32 @@ fn vary_constants<'a>(headers: &Headers, calls: &[Call<'a>]) -> Vec<Call<'a>> {
     varied
 }
 
+/// Drops the calls that need a feature which the flags do not enable.
+pub fn enabled<'a>(headers: &Headers, calls: Vec<Call<'a>>) -> Vec<Call<'a>> {
+    let groups = calls.into_iter().map(|call| vec![call]).collect();
+    accepted(headers, groups, GENERATING).concat()
+}
+
+/// The flags that say how far clang goes.
+type Stage = &'static [&'static str];
+const CHECKING: Stage = &["-fsyntax-only"];
+const GENERATING: Stage = &["-S", "-emit-llvm", "-o", "-"];
+
 /// The calls of each group that clang accepts.
-fn accepted<'a>(headers: &Headers, mut groups: Vec<Vec<Call<'a>>>) -> Vec<Vec<Call<'a>>> {
+fn accepted<'a>(
+    headers: &Headers,
+    mut groups: Vec<Vec<Call<'a>>>,
+    stage: Stage,
+) -> Vec<Vec<Call<'a>>> {
     const GROUPS_IN_FILE: usize = 1000;
     groups.par_chunks_mut(GROUPS_IN_FILE).for_each(|groups| {
         let line = |(number, call): (usize, &Call)| {
             let expression = call.expression(headers);
-            format!("void f{number}{PARAMETERS} {{ (void)({expression}); }}\n")
+            // Only for static functions does clang go on generating code after an error.
+            format!("static void f{number}{PARAMETERS} {{ (void)({expression}); }} void *p{number} = f{number};\n")
         };
         let source: String = groups.iter().flatten().enumerate().map(line).collect();
-        let refused = lines_with_errors(headers, &source);
+        let refused = lines_with_errors(headers, &source, stage);
         let mut lines = 1..;
         for group in groups {
             group.retain(|_| !refused.contains(&lines.next().unwrap()));
@@ -176,13 +199,12 @@ fn accepted<'a>(headers: &Headers, mut groups: Vec<Vec<Call<'a>>>) -> Vec<Vec<Ca
     groups
 }
 
-fn lines_with_errors(headers: &Headers, source: &str) -> HashSet<usize> {
+fn lines_with_errors(headers: &Headers, source: &str, stage: Stage) -> HashSet<usize> {
     let scratch = Scratch::default();
-    let mut clang = headers.clang(source, &scratch).args([
-        "-fsyntax-only",
-        "-ferror-limit=0",
-        "-fno-caret-diagnostics",
-    ]);
+    let mut clang = headers
+        .clang(source, &scratch)
+        .args(stage)
+        .args(["-ferror-limit=0", "-fno-caret-diagnostics"]);
     let messages = clang.attempt().stderr;
     let line_of = |error: &str| {
         let (_, place) = error.split_once("calls.c:").expect(error);

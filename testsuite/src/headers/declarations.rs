@@ -29,6 +29,7 @@ pub fn read(headers: &Headers) -> Vec<Declaration> {
     let (code, macros) = separate(&preprocessed);
     let mut declarations = describe_macros(headers, &macros);
     declarations.extend(code.iter().flat_map(|(file, text)| functions(file, text)));
+    declarations.extend(code.iter().flat_map(|(file, text)| aliases(file, text)));
     declarations.sort_by(|a, b| a.name.cmp(&b.name));
     declarations
 }
@@ -101,6 +102,26 @@ fn functions(file: &str, code: &str) -> Vec<Declaration> {
         depth += if brace == "{" { 1 } else { -1 };
     }
     functions
+}
+
+/// A prototype that stands for a builtin, and is not overloaded. It does not say which of its
+/// numbers must be constants.
+fn aliases(file: &str, code: &str) -> Vec<Declaration> {
+    let describe = |statement: &str| {
+        let (before, list) = statement.trim_end().strip_suffix(')')?.rsplit_once('(')?;
+        let parameter = |item: &str| match item.trim_end_matches(" op") {
+            ty if ty == "uint64_t" || ty.starts_with("enum ") => Parameter::Cast(ty.into()),
+            ty => Parameter::Declared(ty.into()),
+        };
+        let is_alias = before.contains("builtin_alias") && !before.contains("overloadable");
+        is_alias.then(|| Declaration {
+            name: split_last_word(before).1.into(),
+            file: file.into(),
+            is_macro: false,
+            parameters: items(list).map(parameter).collect(),
+        })
+    };
+    code.split(';').filter_map(describe).collect()
 }
 
 fn placeholder(position: usize) -> String {

@@ -4,13 +4,14 @@
 mod calls;
 mod declarations;
 
+use std::collections::HashSet;
 use std::fmt::Write;
 use std::path::PathBuf;
 
 use rayon::prelude::*;
 
 use self::calls::Call;
-use crate::trials::Runner;
+use crate::trials::{MEMORY_START, Needs, Runner};
 use crate::{PLATFORMS, Platform, Scratch, Tool};
 
 /// Some headers that are included together. In its lists of words, a word stands for every name
@@ -18,6 +19,7 @@ use crate::{PLATFORMS, Platform, Scratch, Tool};
 pub struct Headers {
     pub name: &'static str,
     platform: Platform,
+    needs: Needs,
     files: &'static str,
     /// clang's flags, which enable every feature that the calls need.
     flags: &'static str,
@@ -27,6 +29,9 @@ pub struct Headers {
     usual_types: &'static [&'static str],
     /// Whether a type holds floats. Those get no NaNs, since compilers may choose among NaNs.
     holds_floats: fn(&str) -> bool,
+    /// The expression to pass to this name, at this position and for this type, if not just any
+    /// value will do.
+    fixed_argument: fn(&str, usize, &str) -> Option<String>,
     /// The names that are not called.
     left_out: &'static str,
     /// The names whose calls cannot run, or give results that vary.
@@ -37,6 +42,8 @@ pub const HEADERS: &[Headers] = &[
     Headers {
         name: "arm",
         platform: PLATFORMS[1],
+        needs: Needs::Nothing,
+        fixed_argument: |_, _, _| None,
         files: "arm_neon.h arm_fp16.h arm_acle.h",
         flags: "-march=armv8.7-a+crypto+sha3+sm4+fp16+fp16fml+memtag+rng+ls64+rcpc3+faminmax+lut+gcs",
         later_flags: "",
@@ -48,8 +55,25 @@ pub const HEADERS: &[Headers] = &[
         only_compiled: "__rndr __wfi __wfe _random_tag _increment_tag _get_tag _exclude_tag __gcspr __gcsss",
     },
     Headers {
+        name: "sve",
+        platform: PLATFORMS[1],
+        needs: Needs::Sve,
+        files: "arm_sve.h ",
+        flags: "-march=armv9-a+sve2-aes+sve2-sha3+sve2-sm4+sve2-bitperm+i8mm+bf16+f32mm+f64mm",
+        later_flags: "",
+        usual_types: &[],
+        holds_floats: |ty| ty.contains("float"),
+        fixed_argument: fixed_argument_of_sve,
+        // These are of SME, SVE2.1 or FP8, or the subject of another set.
+        left_out: "mf8 _fpm _x2 _x4 _c8 _c16 _c32 _c64  arm_bf16.h",
+        // No memory has an address of 32 bits. The others give undefined values.
+        only_compiled: "u32base svundef ",
+    },
+    Headers {
         name: "x86",
         platform: PLATFORMS[0],
+        needs: Needs::Avx512,
+        fixed_argument: |_, _, _| None,
         files: "x86intrin.h",
         flags: "-march=icelake-server",
         later_flags: "-march=diamondrapids -mno-apxf -mno-avx10.1 -mavx512fp16 -mavx512bf16 -mavx512vp2intersect -mfma4 \
@@ -82,6 +106,27 @@ pub const HEADERS: &[Headers] = &[
     },
 ];
 
+/// Keeps accesses within the runner's memory, and leaves no lane undefined.
+fn fixed_argument_of_sve(name: &str, position: usize, ty: &str) -> Option<String> {
+    let is_scattered = name.contains("gather") || name.contains("scatter");
+    let lanes = || {
+        format!(
+            "{}{}",
+            &ty[2..3].replace('i', "s"),
+            &ty[ty.len() - 4..ty.len() - 2]
+        )
+    };
+    Some(match ty {
+        "svbool_t" if name.ends_with("_x") => "svptrue_b8()".into(),
+        "bool" => format!("(in[{position}] & 1)"),
+        "int64_t" if is_scattered || name.contains("_vnum") => "(*in & 1)".into(),
+        _ if !is_scattered => return None,
+        "svuint64_t" if position == 1 => format!("svindex_u64((uint64_t)out + {MEMORY_START}, 9)"),
+        _ if position == 2 && !name.contains("base") => format!("svindex_{}(21, -3)", lanes()),
+        _ => return None,
+    })
+}
+
 /// A module of this many calls takes a few seconds.
 const CALLS_IN_MODULE: usize = 1000;
 
@@ -113,12 +158,18 @@ impl Headers {
             is_listed(self.left_out, &declaration.name, &declaration.file)
         });
         let (calls, uncalled) = calls::find(self, &taken);
+        let calls = match self.needs {
+            // Its header also declares what later extensions add.
+            Needs::Sve => calls::enabled(self, calls),
+            _ => calls,
+        };
+        let called: HashSet<_> = calls.iter().map(|call| call.name).collect();
         let (running, only_compiled): (Vec<_>, Vec<_>) = calls
             .into_iter()
             .partition(|call| !is_listed(self.only_compiled, call.name, call.file));
         let modules = only_compiled.par_chunks(CALLS_IN_MODULE);
         modules.for_each(|calls| self.compile(calls));
-        let runner = Runner::new(self.platform, self.platform.name == "x86_64", &scratch);
+        let runner = Runner::new(self.platform, self.needs, &scratch);
         let modules = running.par_chunks(CALLS_IN_MODULE);
         let mut faults: Vec<_> = modules
             .flat_map(|calls| self.differences(calls, &runner))
@@ -126,9 +177,9 @@ impl Headers {
         faults.extend(uncalled.iter().map(|name| format!("{name} has no call")));
         let macros = taken.iter().filter(|it| it.is_macro).count();
         Report {
-            functions: taken.len() - macros,
+            functions: called.len() + uncalled.len() - macros,
             macros,
-            left_out: left_out.len(),
+            left_out: left_out.len() + taken.len() - called.len() - uncalled.len(),
             calls: running.len() + only_compiled.len(),
             only_compiled: only_compiled.len(),
             faults,

@@ -13,7 +13,7 @@ use rcc_codegen::select::Patterns;
 use rcc_ir::{Features, VendorSignature};
 use rcc_ir::{Kind, Type, VendorBehaviour, VendorIntrinsics, VendorRole};
 
-use crate::trials::MEMORY_START;
+use crate::trials::{FINITE_START, MEMORY_START};
 
 const OPERAND_STRIDE: usize = 64;
 /// A wider result is the only one.
@@ -36,7 +36,9 @@ fn spell(ty: Type) -> String {
         (_, 32) => "float".into(),
         _ => "double".into(),
     };
-    if ty.is_vector() {
+    if ty.is_scalable() {
+        format!("<vscale x {} x {element}>", ty.lanes())
+    } else if ty.is_vector() {
         format!("<{} x {element}>", ty.lanes())
     } else {
         element
@@ -64,6 +66,7 @@ pub fn samples(role: VendorRole) -> Vec<i32> {
                 [0, 0xa1, 255].map(part).into()
             }
         }
+        VendorRole::Angle(least, step) => (least..360).step_by(step as usize).collect(),
         VendorRole::Scale => vec![1, 4, 8],
         VendorRole::Rounding => vec![4, 9, 10],
         VendorRole::Quieting => vec![4, 8],
@@ -101,7 +104,8 @@ fn is_of_older_llvm(table: &VendorIntrinsics, case: &Case) -> bool {
     let signature = table.signature(case.form);
     let parameters = signature.parameters.iter().map(|(ty, _)| ty);
     let mut types = parameters.chain(signature.results);
-    case.name.contains(".vpdp") && signature.parameters[1].0 == signature.results[0]
+    case.name == "aarch64.sve.rev"
+        || case.name.contains(".vpdp") && signature.parameters[1].0 == signature.results[0]
         || case.name.contains(".avx512bf16.") && types.all(|ty| ty.element() != Type::BF16)
 }
 
@@ -180,12 +184,20 @@ fn resized_mask(value: &str, from: u32, lanes: u32) -> String {
 }
 
 /// Defines `%a{at}`. A mask comes from an integer, as it does in front ends.
-fn load(ty: Type, at: usize) -> String {
+fn load(ty: Type, at: usize, start: usize) -> String {
     let address = format!(
         "  %p{at} = getelementptr i8, ptr %in, i64 {}\n",
-        at * OPERAND_STRIDE
+        start + at * OPERAND_STRIDE
     );
-    if !is_mask(ty) {
+    if is_mask(ty) && ty.is_scalable() && ty != Type::NXV16I1 {
+        // The bits between its lanes are whatever was loaded, and must not matter.
+        let (whole, ty) = (spell(Type::NXV16I1), spell(ty));
+        return format!(
+            "{address}  %b{at} = load {whole}, ptr %p{at}\n  \
+             %a{at} = call {ty} @llvm.aarch64.sve.convert.from.svbool({whole} %b{at})\n"
+        );
+    }
+    if !is_mask(ty) || ty.is_scalable() {
         return format!("{address}  %a{at} = load {}, ptr %p{at}\n", spell(ty));
     }
     let bits = ty.lanes().max(8);
@@ -201,7 +213,13 @@ fn store(mut ty: Type, value: &str, at: usize) -> String {
         at * RESULT_STRIDE
     );
     let mut value = value.to_owned();
-    if is_mask(ty) {
+    if is_mask(ty) && ty.is_scalable() {
+        let (whole, own) = (spell(Type::NXV16I1), spell(ty));
+        text += &format!(
+            "  %w{at} = call {whole} @llvm.aarch64.sve.convert.to.svbool({own} {value})\n"
+        );
+        (ty, value) = (Type::NXV16I1, format!("%w{at}"));
+    } else if is_mask(ty) {
         let bits = ty.lanes().max(8);
         let lanes = resized_mask(&value, ty.lanes(), bits);
         text +=
@@ -226,6 +244,9 @@ fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
     let mut text = String::new();
     let mut arguments = Vec::new();
     let mut memory = MEMORY_START;
+    // These leave it open which NaN they give, and what is in the inactive lanes.
+    let is_loose = name.starts_with("aarch64.sve.") && name.ends_with(".u");
+    let start = if is_loose { FINITE_START } else { 0 };
     for (at, &(ty, role)) in signature.parameters.iter().enumerate() {
         let spelt = spell(ty);
         let samples = samples(role);
@@ -242,12 +263,18 @@ fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
                 memory += OPERAND_STRIDE;
                 format!("ptr %a{at}")
             }
+            // The bases of this access are small, so its offset must be the address.
+            VendorRole::Value if ty == Type::I64 && name.ends_with(".scalar.offset") => {
+                writeln!(text, "  %b{at} = getelementptr i8, ptr %out, i64 {memory}").unwrap();
+                writeln!(text, "  %a{at} = ptrtoint ptr %b{at} to i64").unwrap();
+                format!("i64 %a{at}")
+            }
             _ if role.is_constant() => format!(
                 "{spelt} {}",
                 constant(ty, samples[(sample + at) % samples.len()])
             ),
             _ => {
-                text += &load(ty, at);
+                text += &load(ty, at, start);
                 if role == VendorRole::Offset {
                     writeln!(text, "  %o{at} = and {spelt} %a{at}, {}", constant(ty, 15)).unwrap();
                 }
@@ -291,6 +318,11 @@ fn body(table: &VendorIntrinsics, form: u16, sample: usize) -> String {
             Some(bits) => {
                 format!("  %low = trunc {} {value} to i{bits}\n", spell(ty))
                     + &store(Type::integer(bits), "%low", at)
+            }
+            None if is_loose => {
+                let (mask, spelt) = (&arguments[0], spell(ty));
+                format!("  %active = select {mask}, {spelt} {value}, {spelt} zeroinitializer\n")
+                    + &store(ty, "%active", at)
             }
             None => store(ty, &value, at),
         };

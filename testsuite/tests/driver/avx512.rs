@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use rcc_testsuite::emulator::{emulate, run_with_avx512};
-use rcc_testsuite::trials::Runner;
+use rcc_testsuite::trials::{Needs, Runner};
 use rcc_testsuite::{
     LLC, PLATFORMS, Platform, Scratch, Tool, assert_resumes_alike, assert_same_lines, suite_path,
 };
@@ -92,7 +92,7 @@ fn callers_and_callees() -> [String; 2] {
 #[test]
 fn vectors_and_masks_are_passed_as_llc_passes_them() {
     let scratch = Scratch::default();
-    let runner = Runner::new(X86_64, true, &scratch);
+    let runner = Runner::new(X86_64, Needs::Avx512, &scratch);
     let [callers, callees] = callers_and_callees();
     let [callers, callees] = [("callers", callers), ("callees", callees)].map(|(name, text)| {
         let module = scratch.write(&format!("{name}.ll"), text);

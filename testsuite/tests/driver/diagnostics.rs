@@ -71,7 +71,7 @@ fn a_missing_feature_is_named_with_its_function() {
         ),
         (
             call("<vscale x 4 x float>", "sqrt"),
-            "-march=aarch64 -mcpu=neoverse-v1",
+            "-march=aarch64 -mcpu=neoverse-n1",
             "sve",
         ),
     ] {

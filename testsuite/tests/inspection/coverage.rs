@@ -72,7 +72,7 @@ fn inputs(
             options.split(' ').map(String::from).collect(),
         ));
     }
-    let generates = |fuzzer: &&Fuzzer| ["functions", "avx512"].contains(&fuzzer.name);
+    let generates = |fuzzer: &&Fuzzer| ["functions", "avx512", "sve"].contains(&fuzzer.name);
     for fuzzer in FUZZERS
         .iter()
         .filter(generates)

@@ -6,7 +6,7 @@ use rcc_codegen::select::Patterns;
 use rcc_testsuite::emulator::EMULATED_FEATURES;
 use rcc_testsuite::headers::HEADERS;
 use rcc_testsuite::intrinsics::{self, Case, dataflow};
-use rcc_testsuite::trials::Runner;
+use rcc_testsuite::trials::{Needs, Runner};
 use rcc_testsuite::{LLC, PLATFORMS, Platform, Scratch, Tool};
 
 /// llc has another sequence for these, so they have tests of their own.
@@ -20,10 +20,10 @@ fn all_features(patterns: &Patterns, cases: &[Case]) -> String {
 
 /// Each function enables only the features that its intrinsic is said to need, so llc checks those
 /// too.
-fn agrees_with_llc(platform: Platform, patterns: &Patterns, cases: &[Case], needs_avx512: bool) {
+fn agrees_with_llc(platform: Platform, patterns: &Patterns, cases: &[Case], needs: Needs) {
     let scratch = Scratch::default();
     let module = scratch.write("intrinsics.ll", intrinsics::generate(patterns, cases));
-    let runner = Runner::new(platform, needs_avx512, &scratch);
+    let runner = Runner::new(platform, needs, &scratch);
     let expected = runner.expected_of(&module);
     assert!(!expected.is_empty());
     for options in [
@@ -74,13 +74,23 @@ fn assert_none(faults: &[String]) {
 #[test]
 fn x86_64_agrees_with_llc() {
     let cases = cases_of_x86_64(Method::Run);
-    agrees_with_llc(PLATFORMS[0], rcc_x86_64::DEFINITION.patterns, &cases, false);
+    agrees_with_llc(
+        PLATFORMS[0],
+        rcc_x86_64::DEFINITION.patterns,
+        &cases,
+        Needs::Nothing,
+    );
 }
 
 #[test]
 fn avx512_agrees_with_llc() {
     let cases = cases_of_x86_64(Method::Emulate);
-    agrees_with_llc(PLATFORMS[0], rcc_x86_64::DEFINITION.patterns, &cases, true);
+    agrees_with_llc(
+        PLATFORMS[0],
+        rcc_x86_64::DEFINITION.patterns,
+        &cases,
+        Needs::Avx512,
+    );
 }
 
 #[test]
@@ -142,10 +152,21 @@ fn an_aborted_transaction_resumes_right_after_its_start() {
     assert!(words.ends_with(expected), "{listing}");
 }
 
+fn aarch64_cases_agree_with_llc(needs: Needs) {
+    let patterns = rcc_aarch64::DEFINITION.patterns;
+    let mut cases = intrinsics::cases(patterns);
+    cases.retain(|case| case.name.starts_with("aarch64.sve.") == (needs == Needs::Sve));
+    agrees_with_llc(PLATFORMS[1], patterns, &cases, needs);
+}
+
 #[test]
 fn aarch64_agrees_with_llc() {
-    let patterns = rcc_aarch64::DEFINITION.patterns;
-    agrees_with_llc(PLATFORMS[1], patterns, &intrinsics::cases(patterns), false);
+    aarch64_cases_agree_with_llc(Needs::Nothing);
+}
+
+#[test]
+fn sve_agrees_with_llc() {
+    aarch64_cases_agree_with_llc(Needs::Sve);
 }
 
 /// `scripts/check-headers` takes all the names.
@@ -154,7 +175,7 @@ fn a_sample_of_the_headers_agrees_with_llc() {
     const STEP: usize = 11;
     for headers in HEADERS {
         let report = headers.check(STEP);
-        assert!(report.functions > 0 && report.macros > 0);
+        assert!(report.functions > 0 && (report.macros > 0 || headers.name == "sve"));
         assert_none(&report.faults);
     }
 }

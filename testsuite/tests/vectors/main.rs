@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use rcc_testsuite::trials::Runner;
+use rcc_testsuite::trials::{Needs, Runner};
 use rcc_testsuite::vectors::{self, Case};
 use rcc_testsuite::{PLATFORMS, Platform, Scratch};
 
@@ -28,9 +28,14 @@ fn assert_results_are_right(platform: Platform, processors: &[(&str, u32)]) {
         .flatten()
         .collect();
     let module = scratch.write("vectors.ll", vectors::module_of(&cases));
-    let expected = Runner::new(platform, false, &scratch).expected_of(&module);
+    let expected = Runner::new(platform, Needs::Nothing, &scratch).expected_of(&module);
     for (processor, _) in processors {
-        let runner = Runner::new(platform, processor.ends_with("v4"), &scratch);
+        let needs = if processor.ends_with("v4") {
+            Needs::Avx512
+        } else {
+            Needs::Nothing
+        };
+        let runner = Runner::new(platform, needs, &scratch);
         for level in ["-O0", "-O2"] {
             let options = [
                 level,

@@ -33,6 +33,11 @@ pub enum Operator {
         is_signed: bool,
     },
     Add(u64),
+    /// Pushes the register that has this number in DWARF, plus the offset.
+    Register {
+        number: u16,
+        offset: i64,
+    },
     /// Extends the low bits of the top.
     Convert {
         bits: u32,
@@ -125,6 +130,10 @@ fn standard(operator: DwOp, mut next: impl FnMut() -> u64) -> Option<Operator> {
             is_signed: operator == dw::DW_OP_consts,
         },
         dw::DW_OP_plus_uconst => Operator::Add(next()),
+        dw::DW_OP_bregx => Operator::Register {
+            number: next().try_into().ok()?,
+            offset: next() as i64,
+        },
         dw::DW_OP_deref => Operator::Load { bytes: 8 },
         dw::DW_OP_deref_size => Operator::Load {
             bytes: next() as u8,

@@ -289,6 +289,9 @@ pub trait Builder: Inserter {
     }
 
     fn splat(&mut self, ty: Type, scalar: Value) -> Value {
+        if ty.is_scalable() {
+            return self.unary(Opcode::Splat, ty, scalar);
+        }
         self.build_vector(ty, &Values::from_elem(scalar, ty.lanes() as usize))
     }
 
@@ -324,6 +327,19 @@ pub trait Builder: Inserter {
         let span = Span::append(&mut self.function_mut().masks, mask);
         let ty = self.ty(first).vector(span.len() as u32);
         self.emit(Node::new(Opcode::Shuffle, ty, [first, second]).with_data(span.start))
+    }
+
+    /// `vscale` times `factor`.
+    fn vscale(&mut self, factor: u32) -> Value {
+        match factor {
+            0 => self.constant(Type::I64, 0),
+            _ => self.emit(Node::vscale(factor as i32)),
+        }
+    }
+
+    /// The scalable vector 0, 1, 2 and so on.
+    fn steps(&mut self, ty: Type) -> Value {
+        self.emit(Node::new(Opcode::Steps, ty, []))
     }
 
     // Memory.

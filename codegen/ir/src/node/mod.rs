@@ -95,6 +95,14 @@ impl Extension {
     }
 }
 
+/// Which of the governed lanes a `TestLanes` asks about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LaneTest {
+    Any,
+    First,
+    Last,
+}
+
 /// Which way a `Select` nearly always goes, by its profile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BranchBias {
@@ -217,6 +225,12 @@ impl Node {
     #[inline]
     pub fn reduce(operation: Opcode, ty: Type, vector: Value) -> Self {
         Self::new(Opcode::Reduce, ty, [vector]).with_detail(operation as u16)
+    }
+
+    /// `vscale` times `factor`.
+    #[inline]
+    pub fn vscale(factor: i32) -> Self {
+        Self::new(Opcode::VScale, Type::I64, []).with_data(factor as u32)
     }
 
     /// The result at `position` of a call, inline assembly or an intrinsic.

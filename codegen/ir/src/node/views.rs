@@ -140,6 +140,16 @@ impl Node {
         self.data() as usize
     }
 
+    /// The factor, lane or position that belongs to an operation on scalable vectors.
+    #[inline]
+    pub fn number(&self) -> i32 {
+        expect!(
+            self,
+            VScale | Splice | Deinterleave | InsertVector | ExtractVector
+        );
+        self.data() as i32
+    }
+
     /// Where the cases lie in `Function::cases`.
     #[inline]
     pub fn cases(&self) -> Span {
@@ -159,7 +169,7 @@ impl Node {
     /// The operation with which a `Reduce` folds its lanes.
     #[inline]
     pub fn reduction(&self) -> Opcode {
-        expect!(self, Reduce);
+        expect!(self, Reduce | OrderedReduce);
         Opcode::ALL[usize::from(self.detail)]
     }
 
@@ -179,8 +189,9 @@ impl Node {
     /// Whether the node must run even if its value is unused.
     #[inline]
     pub fn has_effect(&self) -> bool {
+        use Opcode::*;
         self.opcode.has_effect()
-            | matches!(self.opcode, Opcode::Load | Opcode::InlineAssembly) & self.is_ordered()
+            | matches!(self.opcode, Load | LoadLanes | InlineAssembly) & self.is_ordered()
     }
 
     /// Whether an access is volatile or atomic.

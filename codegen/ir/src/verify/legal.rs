@@ -30,6 +30,7 @@ pub(super) fn is_well_typed(function: &Function, node: &Node, operands: &[Value]
         // The legalizer always replaces these.
         Freeze | MaskedLoad | MaskedStore | MemCopy | MemMove | MemSet | DynamicAlloca
         | VaStart | VaArgument | VaCopy | Switch | Math | FMulAdd | IsFloatClass => false,
+        opcode if (Splice..=PartialSum).contains(&opcode) => false,
         ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows
         | UMulOverflows | SMulOverflows | CarryOut | CompareWithBorrow => {
             all(operand(0)) && is_boolean_for(ty, operand(0))

@@ -30,6 +30,7 @@ pub(super) fn is_well_typed(function: &Function, node: &Node, operands: &[Value]
         opcode if (Load..=VaCopy).contains(&opcode) => typing.memory_fits(),
         opcode if (Add..=UiToFp).contains(&opcode) => typing.arithmetic_fits(),
         opcode if (BuildVector..=Reduce).contains(&opcode) => typing.lanes_fit(),
+        opcode if (Steps..=PartialSum).contains(&opcode) => typing.scalable_lanes_fit(),
         _ => typing.others_fit(),
     }
 }
@@ -117,9 +118,11 @@ impl Typing<'_> {
         match node.opcode {
             BuildVector => {
                 ty.is_vector()
+                    && !ty.is_scalable()
                     && self.operands.len() == ty.lanes() as usize
                     && self.all(ty.element())
             }
+            Splat => ty.is_scalable() && self.all(ty.element()),
             ExtractLane => {
                 self.operand(0).is_vector()
                     && ty == self.operand(0).element()
@@ -142,6 +145,7 @@ impl Typing<'_> {
                     && ty.is_vector()
                     && self.all(source)
                     && ty.element() == source.element()
+                    && !(ty.is_scalable() || source.is_scalable())
                     && in_range
             }
             Reduce => {
@@ -151,6 +155,52 @@ impl Typing<'_> {
                     && ty.is_float() == folds_floats
             }
             _ => true,
+        }
+    }
+
+    #[cold]
+    fn scalable_lanes_fit(&self) -> bool {
+        use Opcode::*;
+        let (node, ty) = (self.node, self.node.ty);
+        // How many times the lanes of `part` go into those of `whole`.
+        let share = |whole: Type, part: Type| {
+            let count = whole.lanes() / part.lanes();
+            (part.is_scalable() && part.scalable(count * part.lanes()) == whole).then_some(count)
+        };
+        let lies_within = |whole: Type, part: Type| {
+            let scale = if part.is_scalable() {
+                1
+            } else {
+                Type::MAX_VSCALE
+            };
+            let end = u64::from(node.data()) + u64::from(part.lanes());
+            whole.is_scalable()
+                && part.is_vector()
+                && whole.element() == part.element()
+                && end <= u64::from(scale * whole.lanes())
+        };
+        match node.opcode {
+            Steps => ty.is_scalable() && ty.is_integer(),
+            ActiveLanes => {
+                let bound = self.operand(0);
+                ty == Type::I1.scalable(ty.lanes())
+                    && bound.word_bits().is_some()
+                    && self.all(bound)
+            }
+            Interleave => {
+                let count = self.operands.len() as u32;
+                count > 1 && share(ty, self.operand(0)) == Some(count) && self.all(self.operand(0))
+            }
+            Deinterleave => {
+                share(self.operand(0), ty).is_some_and(|count| node.data() < count && count > 1)
+            }
+            InsertVector => self.operand(0) == ty && lies_within(ty, self.operand(1)),
+            ExtractVector => lies_within(self.operand(0), ty),
+            OrderedReduce => {
+                ty.is_float() && self.operand(0).element() == ty && self.operand(1) == ty
+            }
+            PartialSum => self.operand(0) == ty && share(self.operand(1), ty).is_some(),
+            _ => ty.is_scalable() && self.all(ty),
         }
     }
 
@@ -265,7 +315,8 @@ fn same_shape(first: Type, second: Type) -> bool {
 /// An atomic access must cover a power of two of whole bytes.
 #[inline]
 fn is_accessible(node: &Node, ty: Type) -> bool {
-    ty != Type::VOID && (!node.is_atomic() || ty.bits() >= 8 && ty.bits().is_power_of_two())
+    ty != Type::VOID
+        && (!node.is_atomic() || ty.bits() >= 8 && ty.bits().is_power_of_two() && !ty.is_scalable())
 }
 
 impl Opcode {
@@ -275,7 +326,11 @@ impl Opcode {
         let integers = from.is_integer() && to.is_integer();
         let floats = from.is_float() && to.is_float();
         let elements_fit = match self {
-            Bitcast => return from.bits() == to.bits() && from != Type::VOID,
+            Bitcast => {
+                return from.bits() == to.bits()
+                    && from.is_scalable() == to.is_scalable()
+                    && from != Type::VOID;
+            }
             Trunc => integers && from.bits() > to.bits(),
             ZExt | SExt => integers && from.bits() < to.bits(),
             FpTrunc => floats && from.bits() > to.bits(),

@@ -182,7 +182,10 @@ impl Aliasing {
 
     /// The place of a load or a store.
     pub fn accessed(&self, function: &Function, program: &dyn Program, access: &Node) -> Place {
-        let bytes = function.accessed_bytes(access).into();
+        let bytes = match function.accessed_type(access).is_scalable() {
+            true => Place::UNBOUNDED,
+            false => function.accessed_bytes(access).into(),
+        };
         let mut place = self.place(function, program, access.pointer(), bytes);
         place.tag = Tag::of(access);
         if access.flags.contains(Flags::INVARIANT) {

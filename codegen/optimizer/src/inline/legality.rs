@@ -39,7 +39,7 @@ pub fn check_body(function: &Function, attributes: &Attributes) -> Verdict {
     )?;
     let lists_code =
         (function.annotations.as_ref()).is_some_and(|it| !it.instruction_lists.is_empty());
-    
+
     require(
         !lists_code && (is_forced || !attributes.instrumentation.reports_calls()),
         "it is instrumented",

@@ -7,8 +7,8 @@
 use rcc_ir::{
     Access, AccessTags, Block, BlockId, Builder, CallSite, Clause, Cursor, DebugRecord,
     Destination, Edge, Extension, Function, IndexVec, Inserter, LandingPad, LifetimeMark, Node,
-    Opcode, Passing, Rewriter, Risk, Signature, Slot, SlotId, Span, Tail, Type, Types, Value,
-    ValueMap, Values,
+    Opcode, Passing, Rewriter, Signature, Slot, SlotId, Span, Tail, Type, Types, Value, ValueMap,
+    Values,
 };
 use smallvec::SmallVec;
 
@@ -326,12 +326,11 @@ impl Graft<'_> {
         let declared = callee.abi_values[callee.signature.parameters.range()][position];
         let mut value = self.site.arguments[position];
         if let Passing::Copied(bytes) = declared.passing {
-            let slot = self.rewriter.function_mut().slots.push(Slot {
-                size: bytes.max(1).into(),
-                alignment: declared.alignment.max(1),
-                risk: Risk::None,
-                host: None,
-            });
+            let slot = self
+                .rewriter
+                .function_mut()
+                .slots
+                .push(Slot::new(bytes.max(1).into(), declared.alignment.max(1)));
             let copy = self
                 .rewriter
                 .append(Node::address(Opcode::SlotAddress, slot.0, 0));

@@ -77,8 +77,10 @@ fn recognize(
     (node.opcode == Opcode::Store && node.is_plain()).then_some(())?;
     let (value, ty) = (node.stored_value(), function.accessed_type(node));
     let stride = stride_of(function, counted, node.pointer(), MAX_DEPTH)?;
-    (8 * i128::from(stride).abs() == ty.bits().into() && ty.element_bits().is_multiple_of(8))
-        .then_some(())?;
+    (8 * i128::from(stride).abs() == ty.bits().into()
+        && ty.element_bits().is_multiple_of(8)
+        && !ty.is_scalable())
+    .then_some(())?;
     let (source, routine) = match (impure.next(), impure.next()) {
         (None, _) => (filling(function, counted, value)?, "memset"),
         (Some((load, read)), None)

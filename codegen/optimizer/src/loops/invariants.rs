@@ -280,6 +280,7 @@ fn stand_in(cursor: &mut Cursor, accesses: &[Value], copies: &FxHashMap<Value, V
     let ty = cursor.ty(store.stored_value());
     let slot = Slot {
         size: ty.bytes().into(),
+        is_scalable: ty.is_scalable(),
         alignment: 1,
         risk: Risk::None,
         host: None,

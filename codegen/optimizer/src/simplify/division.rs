@@ -49,8 +49,9 @@ pub fn by_constant(builder: &mut impl Simplify, node: Node, constant: i64) -> Op
     } else {
         constant as u64 & low_bits(node.ty.element_bits())
     };
-    // No target has the upper halves of products of 64-bit lanes.
-    let can_multiply = !node.ty.is_vector() || node.ty.element_bits() < u64::BITS;
+    // Only scalable vectors have the upper halves of products of 64-bit lanes.
+    let can_multiply =
+        !node.ty.is_vector() || node.ty.is_scalable() || node.ty.element_bits() < u64::BITS;
     if divisor == 0 || !can_multiply && !divisor.is_power_of_two() {
         return None;
     }

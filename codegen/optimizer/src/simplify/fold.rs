@@ -50,8 +50,16 @@ fn put_constant_second(builder: &impl Simplify, node: &mut Node) -> bool {
 #[inline]
 fn fold_binary(builder: &mut impl Simplify, node: &Node) -> Option<Value> {
     let [left, right] = node.operands();
-    let right = builder.constant_of(right)?;
+    let Some(right) = builder.constant_of(right) else {
+        return negate_vscale(builder, node);
+    };
     let left = builder.node(left);
+    if left.opcode == Opcode::VScale && matches!(node.opcode, Opcode::Mul | Opcode::Shl) {
+        let factor = compute(node.opcode, u64::BITS, left.number().into(), right)?;
+        return Some(builder.append(Node::vscale(
+            i32::try_from(factor).ok().filter(|&it| it != 0)?,
+        )));
+    }
     if left.opcode == Opcode::Constant {
         let bits = compute(node.opcode, node.ty.element_bits(), left.immediate(), right)?;
         return Some(builder.constant(node.ty, bits));
@@ -61,6 +69,15 @@ fn fold_binary(builder: &mut impl Simplify, node: &Node) -> Option<Value> {
     let absorbs = node.opcode == Opcode::Add && right != 0 && left.opcode.is_floating();
     (absorbs && builder.takes_offset(&left, offset))
         .then(|| builder.append(left.with_immediate(offset)))
+}
+
+/// `x - vscale * k  =>  x + vscale * -k`
+#[inline]
+fn negate_vscale(builder: &mut impl Simplify, node: &Node) -> Option<Value> {
+    let [left, right] = node.operands_if(Opcode::Sub)?;
+    let right = Some(builder.node(right)).filter(|it| it.opcode == Opcode::VScale)?;
+    let negated = builder.append(Node::vscale(right.number().checked_neg()?));
+    Some(builder.binary(Opcode::Add, left, negated))
 }
 
 /// Both operands are sign-extended from `bits`. A division that would trap is left alone.

@@ -116,7 +116,15 @@ fn transfer(
         },
         Load => of_load(node, bits),
         ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows
-        | UMulOverflows | SMulOverflows | CarryOut | CompareWithBorrow => KnownBits::with_ones(1),
+        | UMulOverflows | SMulOverflows | CarryOut | CompareWithBorrow | TestLanes => {
+            KnownBits::with_ones(1)
+        }
+        VScale if node.number() > 0 => {
+            let most = node.data() as u64 * u64::from(Type::MAX_VSCALE);
+            KnownBits::with_ones(
+                low_bits(most.ilog2() + 1) & !low_bits(node.data().trailing_zeros()),
+            )
+        }
         And => KnownBits {
             ones: of(0).ones & of(1).ones,
             ..of(0).union(of(1))
@@ -169,6 +177,7 @@ fn transfer_lanes(
     let of_all = |lanes: &[Value]| lanes.iter().map(|&it| in_lane(it)).reduce(KnownBits::union);
     match node.opcode {
         Load | Trunc | ZExt | SExt => UNKNOWN,
+        LoadLanes => of_load(node, bits),
         ICmp | FCmp => KnownBits::with_sign_bits(bits),
         VectorConstant | BuildVector => of_all(function.list(node.span())).unwrap_or(UNKNOWN),
         Splat => in_lane(node.operand(0)),

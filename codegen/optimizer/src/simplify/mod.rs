@@ -123,7 +123,7 @@ impl Simplifier {
 
     /// Records that `value` is the extension of its low `bits`, as a convention may promise.
     pub fn assume_extended(&mut self, value: Value, bits: u32, extension: Extension) {
-        let spare = self.ty(value).bits() - bits;
+        let spare = self.ty(value).element_bits() - bits;
         let known = &mut self.known[value];
         match extension {
             Extension::Any => {}

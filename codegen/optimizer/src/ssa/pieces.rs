@@ -3,7 +3,9 @@
 //! A slot is cut at both ends of every access, so that a write always covers whole pieces. Copies
 //! between two slots pass their cuts on, since pieces that match move without being taken apart.
 
-use rcc_ir::{ControlFlow, Flags, Function, IndexVec, Node, Opcode, SlotId, Span, Type, Value};
+use rcc_ir::{
+    ControlFlow, Flags, Function, IndexVec, Node, Opcode, Slot, SlotId, Span, Type, Value,
+};
 
 const MAX_CUTS: usize = 256;
 /// The most pieces of a slot that is copied or filled as a whole.
@@ -60,12 +62,24 @@ impl Traffic {
             let slot = (address.opcode == Opcode::SlotAddress).then(|| address.slot())?;
             let start = u64::try_from(address.immediate()).ok()?;
             let end = start.checked_add(bytes?)?;
+            let Slot {
+                size, is_scalable, ..
+            } = function.slots[slot];
+            let moves_scalable = matches!(node.opcode, Opcode::Load | Opcode::Store)
+                && function.accessed_type(node).is_scalable();
+            // Only the whole of a scalable slot has bounds that are known.
+            let fits = if is_scalable {
+                moves_scalable && (start, end) == (0, size)
+            } else {
+                !moves_scalable && end <= size
+            };
             let is_plain = !node.flags.intersects(Flags::VOLATILE | Flags::LISTED);
-            (is_plain && end <= function.slots[slot].size).then_some(Region { slot, start, end })
+            (is_plain && fits).then_some(Region { slot, start, end })
         };
         let moved = || {
             let ty = function.accessed_type(node);
-            let has_whole_lanes = !ty.is_vector() || ty.element_bits().is_multiple_of(8);
+            let has_whole_lanes =
+                !ty.is_vector() || ty.element_bits().is_multiple_of(8) || ty == Type::NXV16I1;
             has_whole_lanes.then_some(ty.bytes().into())
         };
         let length = || function.constant(node.operand(2))?.try_into().ok();

@@ -2,7 +2,6 @@
 
 use rcc_ir::{Access, Builder, Inserter, Node, Opcode, SlotId, Type, Value};
 
-
 use super::numbering::{Numbering, Tables};
 use crate::alias::{Object, Overlap, Place, Sharing};
 use crate::program::load_constant;

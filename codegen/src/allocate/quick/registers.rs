@@ -126,8 +126,7 @@ impl Walk<'_> {
         let probes = if known.crosses_blocks { 0 } else { SLOT_PROBES };
         *known.slot.get_or_insert_with(|| {
             let slots = &self.function.frame.slots;
-            let fits =
-                |&position: &usize| slots[self.free_slots[position]].size == class.bytes.into();
+            let fits = |&position: &usize| slots[self.free_slots[position]].suits(class);
             match (0..self.free_slots.len()).rev().take(probes).find(fits) {
                 Some(position) => self.free_slots.swap_remove(position),
                 None => self.function.add_spill_slot(class),

@@ -27,9 +27,9 @@ impl<'a> Binder<'a, '_> {
         home: Home,
         ty: Type,
     ) -> Option<Bound<'a>> {
-        request
-            .allows_memory()
-            .then(|| self.addressed(request, home, ty))
+        // A temporary has a size that is known here.
+        let has_place = !ty.is_scalable() || matches!(home, Home::Argument(_));
+        (request.allows_memory() && has_place).then(|| self.addressed(request, home, ty))
     }
 
     fn addressed(&self, request: &Request<'a, '_>, home: Home, ty: Type) -> Bound<'a> {

@@ -7,7 +7,7 @@ use crate::assembly::Bound;
 use crate::assembly::float_stack::ANY_POSITION;
 use crate::assembly::registers::operand_bank;
 use crate::machine::{Bank, Register, RegisterSet};
-use crate::target::{Letter, VECTOR_BITS};
+use crate::target::{Letter, ScalableLayout, VECTOR_BITS};
 
 const WORD_BITS: u32 = 64;
 pub const PAIR_BITS: u32 = 2 * WORD_BITS;
@@ -89,7 +89,10 @@ impl<'a> Binder<'a, '_> {
                 choices |= RegisterSet::of(registers);
             }
         }
-        let choices = choices & file.bank(file.special_bank(Type::V16I1)?).allocatable;
+        let choices = choices
+            & file
+                .bank(file.special_bank(if ty.is_scalable() { ty } else { Type::V16I1 })?)
+                .allocatable;
         let place = Place::Register {
             is_vector: false,
             choices: choices.bits(),
@@ -102,6 +105,9 @@ impl<'a> Binder<'a, '_> {
 
     pub(super) fn fits_predicate(&self, ty: Type) -> bool {
         let actions = self.context.target.actions();
+        if ty.is_scalable() {
+            return actions.is_legal(ty);
+        }
         ty.bits() <= WORD_BITS && actions.holds_predicate(predicate_for(ty.bits()))
     }
 
@@ -134,6 +140,9 @@ impl<'a> Binder<'a, '_> {
         let fills_vector = ty.bits().is_power_of_two()
             && (VECTOR_BITS..=actions.vector_bits()).contains(&ty.bits());
         match is_vector {
+            _ if ty.is_scalable() => {
+                is_vector && ty.element() != Type::I1 && ScalableLayout::of(ty).count == 1
+            }
             true => actions.has_vectors() && (ty.bits() <= WORD_BITS || fills_vector),
             false => ty.bits() <= WORD_BITS,
         }
@@ -182,7 +191,7 @@ fn pair<'a>(request: &Request<'a, '_>, ty: Type) -> Option<Bound<'a>> {
         },
         ty,
     );
-    (ty.bits() == PAIR_BITS).then_some(Bound {
+    (ty.bits() == PAIR_BITS && !ty.is_scalable()).then_some(Bound {
         is_pair: true,
         upper,
         ..bound

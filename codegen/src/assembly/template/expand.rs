@@ -130,6 +130,7 @@ impl Statement<'_> {
                 TemplateOperand::Register(Register(number.into()), operand.bits)
             }
             (Place::Memory, _) | (_, Some('a')) => at(register()),
+            (_, None) if operand.is_scalable => TemplateOperand::ScalableRegister(register()),
             _ => TemplateOperand::Register(register(), operand.bits),
         };
         (context.target.assembly_rules().spell)(operand, modifier, self.source.is_intel)

@@ -4,7 +4,7 @@ use super::{FinishedFunction, PieceExpressions};
 use crate::debug::describe::has_plain_address;
 use crate::debug::{UNKNOWN_SIZE, operators};
 use crate::encoded::object_id;
-use crate::machine::{Bank, MachineFunction, Place, Register, SlotAddress};
+use crate::machine::{Bank, Class, MachineFunction, Place, Register, SlotAddress};
 use crate::target::STACK_ALIGNMENT;
 use rcc_ir::{
     DebugExpression, DebugOperand, ExpressionId, Interval, Operator, SlotId, Span, VariablePiece,
@@ -195,7 +195,7 @@ impl<'a> Writer<'a> {
             {
                 match place {
                     Place::Register(register) => {
-                        out.register((self.finished.registers.dwarf_number)(register))
+                        out.register(self.whole_register(number, register))
                     }
                     Place::Slot(slot) => self.push_slot(slot, 0, out)?,
                 }
@@ -320,16 +320,35 @@ impl<'a> Writer<'a> {
         (file.bank_of(register) == Bank::INTEGER).then(|| (file.dwarf_number)(register))
     }
 
+    /// The number in DWARF of as much of `register` as holds the tracked `value`.
+    fn whole_register(&self, value: u32, register: Register) -> u16 {
+        let file = self.finished.registers;
+        let bytes = self.finished.function.tracking.values[value as usize].bytes;
+        let scalable = file.scalable_dwarf.filter(|_| bytes >= Class::SCALABLE);
+        scalable.map_or(file.dwarf_number, |it| it.number)(register)
+    }
+
     fn push_slot(&self, slot: SlotId, more: i64, out: &mut Expression) -> Option<()> {
         let addresses = &self.finished.function.frame.addresses.raw;
         let address = addresses.get(slot.0 as usize).filter(|_| self.has_frame);
-        let SlotAddress { base, offset } = (*address?)?;
+        let SlotAddress {
+            base,
+            offset,
+            scaled_offset,
+        } = (*address?)?;
         match base {
             Some(base) => out.register_plus(
                 (self.finished.registers.dwarf_number)(base),
                 offset.wrapping_add(more),
             ),
             None => out.with_signed(dw::DW_OP_fbreg, offset.wrapping_add(more)),
+        }
+        if scaled_offset != 0 {
+            let scalable = self.finished.registers.scalable_dwarf?;
+            out.add_multiple(
+                scalable.length_register,
+                scaled_offset / scalable.length_factor,
+            );
         }
         Some(())
     }

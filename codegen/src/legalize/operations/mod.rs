@@ -152,6 +152,14 @@ impl Legalizer<'_> {
                 self.expand_whole(node)
             }
             opcode if node.ty.is_vector() && !has_vector_expansion(opcode) => self.unroll(node),
+            _ => self.expand_directly(node),
+        }
+    }
+
+    /// Rewrites `node` as other operations on the same types, and never lane by lane.
+    pub(super) fn expand_directly(&mut self, node: Node) -> Value {
+        use Opcode::*;
+        match node.opcode {
             Select => self.expand_select(node),
             Freeze => self.freeze(node.operand(0)),
             URem | SRem | UMulHigh | SMulHigh | UMin | UMax | SMin | SMax | Abs => {
@@ -190,7 +198,7 @@ impl Legalizer<'_> {
     }
 
     /// Only an undefined value could look different to different users.
-    fn freeze(&mut self, value: Value) -> Value {
+    pub(super) fn freeze(&mut self, value: Value) -> Value {
         let node = self.node(value);
         match node.opcode {
             Opcode::Undefined => self.constant(node.ty, 0),

@@ -9,6 +9,7 @@
 //! | Promote, of a vector of `i1` | a vector of wider lanes of 0 or -1, of whichever width its producer had; or a predicate |
 //! | Widen, Split | whole registers, wide ones if it needs more than one narrow one; the last one's spare lanes are arbitrary |
 //! | Scalarize | its lanes |
+//! | Regroup | scalable registers; see `scalable/` |
 
 mod bitcast;
 mod conversions;
@@ -28,17 +29,20 @@ mod wide;
 use rcc_ir::{Builder, Extension, Inserter, Node, Opcode, Type, Types, Value, Values};
 
 use super::Legalizer;
-use crate::target::{TypeAction, default_mask_type, is_soft, is_soft_vector};
+use crate::target::{ScalableLayout, TypeAction, default_mask_type, is_soft, is_soft_vector};
 
 impl Legalizer<'_> {
     pub(super) fn legalize_types(&mut self, node: Node) -> Value {
-        if self.is_wide_operation(&node) {
-            return self.emit_legal(node);
-        }
         let first = self
             .operands(&node)
             .first()
             .map_or(Type::VOID, |&operand| self.ty(operand));
+        if node.ty.is_scalable() || first.is_scalable() {
+            return self.legalize_scalable(node);
+        }
+        if self.is_wide_operation(&node) {
+            return self.emit_legal(node);
+        }
         let actions = [
             self.actions.type_action(node.ty),
             self.actions.type_action(first),
@@ -108,6 +112,7 @@ impl Legalizer<'_> {
             }
             TypeAction::Expand => registers.extend(self.limbs(value, extension)),
             TypeAction::Widen | TypeAction::Split => registers.extend(self.parts(value)),
+            TypeAction::Regroup => registers.extend(self.scalable_parts(value)),
             TypeAction::Scalarize if is_soft_vector(ty) => {
                 let bits = self.bits_of(value);
                 self.flatten(bits, extension, registers)
@@ -176,7 +181,7 @@ impl Legalizer<'_> {
     /// bit in each lane of a mask.
     #[inline]
     pub fn receive(&mut self, ty: Type, extension: Extension, registers: &mut &[Value]) -> Value {
-        if !masks::is_mask(ty) {
+        if !masks::is_mask(ty) || ty.is_scalable() {
             return self.assemble(ty, extension, registers);
         }
         let lanes = self.assemble(default_mask_type(ty), extension, registers);
@@ -211,6 +216,9 @@ impl Legalizer<'_> {
                 let word = self.bitcast(Type::I32, take(1)[0]);
                 let bits = self.wrap(Type::I16, word);
                 self.wrap(ty, bits)
+            }
+            TypeAction::Regroup => {
+                self.join_scalable(ty, take(ScalableLayout::of(ty).count as u32))
             }
             TypeAction::Expand => self.join(ty, take(ty.bits().div_ceil(64))),
             TypeAction::Widen | TypeAction::Split => {

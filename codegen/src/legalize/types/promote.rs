@@ -65,7 +65,7 @@ impl Legalizer<'_> {
     }
 
     /// How each operand must be extended, if the operation can then be done on whole registers.
-    fn operand_extensions(&self, node: &Node) -> Option<[Extension; 3]> {
+    pub(in crate::legalize) fn operand_extensions(&self, node: &Node) -> Option<[Extension; 3]> {
         use Extension::{Any, Sign, Zero};
         use Opcode::*;
         // Zero-extended constants keep zero-extended values so.
@@ -87,7 +87,7 @@ impl Legalizer<'_> {
             ICmp => [Zero; 3],
             UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows | UMulOverflows
             | SMulOverflows
-                if self.actions.is_legal(self.ty(node.operand(0))) =>
+                if self.actions.is_legal(self.ty(node.operand(0))) && !node.ty.is_scalable() =>
             {
                 [Any; 3]
             }

@@ -71,7 +71,9 @@ fn describe(
         is_in_frame: matches!(
             base_node.opcode,
             Opcode::SlotAddress | Opcode::IncomingAddress
-        ) && rewriter.output.takes_offset(&base_node, offset),
+        ) && rewriter.output.takes_offset(&base_node, offset)
+            && !(base_node.opcode == Opcode::SlotAddress
+                && rewriter.function().slots[base_node.slot()].is_scalable),
     }
 }
 

@@ -155,6 +155,9 @@ fn pass_input(
             let upper = legalizer.with_constant(Opcode::LShr, whole, 64);
             inputs.push(transfer_bits(legalizer, upper, Type::I64));
         }
+        Place::Register { .. } | Place::Tied(_) if legalizer.ty(value).is_scalable() => {
+            inputs.push(legalizer.scalable_parts(value)[0])
+        }
         Place::Register { .. } | Place::Tied(_) => {
             let ty = carrier(statement.bound, position);
             let bits = transfer_bits(legalizer, value, ty);
@@ -259,6 +262,9 @@ fn take_outputs(
                 narrow_float(legalizer, float, output.ty)
             }
             (_, [Some(lower), Some(upper)], _) => join_pair(legalizer, lower, upper, output.ty),
+            (_, [Some(register), None], _) if output.ty.is_scalable() => {
+                legalizer.join_scalable(output.ty, &[register])
+            }
             (_, [Some(register), None], _) => transfer_bits(legalizer, register, output.ty),
             (_, _, Some(slot)) => legalizer.load(output.ty, slot, Access::default()),
             _ => continue,

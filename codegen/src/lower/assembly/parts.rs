@@ -4,6 +4,7 @@ use rcc_ir::{AssemblyOperand, AssemblyPlace as Place, Type};
 
 use crate::assembly::{Bound, predicate_for};
 use crate::machine::RegisterSet;
+use crate::target::ScalableLayout;
 
 /// One operand of the legal statement: all of a bound operand, or the upper half of a pair.
 #[derive(Clone, Copy)]
@@ -31,6 +32,9 @@ pub fn carrier(bound: &[Bound], position: usize) -> Type {
         Place::FloatStack(_) => return Type::F80,
         _ => return Type::I32,
     };
+    if bound[position].ty.is_scalable() {
+        return ScalableLayout::of(bound[position].ty).part;
+    }
     let tied = bound
         .iter()
         .filter(|other| other.operand.place == Place::Tied(position as u8));

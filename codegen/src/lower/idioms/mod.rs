@@ -14,6 +14,7 @@ mod narrowing;
 mod products;
 mod ranges;
 mod routines;
+mod scalable;
 mod selects;
 mod strided;
 mod sums;
@@ -26,6 +27,7 @@ use rcc_ir::{BlockId, Flags, Node, Opcode, Uses, Value};
 use self::division::Divisions;
 use self::narrowing::Narrowing;
 pub use self::routines::inline_routine;
+use self::scalable::ScalableIdioms;
 use self::strided::StridedLoads;
 use self::sums::Sums;
 pub use self::three_way::ThreeWay;
@@ -37,6 +39,7 @@ pub struct Idioms {
     uses: Uses,
     divisions: Divisions,
     narrowing: Narrowing,
+    scalable: ScalableIdioms,
     strided: StridedLoads,
     sums: Sums,
 }
@@ -47,6 +50,7 @@ impl Idioms {
         self.uses.clear();
         self.divisions.clear();
         self.narrowing.clear();
+        self.scalable.clear();
         self.strided.clear();
         self.sums.clear();
     }
@@ -70,12 +74,27 @@ impl Idioms {
             _ if node.ty.is_vector() => self.rewrite_vector(rewriter, value, node),
             UDiv | SDiv | URem | SRem => self.divisions.rewrite(rewriter, block, value),
             Add | Or | Xor => chains::reassociate(rewriter, &mut self.uses, block, value),
+            Store if rewriter.input.accessed_type(node).is_scalable() => {
+                self.scalable.rewrite(rewriter, &mut self.uses, value)
+            }
             Store => strided::store(rewriter, node),
             ICmp => rewrite_compare(rewriter, node),
             Select => selects::by_branch(rewriter, &mut self.uses, block, value),
-            Reduce => sums::reduce(rewriter, &self.narrowing, node),
+            Reduce if !rewriter.input.ty(node.operand(0)).is_scalable() => {
+                sums::reduce(rewriter, &self.narrowing, node)
+            }
             _ => None,
         }
+    }
+
+    /// The same for a masked load or store.
+    pub fn rewrite_masked(&mut self, rewriter: &mut LegalRewriter, value: Value) -> Option<Value> {
+        let data = rewriter.input.nodes[value].operand(2);
+        rewriter
+            .input
+            .ty(data)
+            .is_scalable()
+            .then(|| self.scalable.rewrite(rewriter, &mut self.uses, value))?
     }
 
     fn rewrite_vector(
@@ -85,6 +104,7 @@ impl Idioms {
         node: &Node,
     ) -> Option<Value> {
         match node.opcode {
+            _ if node.ty.is_scalable() => self.scalable.rewrite(rewriter, &mut self.uses, value),
             Opcode::Load => self.strided.load(rewriter, &mut self.uses, value),
             Opcode::Shuffle => {
                 self.narrowing.note_splat(rewriter, value);

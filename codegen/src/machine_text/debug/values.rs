@@ -32,7 +32,8 @@ record!(State {
 record!(TrackedValue { "bytes": bytes, "argument": argument }
     from Self { bytes: 0, argument: None });
 
-record!(SlotAddress { "base": base, "offset": offset } from Self { base: None, offset: 0 });
+record!(SlotAddress { "base": base, "offset": offset, "scaled_offset": scaled_offset }
+    from Self { base: None, offset: 0, scaled_offset: 0 });
 
 variants!(Place { "register": Register { 0: register }, "slot": Slot { 0: slot } });
 

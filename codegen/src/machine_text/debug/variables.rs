@@ -68,6 +68,7 @@ variants!(Operator {
     "add": Add { 0: addend },
     "convert": Convert { bits: width, is_signed: has_sign },
     "load": Load { bytes: size },
+    "register": Register { number: number, offset: offset },
     "dwarf": Plain { 0: code },
 });
 

@@ -148,6 +148,7 @@ static FILE: RegisterFile = RegisterFile {
     dwarf_number: |register| register.0 as u16,
     names: &NAMES,
     untracked_names: &[],
+    scalable_dwarf: None,
     banks: &[
         RegisterBank::new("gpr", &[4, 8], 0..8, &registers::<8>(0)),
         RegisterBank::new("fpr", &[8, 16], 8..12, &registers::<4>(8)),
@@ -274,6 +275,7 @@ macro_rules! never_called {
 static CONVENTION: CallingConvention = CallingConvention {
     arguments: [&[]; 2],
     float_arguments: None,
+    predicate_arguments: &[],
     is_positional: false,
     popped_remainder: None,
     static_chain: Register(0),

@@ -203,7 +203,11 @@ impl<'b> Body<'b> {
                 }
                 Some(&ty) => self.operand(self.tables.types.value(ty, self.builder.offset)?)?,
                 None if self.record.rest().is_empty() => break,
-                None if ty.is_variadic => self.typed_operand()?,
+                None if ty.is_variadic => {
+                    let unnamed = self.typed_operand()?;
+                    self.builder.check_unnamed(&self.types, unnamed)?;
+                    unnamed
+                }
                 None => {
                     return Err(corrupt(
                         self.builder.offset,

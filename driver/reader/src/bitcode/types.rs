@@ -59,8 +59,7 @@ impl Table {
             code::INTEGER => integer_type(record.get(0))?,
             code::POINTER => types.layout.pointer_type(record.get(0))?,
             code::TYPED_POINTER => types.layout.pointer_type(record.get(1))?,
-            code::VECTOR if record.get(2) != 0 => return Err(crate::error::SCALABLE.into()),
-            code::VECTOR => vector_type(part(record.get(1))?, record.get(0))?,
+            code::VECTOR => vector_type(part(record.get(1))?, record.get(0), record.get(2) != 0)?,
             code::ARRAY => types.intern(Shape::Array {
                 element: part(record.get(1))?,
                 count: record.get(0),

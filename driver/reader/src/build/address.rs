@@ -7,6 +7,9 @@ use super::{Builder, Operand};
 use crate::error::{Result, error, fail};
 use crate::module::{SourceType, Step, Types, Walk, provided_alignment};
 
+/// A larger scalable object is allocated like one whose length varies.
+const LARGEST_SCALABLE_SLOT: u64 = 1 << 10;
+
 /// The size of a stack slot must be less than this, so that it can be counted in bits.
 const SLOT_SIZE_LIMIT: u64 = 1 << 61;
 
@@ -33,13 +36,13 @@ impl Builder<'_> {
         for index in indices {
             let shape = index.ty.lowered();
             if shape.is_vector() {
-                if ty.is_vector() && ty.lanes() != shape.lanes() {
+                if ty.is_vector() && ty != shape.with_element(ty) {
                     fail!(
                         self.offset,
                         "the vectors of a getelementptr must have one length"
                     );
                 }
-                ty = ty.vector(shape.lanes());
+                ty = shape.with_element(ty);
             }
             let known = if index.ty.is_integer() {
                 self.function.constant(index.value)
@@ -49,8 +52,11 @@ impl Builder<'_> {
             let step = walk
                 .step(types, index.ty, known, &mut offset)
                 .map_err(|why| error(self.offset, why))?;
-            if let Step::Scaled(scale) = step {
-                terms.push((index.value, scale));
+            match step {
+                Step::Folded | Step::Length(0) => {}
+                Step::Scaled(scale) => terms.push((index.value, scale)),
+                Step::ScaledByLength(scale) => terms.push((self.times_vscale(index.value), scale)),
+                Step::Length(bytes) => terms.push((self.push(Node::vscale(1)), bytes)),
             }
         }
         let mut sum_flags = flags & Flags::NO_UNSIGNED_WRAP;
@@ -70,7 +76,7 @@ impl Builder<'_> {
         }
         Ok(Operand {
             ty: if ty.is_vector() {
-                base.ty.vector(ty.lanes())
+                base.ty.shaped_like(ty)
             } else {
                 base.ty
             },
@@ -99,6 +105,23 @@ impl Builder<'_> {
         }
     }
 
+    /// The address of the leaf of type `ty` that lies at `offset` in an aggregate.
+    pub(super) fn leaf_address(&mut self, address: Value, ty: Type, offset: u64) -> Value {
+        if !ty.is_scalable() || offset == 0 {
+            return self.add_offset(address, offset as i64, Flags::empty());
+        }
+        let distance = self.push(Node::vscale(offset as i32));
+        self.node(Opcode::Add, Type::POINTER, [address, distance])
+    }
+
+    fn times_vscale(&mut self, index: Value) -> Value {
+        let index = self.resize(index, Type::I64, Opcode::SExt);
+        let ty = self.function.ty(index);
+        let vscale = self.push(Node::vscale(1));
+        let vscale = self.spread(vscale, ty);
+        self.arithmetic(Opcode::Mul, ty, vscale, index, Flags::empty())
+    }
+
     fn scale(&mut self, index: Value, scale: i64, flags: Flags) -> Value {
         let ty = self.function.ty(index);
         let (opcode, factor) = match scale.count_ones() {
@@ -112,7 +135,7 @@ impl Builder<'_> {
 
     /// Repeats a scalar in every lane, if `ty` is a vector.
     #[inline]
-    fn spread(&mut self, value: Value, ty: Type) -> Value {
+    pub(super) fn spread(&mut self, value: Value, ty: Type) -> Value {
         if self.function.ty(value) == ty {
             value
         } else {
@@ -144,7 +167,7 @@ impl Builder<'_> {
         count: Option<Operand>,
         alignment: Option<u32>,
     ) -> Result<Operand> {
-        if !types.is_sized(ty) {
+        if !types.fits_memory(ty) {
             fail!(self.offset, "alloca needs a type with a size");
         }
         let size = types.size(ty);
@@ -155,12 +178,15 @@ impl Builder<'_> {
         let known_size = known_count
             .and_then(|count| size.checked_mul(count as u64))
             .filter(|&size| size < SLOT_SIZE_LIMIT);
+        let is_scalable = types.is_scalable(ty);
+        let is_huge = |size| is_scalable && size > LARGEST_SCALABLE_SLOT;
         let value = match (known_size, count) {
-            (Some(size), _) if self.function.blocks.is_empty() => {
+            (Some(size), _) if self.function.blocks.is_empty() && !is_huge(size) => {
                 let risk = self.risk(types, ty, known_count != Some(1), size);
                 // An empty object takes a byte, since distinct objects have distinct addresses.
                 let slot = self.function.slots.push(Slot {
                     size: size.max(1),
+                    is_scalable,
                     alignment,
                     risk,
                     host: None,
@@ -171,6 +197,11 @@ impl Builder<'_> {
                 let bytes = match (known_size, count) {
                     (None, Some(count)) => self.scale(count, size as i64, Flags::empty()),
                     _ => self.integer(Type::I64, known_size.unwrap_or(size) as i64),
+                };
+                let bytes = if is_scalable {
+                    self.times_vscale(bytes)
+                } else {
+                    bytes
                 };
                 let node = Node::new(Opcode::DynamicAlloca, Type::POINTER, [bytes]);
                 self.push(node.with_detail(alignment.trailing_zeros() as u16))

@@ -18,7 +18,7 @@ impl Builder<'_> {
     }
     /// Sets the function's `prefix` data.
     pub fn set_prefix(&mut self, types: &Types, constant: &Constant) -> Result {
-        if !types.is_sized(constant.ty) || types.size(constant.ty) > MAX_PREFIX_BYTES {
+        if !types.has_fixed_size(constant.ty) || types.size(constant.ty) > MAX_PREFIX_BYTES {
             fail!(
                 self.offset,
                 "prefix data needs a size of at most {MAX_PREFIX_BYTES} bytes"

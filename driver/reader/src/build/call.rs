@@ -68,6 +68,16 @@ impl Builder<'_> {
         Ok(Span::new(start, self.function.abi_values.len()))
     }
 
+    /// C's convention gives way to another if it is to pass any scalable vector.
+    #[inline]
+    fn convention_for(&self, stated: Convention, values: Span) -> Convention {
+        let mut values = self.function.abi_values[values.range()].iter();
+        match stated == Convention::C && values.any(|it| it.ty.is_scalable()) {
+            true => Convention::Scalable,
+            false => stated,
+        }
+    }
+
     /// Appends a parameter to those in `earlier`, and returns the end of them all.
     #[inline]
     fn describe_parameter(
@@ -123,7 +133,7 @@ impl Builder<'_> {
                 .flags,
         )?;
         self.function.signature = Signature {
-            convention,
+            convention: self.convention_for(convention, results),
             ..call.signature(parameters, results)
         };
         Ok(())
@@ -174,6 +184,14 @@ impl Builder<'_> {
         }
         self.function.signature.parameters.end =
             self.describe_parameter(types, ty, attributes, earlier)?;
+        if types.is_scalable(ty) {
+            let Signature {
+                convention,
+                parameters,
+                ..
+            } = self.function.signature;
+            self.function.signature.convention = self.convention_for(convention, parameters);
+        }
         let is_described = self.keeps_hints() && ty == SourceType::POINTER;
         self.assemble(types, ty, |builder, ty, _| {
             let mut node = Node::new(Opcode::Parameter, ty, []).with_data(position);
@@ -308,7 +326,14 @@ impl Builder<'_> {
                 self.function.lists.push(leaf);
             }
         }
-        let signature = call.signature(parameters, results);
+        let passed = Span {
+            start: results.start,
+            end: parameters.end,
+        };
+        let signature = Signature {
+            convention: self.convention_for(call.convention, passed),
+            ..call.signature(parameters, results)
+        };
         let site = self.function.calls.push(CallSite {
             signature,
             tail: call.tail,

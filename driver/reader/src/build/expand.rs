@@ -364,6 +364,10 @@ impl Builder<'_> {
             let folded = self.reduce(opcode, ty, vector, flags);
             return self.arithmetic(opcode, ty, start, folded, flags);
         }
+        if self.function.ty(vector).is_scalable() {
+            let node = Node::new(Opcode::OrderedReduce, ty, [vector, start]);
+            return self.push(node.with_detail(opcode as u16).with_flags(flags));
+        }
         (0..self.function.ty(vector).lanes()).fold(start, |total, index| {
             let index = self.integer(Type::I64, index.into());
             let lane = self.node(Opcode::ExtractLane, ty, [vector, index]);

@@ -77,6 +77,7 @@ const EMBEDDED_FILES: [&[u8]; 3] = [
 
 /// Whether a part of a name only spells a type, as `i32`, `v4f32` and `p0` do.
 fn is_type_suffix(part: &str) -> bool {
+    let part = part.strip_prefix("nx").unwrap_or(part);
     let rest = part
         .strip_prefix("bf")
         .or_else(|| part.strip_prefix(['i', 'f', 'p', 'v']));
@@ -135,8 +136,8 @@ pub(super) fn libm_routine(stem: &str) -> Option<(&'static str, usize)> {
 /// A few names end in what looks like the type of an overload, and are found `whole`.
 fn vendor(whole: &str, stem: &str, table: &'static VendorIntrinsics) -> Option<Intrinsic> {
     let name = table
-        .find(stem)
-        .or_else(|| table.find(whole))
+        .find(whole)
+        .or_else(|| table.find(stem))
         .filter(|_| !stem.starts_with(VendorIntrinsics::INTERNAL));
     name.map(|name| Intrinsic::Vendor(table, name))
         .or_else(|| table.refusal(stem).map(Intrinsic::Refused))

@@ -22,6 +22,9 @@ pub enum Lanes {
     LastActive,
     /// Folds the lanes of a longer vector into those of a shorter one.
     PartialReduce(Opcode),
+    /// Whether each lane equals any lane of a second vector.
+    Match,
+    VScale,
 }
 
 impl Lanes {
@@ -37,6 +40,8 @@ impl Lanes {
                 "vector.interleave" => Self::Interleave,
                 "vector.deinterleave" => Self::Deinterleave,
                 "stepvector" => Self::Steps,
+                "vscale" => Self::VScale,
+                "vector.match" => Self::Match,
                 "get.active.lane.mask" => Self::ActiveMask,
                 "cttz.elts" => Self::FirstSet,
                 "vector.extract.last.active" => Self::LastActive,
@@ -57,7 +62,15 @@ impl Builder<'_> {
     ) -> Result<Value> {
         let count = ty.lanes();
         let lanes_of = |this: &Self, value| this.function.ty(value).lanes();
+        if let Some(result) = self.rearrange_scalable(operation, ty, values)? {
+            return Ok(result);
+        }
         match (operation, values) {
+            (Lanes::VScale, []) if ty.word_bits().is_some() => {
+                let vscale = self.vscale(1);
+                Ok(self.resize(vscale, ty, Opcode::ZExt))
+            }
+            (Lanes::Match, &[vector, wanted, mask]) => self.match_any(vector, wanted, mask),
             (Lanes::Reverse, [_]) => self.pick(ty, values, |lane| (0, count - 1 - lane)),
             (Lanes::Splice(sign), &[first, second, amount]) => {
                 let amount = self
@@ -101,14 +114,15 @@ impl Builder<'_> {
                 Ok(self.comparison(Condition::ULT, steps, left, Flags::empty()))
             }
             (Lanes::FirstSet, &[vector, _]) if self.function.ty(vector).is_integer() => {
-                let index =
-                    self.extreme_index(Opcode::UMin, vector, lanes_of(self, vector).into())?;
+                let end = self.lane_count(self.function.ty(vector));
+                let index = self.extreme_index(Opcode::UMin, vector, end)?;
                 Ok(self.resize(index, ty, Opcode::ZExt))
             }
             (Lanes::LastActive, &[vector, mask, otherwise])
                 if self.function.ty(mask).is_integer() =>
             {
-                let index = self.extreme_index(Opcode::SMax, mask, -1)?;
+                let none = self.integer(Type::I16, -1);
+                let index = self.extreme_index(Opcode::SMax, mask, none)?;
                 let zero = self.integer(Type::I16, 0);
                 let is_found = self.comparison(Condition::SGE, index, zero, Flags::empty());
                 let index = self.node(Opcode::SMax, Type::I16, [index, zero]);
@@ -137,9 +151,12 @@ impl Builder<'_> {
         let mut shapes = Vec::new();
         types.for_each_leaf(result, 0, &mut |ty, _| shapes.push(ty));
         let stride = shapes.len() as u32;
-        let parts = (0..)
-            .zip(shapes)
-            .map(|(first, ty)| self.pick(ty, &[whole], |lane| (0, first + lane * stride)));
+        let parts = (0..).zip(shapes).map(|(first, ty)| match ty.is_scalable() {
+            true if ty.lanes() * stride == self.function.ty(whole).lanes() => {
+                Ok(self.push(Node::new(Opcode::Deinterleave, ty, [whole]).with_data(first)))
+            }
+            _ => self.pick(ty, &[whole], |lane| (0, first + lane * stride)),
+        });
         let parts = parts.collect::<Result<Leaves>>()?;
         Ok(self.gather(types, result, &parts))
     }
@@ -157,7 +174,9 @@ impl Builder<'_> {
                 .get(vector as usize)
                 .is_some_and(|&it| lane < self.function.ty(it).lanes())
         };
-        if !ty.is_vector() || !(0..ty.lanes()).map(&source).all(fits) {
+        let is_scalable =
+            ty.is_scalable() || vectors.iter().any(|&it| self.function.ty(it).is_scalable());
+        if !ty.is_vector() || is_scalable || !(0..ty.lanes()).map(&source).all(fits) {
             return Err(self.mismatch());
         }
         let first = vectors[0];
@@ -181,15 +200,43 @@ impl Builder<'_> {
 
     /// Builds the vector `<0, 1, 2, ...>`.
     fn steps(&mut self, ty: Type) -> Value {
+        if ty.is_scalable() {
+            return self.node(Opcode::Steps, ty, []);
+        }
         let lanes: Leaves = (0..ty.lanes())
             .map(|lane| self.integer(ty.element(), lane.into()))
             .collect();
         self.vector(ty, &lanes)
     }
 
+    /// The number of lanes of a vector, as an `i16`.
+    fn lane_count(&mut self, ty: Type) -> Value {
+        let count = match ty.is_scalable() {
+            true => self.vscale(ty.lanes()),
+            false => return self.integer(Type::I16, ty.lanes().into()),
+        };
+        self.resize(count, Type::I16, Opcode::ZExt)
+    }
+
+    /// `match(v, <a, b>, mask)  =>  (v == a | v == b) & mask`
+    fn match_any(&mut self, vector: Value, wanted: Value, mask: Value) -> Result<Value> {
+        let [ty, list, booleans] = [vector, wanted, mask].map(|it| self.function.ty(it));
+        if !ty.is_integer() || list != ty.vector(list.lanes()) || !ty.is_vector() {
+            return Err(self.mismatch());
+        }
+        let mut found = self.integer(booleans, 0);
+        for position in 0..list.lanes() {
+            let lane = self.lane(wanted, position);
+            let lane = self.spread(lane, ty);
+            let is_equal = self.comparison(Condition::EQ, vector, lane, Flags::empty());
+            found = self.arithmetic(Opcode::Or, booleans, found, is_equal, Flags::empty());
+        }
+        Ok(self.arithmetic(Opcode::And, booleans, found, mask, Flags::empty()))
+    }
+
     /// Computes the lowest or the highest position of a lane that is not zero, as an `i16`. The
     /// result is `otherwise` if all lanes are zero.
-    fn extreme_index(&mut self, extreme: Opcode, vector: Value, otherwise: i64) -> Result<Value> {
+    fn extreme_index(&mut self, extreme: Opcode, vector: Value, otherwise: Value) -> Result<Value> {
         let ty = self.function.ty(vector);
         if !ty.is_vector() {
             return Err(self.mismatch());
@@ -198,7 +245,7 @@ impl Builder<'_> {
         let zero = self.integer(ty, 0);
         let is_set = self.comparison(Condition::NE, vector, zero, Flags::empty());
         let steps = self.steps(indices);
-        let otherwise = self.integer(indices, otherwise);
+        let otherwise = self.spread(otherwise, indices);
         let chosen = self.node(Opcode::Select, indices, [is_set, steps, otherwise]);
         Ok(self.reduce(extreme, Type::I16, chosen, Flags::empty()))
     }
@@ -220,6 +267,7 @@ impl Builder<'_> {
         operands: &[Value],
         mut scalar: impl FnMut(&mut Self, &[Value]) -> Result<Value>,
     ) -> Result<Value> {
+        self.require_fixed(ty)?;
         let mut results = Leaves::new();
         for position in 0..ty.lanes() {
             let lanes: Leaves = operands

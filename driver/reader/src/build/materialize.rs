@@ -43,6 +43,9 @@ impl Builder<'_> {
         if first.opcode == Opcode::Constant && lanes.iter().all(|&lane| nodes[lane] == first) {
             return self.push(first.with_type(ty));
         }
+        if ty.is_scalable() {
+            return self.node(Opcode::Splat, ty, [lanes[0]]);
+        }
         let is_literal = |&lane: &Value| {
             matches!(
                 nodes[lane].opcode,
@@ -77,6 +80,9 @@ impl Builder<'_> {
         match &constant.form {
             Form::Address(symbol, _) => self.module.symbols[*symbol].thread_local.is_none(),
             Form::Operation(..) | Form::Comparison(..) => false,
+            Form::Elements(lanes) if constant.ty.lowered().is_scalable() => {
+                matches!(lanes[0].form, Form::Zero | Form::Bits(_))
+            }
             Form::Elements(lanes) if constant.ty.lowered().is_vector() => lanes
                 .iter()
                 .all(|lane| matches!(lane.form, Form::Undefined | Form::Zero | Form::Bits(_))),
@@ -117,6 +123,7 @@ impl Builder<'_> {
                 leaves.push(self.integer(ty, 0))
             }),
             Form::Bits(limbs) => leaves.push(self.bits(ty, limbs)),
+            Form::Operation(Opcode::VScale, _) => leaves.push(self.push(Node::vscale(1))),
             &Form::Address(symbol, offset) => leaves.push(self.symbol_address(symbol, offset)),
             &Form::LocalEquivalent(function) => leaves.push(self.symbol_address(function, 0)),
             &Form::Operation(

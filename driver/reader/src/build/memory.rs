@@ -38,6 +38,12 @@ impl Builder<'_> {
         access
             .alignment
             .get_or_insert_with(|| types.alignment(ty) as u32);
+        if ty.lowered() == Type::VOID && types.is_scalable(ty) && !types.fits_memory(ty) {
+            fail!(
+                self.offset,
+                "memory cannot hold a mix of scalable vectors and other types"
+            );
+        }
         if access.ordering != Ordering::NotAtomic && ty.lowered() == Type::VOID {
             fail!(
                 self.offset,
@@ -75,7 +81,7 @@ impl Builder<'_> {
         access: MemoryAccess,
     ) -> Result<Operand> {
         self.assemble(types, ty, |builder, ty, offset| {
-            let address = builder.add_offset(address, offset as i64, Flags::empty());
+            let address = builder.leaf_address(address, ty, offset);
             builder.push(access.apply(Node::new(Opcode::Load, ty, [address]), offset))
         })
     }
@@ -111,11 +117,8 @@ impl Builder<'_> {
     ) {
         let leaves = self.leaves(types, value);
         let mut position = 0;
-        types.for_each_leaf(value.ty, 0, &mut |_, offset| {
-            let operands = [
-                leaves[position],
-                self.add_offset(address, offset as i64, Flags::empty()),
-            ];
+        types.for_each_leaf(value.ty, 0, &mut |ty, offset| {
+            let operands = [leaves[position], self.leaf_address(address, ty, offset)];
             self.push(access.apply(Node::new(Opcode::Store, Type::VOID, operands), offset));
             position += 1;
         });
@@ -176,7 +179,7 @@ impl Builder<'_> {
 
     /// Builds a `va_arg`.
     pub fn next_argument(&mut self, ty: SourceType, list: Operand) -> Result<Operand> {
-        if ty.lowered() == Type::VOID || ty.lowered().bits() > 128 {
+        if ty.lowered() == Type::VOID || ty.lowered().bits() > 128 || ty.lowered().is_scalable() {
             fail!(
                 self.offset,
                 "va_arg supports only scalars and vectors of at most 128 bits"

@@ -32,6 +32,7 @@ mod operation;
 
 mod records;
 mod risk;
+mod scalable;
 mod segments;
 mod strict;
 mod traps;

@@ -211,6 +211,7 @@ impl Builder<'_> {
             return Err(self.mismatch());
         }
         let slot = self.function.slots.push(Slot {
+            is_scalable: false,
             size: 16,
             alignment: 16,
             risk: Risk::None,
@@ -228,6 +229,7 @@ impl Builder<'_> {
         let Some(form) = SPLIT_TYPES.iter().position(|&it| it == wide) else {
             fail!(self.offset, "llvm.{} is not supported for {ty}", names[1]);
         };
+        self.require_fixed(ty)?;
         let mut halves = [Leaves::new(), Leaves::new()];
         for position in 0..ty.lanes() {
             let lane = self.lane(whole.value, position);

@@ -229,6 +229,9 @@ impl Builder<'_> {
         if !shape.is_vector() || shape.element() != Type::I32 {
             fail!(self.offset, "a shuffle mask must be a vector of i32");
         }
+        if shape.is_scalable() || first.ty.lowered().is_scalable() {
+            return self.repeat_first_lane(first, mask);
+        }
         let start = self.function.masks.len() as u32;
         for position in 0..shape.lanes() as usize {
             let lane = if let Form::Elements(lanes) = &mask.form {

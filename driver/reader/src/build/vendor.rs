@@ -120,6 +120,8 @@ fn describe(role: VendorRole) -> String {
         VendorRole::Immediate(least, most) => format!("a constant from {least} to {most}"),
         VendorRole::Rounding => "4, or a constant from 8 to 11".into(),
         VendorRole::Quieting => "4, 8 or 12".into(),
+        VendorRole::Angle(0, step) => format!("a multiple of {step} below 360"),
+        VendorRole::Angle(least, step) => format!("{least} or {}", least + step),
         _ => "the constant 1, 2, 4 or 8".to_owned(),
     }
 }

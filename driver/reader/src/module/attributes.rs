@@ -76,6 +76,13 @@ impl CallAttributes {
 }
 
 impl FunctionAttributes {
+    /// Applies `vscale_range`. The halves of `range` are its ends.
+    pub fn bound_vscale(&mut self, range: u64) {
+        let (least, most) = ((range >> 32) as u32, range as u32);
+        self.kept.vscale =
+            (least == most && (1..=rcc_ir::Type::MAX_VSCALE).contains(&most)).then_some(most);
+    }
+
     /// Applies a keyword attribute. `number` is its argument, or 0.
     pub fn add_keyword(
         &mut self,
@@ -273,7 +280,7 @@ impl ParameterAttributes {
     pub fn pass_copy(&mut self, types: &Types, ty: SourceType) -> Result<(), String> {
         let size = u32::try_from(types.size(ty))
             .ok()
-            .filter(|_| types.is_sized(ty));
+            .filter(|_| types.has_fixed_size(ty));
         self.passing = Passing::Copied(size.ok_or("byval needs a type with a size below 4 GiB")?);
         provided_alignment(self.alignment)?;
         self.natural_alignment = types.alignment(ty) as u32;

@@ -30,7 +30,7 @@ pub enum Form {
     LocalEquivalent(SymbolId),
     /// An array of integers or floats of 1, 2, 4 or 8 bytes, as it lies in memory.
     Bytes(Vec<u8>),
-    /// The parts of an aggregate or the lanes of a vector.
+    /// The parts of an aggregate or the lanes of a vector. Those of a scalable vector are all alike.
     Elements(Vec<Constant>),
     /// A conversion, an arithmetic operation, a `select` or a move of lanes that did not fold.
     Operation(Opcode, Vec<Constant>),
@@ -68,7 +68,7 @@ impl Constant {
             return self;
         }
         Self {
-            ty: self.ty.vector(shape.lanes()),
+            ty: self.ty.shaped_like(shape),
             form: Form::Elements(vec![self; shape.lanes() as usize]),
         }
     }
@@ -251,8 +251,15 @@ impl Constant {
         if !self.ty.lowered().is_vector() || second.ty != self.ty || !shape.is_vector() {
             return Err("shufflevector needs two vectors of one type, and a mask");
         }
+        if shape.is_scalable()
+            && mask.form == Form::Zero
+            && let Form::Operation(Opcode::InsertLane, parts) = &self.form
+            && parts[2].as_integer() == Some(0)
+        {
+            return Ok(parts[1].clone().spread(shape));
+        }
         Ok(Self {
-            ty: self.ty.vector(shape.lanes()),
+            ty: self.ty.shaped_like(shape),
             form: Form::Operation(Opcode::Shuffle, vec![self, second, mask]),
         })
     }
@@ -264,6 +271,9 @@ impl Constant {
         const MAX_COPIED_PARTS: usize = 1 << 12;
         match self.lane(index) {
             Some(lane) => Ok(lane),
+            None if self.ty.lowered().is_scalable() => {
+                Err("a scalable getelementptr needs plain constants")
+            }
             None if self.part_count() * self.ty.lowered().lanes() as usize > MAX_COPIED_PARTS => {
                 Err("this vector getelementptr has too many parts")
             }
@@ -303,7 +313,7 @@ impl Constant {
                     .element_address(types, pointee, &indices)
             });
             return Ok(Self {
-                ty: self.ty.vector(shape.lanes()),
+                ty: self.ty.shaped_like(shape),
                 form: Form::Elements(lanes.collect::<Result<_, _>>()?),
             });
         }
@@ -312,17 +322,25 @@ impl Constant {
         let mut offset = 0i64;
         let mut computed = Vec::new();
         for index in indices {
-            let Step::Scaled(scale) =
-                walk.step(types, index.ty, index.as_integer(), &mut offset)?
-            else {
-                continue;
-            };
             let resize = resizing(index.ty.lowered(), Type::I64, Opcode::SExt);
-            let term = index
-                .clone()
-                .convert(resize, word)
-                .combine(Opcode::Mul, Self::integer(word, scale));
-            computed.push(term);
+            let scaled = |scale| {
+                index
+                    .clone()
+                    .convert(resize, word)
+                    .combine(Opcode::Mul, Self::integer(word, scale))
+            };
+            let vscale = Self {
+                ty: word,
+                form: Form::Operation(Opcode::VScale, Vec::new()),
+            };
+            computed.push(
+                match walk.step(types, index.ty, index.as_integer(), &mut offset)? {
+                    Step::Folded => continue,
+                    Step::Scaled(scale) => scaled(scale),
+                    Step::ScaledByLength(scale) => vscale.combine(Opcode::Mul, scaled(scale)),
+                    Step::Length(bytes) => vscale.combine(Opcode::Mul, Self::integer(word, bytes)),
+                },
+            );
         }
         let address = self.combine(Opcode::Add, Self::integer(word, offset));
         Ok(if computed.is_empty() {

@@ -23,7 +23,7 @@ const CONVENTIONS: &[(&str, u64, Option<Convention>)] = &[
     ("x86_intrcc", 83, Some(Convention::Interrupt)),
     ("x86_regcallcc", 92, None),
     ("aarch64_vector_pcs", 97, Some(Convention::Vector)),
-    ("aarch64_sve_vector_pcs", 98, None),
+    ("aarch64_sve_vector_pcs", 98, Some(Convention::Scalable)),
 ];
 
 pub fn convention_named(name: &[u8]) -> Result<Convention, String> {

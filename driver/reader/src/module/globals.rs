@@ -43,7 +43,7 @@ pub fn describe_variable(
     symbol.is_defined = presence == Presence::Defined;
     symbol.size = types.size(ty);
     symbol.alignment = types.alignment(ty) as u32;
-    if presence != Presence::Declared && !types.is_sized(ty) {
+    if presence != Presence::Declared && !types.has_fixed_size(ty) {
         fail!(
             offset,
             "a variable with an initializer needs a type with a size"
@@ -168,10 +168,17 @@ impl Declarations {
         &mut self,
         id: SymbolId,
         (attributes_id, attributes): &(AttributesId, FunctionAttributes),
-        (convention, result): (Convention, ParameterAttributes),
+        convention: Convention,
+        (result_type, result): (SourceType, ParameterAttributes),
         parameters: impl IntoIterator<Item = (SourceType, ParameterAttributes)>,
         offset: usize,
     ) -> Result {
+        let mut passes_scalable = self.module_types().is_scalable(result_type);
+        let parameters = Span::append(&mut self.parameters, parameters);
+        for position in parameters.range() {
+            let (ty, _) = self.parameters[position];
+            passes_scalable |= self.module_types().is_scalable(ty);
+        }
         let symbol = &mut self.module.symbols[id];
         let is_local = matches!(symbol.linkage, Linkage::Private | Linkage::Internal);
         if symbol.linkage == Linkage::Common || is_local && !symbol.is_defined {
@@ -188,11 +195,11 @@ impl Declarations {
             provided_alignment(attributes.alignment).map_err(|why| error(offset, why))?;
         symbol.attributes = *attributes_id;
         symbol.alignment = symbol.alignment.max(alignment);
-        symbol.has_vector_convention = convention == Convention::Vector;
+        symbol.has_vector_convention =
+            passes_scalable || matches!(convention, Convention::Vector | Convention::Scalable);
         if symbol.has_foreign_copy && attributes.refused.is_some() {
             self.foreign_copies.pop_if(|copy| copy.symbol == id);
         }
-        let parameters = Span::append(&mut self.parameters, parameters);
         self.prototypes[id] = Prototype {
             result,
             parameters,

@@ -45,13 +45,22 @@ impl SourceType {
 
     /// A vector of `lanes` of this type's element; the element itself if `lanes` is 0.
     pub fn vector(self, lanes: u32) -> Self {
-        let ty = self.lowered().vector(lanes);
+        self.shaped_like(Type::I1.vector(lanes))
+    }
+
+    /// This type's element, in as many lanes as `shape` has.
+    pub fn shaped_like(self, shape: Type) -> Self {
+        let ty = shape.with_element(self.lowered());
         match self {
             Self::Pointer(_) => Self::Pointer(ty),
             Self::GsPointer(_) => Self::GsPointer(ty),
             Self::FsPointer(_) => Self::FsPointer(ty),
             _ => Self::Plain(ty),
         }
+    }
+
+    pub fn is_fixed_vector(self) -> bool {
+        self.lowered().is_vector() && !self.lowered().is_scalable()
     }
 
     /// Whether it is a pointer or a vector of them.
@@ -93,9 +102,16 @@ pub fn integer_type(bits: u64) -> Result<SourceType, String> {
     Ok(SourceType::Plain(Type::integer(bits as u32)))
 }
 
-pub fn vector_type(element: SourceType, lanes: u64) -> Result<SourceType, String> {
+pub fn vector_type(
+    element: SourceType,
+    lanes: u64,
+    is_scalable: bool,
+) -> Result<SourceType, String> {
     if element.lowered() == Type::VOID || element.lowered().is_vector() {
         return Err("the lanes of a vector must be integers, floats or pointers".into());
+    }
+    if is_scalable {
+        return scalable_type(element, lanes);
     }
     if !(1..=Type::MAX_LANES.into()).contains(&lanes) {
         return Err(format!(
@@ -110,6 +126,16 @@ pub fn vector_type(element: SourceType, lanes: u64) -> Result<SourceType, String
         ));
     }
     Ok(element.vector(lanes as u32))
+}
+
+fn scalable_type(element: SourceType, lanes: u64) -> Result<SourceType, String> {
+    let most = Type::MAX_SCALABLE_LANES;
+    if !(1..=most.into()).contains(&lanes) || element.lowered().bits() > u64::BITS {
+        return Err(format!(
+            "a scalable vector must have from 1 to {most} lanes, of at most 64 bits"
+        ));
+    }
+    Ok(element.shaped_like(Type::I1.scalable(lanes as u32)))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -143,6 +169,9 @@ struct Aggregate {
     leaf_count: u64,
     depth: u32,
     is_sized: bool,
+    /// Whether any of its leaves is scalable, and whether any is not.
+    has_scalable_leaf: bool,
+    has_fixed_leaf: bool,
 }
 
 #[derive(Debug, Default)]
@@ -226,7 +255,11 @@ impl Types<'_> {
             .checked_mul(count)
             .filter(|&size| size < MAX_SIZE)?;
         let is_sized = shape != Shape::Opaque && parts.iter().all(|&ty| self.is_sized(ty));
+        let has_scalable_leaf = parts.iter().any(|&ty| self.is_scalable(ty));
+        let has_fixed_leaf = parts.iter().any(|&ty| self.has_fixed_leaf(ty));
         Some(Aggregate {
+            has_scalable_leaf,
+            has_fixed_leaf,
             shape,
             fields,
             size,
@@ -253,6 +286,33 @@ impl Types<'_> {
         } else {
             ty != SourceType::VOID
         }
+    }
+
+    /// Whether its size, and the offsets of its members, are multiplied by `vscale`.
+    #[inline]
+    pub fn is_scalable(&self, ty: SourceType) -> bool {
+        match ty {
+            SourceType::Aggregate(id) => self.aggregate(id).has_scalable_leaf,
+            _ => ty.lowered().is_scalable(),
+        }
+    }
+
+    fn has_fixed_leaf(&self, ty: SourceType) -> bool {
+        match ty {
+            SourceType::Aggregate(id) => self.aggregate(id).has_fixed_leaf,
+            _ => !ty.lowered().is_scalable(),
+        }
+    }
+
+    /// An aggregate that mixes scalable leaves with others can only be a value.
+    #[inline]
+    pub fn fits_memory(&self, ty: SourceType) -> bool {
+        self.is_sized(ty) && !(self.is_scalable(ty) && self.has_fixed_leaf(ty))
+    }
+
+    #[inline]
+    pub fn has_fixed_size(&self, ty: SourceType) -> bool {
+        self.is_sized(ty) && !self.is_scalable(ty)
     }
 
     #[inline]
@@ -362,7 +422,12 @@ impl Types<'_> {
             }
             Some(Shape::Opaque) => "opaque".into(),
             None if lowered.is_vector() => {
-                format!("<{} x {}>", lowered.lanes(), inner(ty.vector(0)))
+                let scale = if lowered.is_scalable() {
+                    "vscale x "
+                } else {
+                    ""
+                };
+                format!("<{scale}{} x {}>", lowered.lanes(), inner(ty.vector(0)))
             }
             None if ty == SourceType::POINTER => "ptr".into(),
             None if let Some(segment) = ty.segment() => {

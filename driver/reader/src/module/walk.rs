@@ -13,6 +13,10 @@ pub enum Step {
     Folded,
     /// The index is to be multiplied by this.
     Scaled(i64),
+    /// The index is to be multiplied by this, and by `vscale`.
+    ScaledByLength(i64),
+    /// Whatever the index, the offset is this times `vscale`.
+    Length(i64),
 }
 
 impl Walk {
@@ -37,7 +41,7 @@ impl Walk {
             return Err("the indices of a getelementptr must be integers");
         }
         self.current = match types.shape(self.current) {
-            _ if self.is_first && !types.is_sized(self.current) => {
+            _ if self.is_first && !types.fits_memory(self.current) => {
                 return Err("getelementptr needs a type with a size");
             }
             _ if std::mem::take(&mut self.is_first) => self.current,
@@ -47,14 +51,20 @@ impl Walk {
                 let field = types
                     .member(self.current, index as u64)
                     .ok_or("the struct has no such field")?;
-                *offset = offset.wrapping_add(field.offset as i64);
                 self.current = field.ty;
+                if types.is_scalable(field.ty) {
+                    return Ok(Step::Length(field.offset as i64));
+                }
+                *offset = offset.wrapping_add(field.offset as i64);
                 return Ok(Step::Folded);
             }
             None if self.current.lowered().is_vector() => self.current.vector(0),
             None => return Err("getelementptr has more indices than its type has levels"),
         };
         let scale = types.size(self.current) as i64;
+        if types.is_scalable(self.current) && known != Some(0) {
+            return Ok(Step::ScaledByLength(scale));
+        }
         if known.is_none() && scale != 0 {
             return Ok(Step::Scaled(scale));
         }

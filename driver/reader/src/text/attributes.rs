@@ -86,13 +86,22 @@ impl Cursor<'_> {
     }
 
     /// Takes the argument of a keyword, if it has one. Returns the value of an alignment or a size,
-    /// and 0 for anything else.
+    /// both ends of a range as bitcode has them, and 0 for anything else.
     #[inline]
     fn attribute_argument(&mut self, name: &[u8]) -> Result<u64> {
         let has_sign = self.eat(b'=');
         if name == b"dereferenceable" && self.eat(b'(') {
             let bytes = self.unsigned()?;
             return self.expect(b')').map(|()| bytes);
+        }
+        if name == b"vscale_range" && self.eat(b'(') {
+            let least = self.unsigned()?;
+            let most = if self.eat(b',') {
+                self.unsigned()?
+            } else {
+                least
+            };
+            return self.expect(b')').map(|()| least << 32 | most);
         }
         if !matches!(name, b"align" | b"alignstack") {
             return if has_sign || self.peek() == b'(' {

@@ -64,6 +64,10 @@ impl Body<'_, '_> {
                     "the arguments of this call do not fit its function type"
                 );
             }
+            for unnamed in self.lists.arguments.iter().skip(count) {
+                self.builder
+                    .check_unnamed(&self.text.types, unnamed.operand)?;
+            }
         }
         let attributes = self.text.call_attributes()?;
         if self.text.peek() == b'[' {

@@ -165,7 +165,7 @@ impl Parser<'_, '_> {
                 fields,
                 is_packed: true,
             }) => (b"<{", b"}>", fields.len() as u64),
-            None if ty.lowered().is_vector() => (b"<", b">", ty.lowered().lanes().into()),
+            None if ty.is_fixed_vector() => (b"<", b">", ty.lowered().lanes().into()),
             _ => return Err(self.expected(&format!("a value of type {}", self.types.describe(ty)))),
         };
         open.iter().try_for_each(|&byte| self.expect(byte))?;

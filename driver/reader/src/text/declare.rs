@@ -13,7 +13,7 @@ use super::index::{GlobalEntity, GlobalKind, Index};
 use super::skip::occurrences;
 use super::{Global, Name, Source, Tables};
 use crate::build::Intrinsic;
-use crate::error::{Result, error, fail, within_text};
+use crate::error::{Result, error, fail};
 use crate::module::{
     Attachment, DataLayout, Declarations, FunctionAttributes, Presence, Properties, UnknownNames,
     attach_to_symbol,
@@ -49,9 +49,7 @@ pub fn declare<'a>(
     declarer.names(&index.globals)?;
     declarer.labels(&index.globals);
     for entity in &index.globals {
-        declarer
-            .global(entity)
-            .map_err(|error| within_text(entity.name.text(), error))?;
+        declarer.global(entity)?;
     }
     declarer.out.declarations.finish_globals()?;
     read_properties(&declarer.out, &index)?.apply(&mut declarer.out.declarations)?;
@@ -301,11 +299,12 @@ impl<'a> Declarer<'a> {
         }
         self.define(entity, id, symbol, &trailer)?;
         let key = self.attribute_set(&trailer.attributes)?;
-        let result = (header.call.convention, header.call.result_attributes);
+        let result = (header.call.result, header.call.result_attributes);
         let parameters = header.parameters.iter().map(|it| (it.ty, it.attributes));
         self.out.declarations.describe_function(
             id,
             &self.attribute_sets[&key],
+            header.call.convention,
             result,
             parameters,
             entity.start,

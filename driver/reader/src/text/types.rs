@@ -4,7 +4,7 @@ use rcc_ir::Type;
 
 use super::Parser;
 use super::cursor::is_name_byte;
-use crate::error::{Result, SCALABLE, error, fail};
+use crate::error::{Result, error, fail};
 use crate::module::{Shape, SourceType, integer_type, vector_type};
 
 /// Whether a type, rather than an attribute, starts with `word`.
@@ -198,11 +198,12 @@ impl Parser<'_, '_> {
     }
 
     fn vector_type(&mut self, start: usize) -> Result<SourceType> {
-        if self.is_at_word("vscale") {
-            fail!(start, "{SCALABLE}");
+        let is_scalable = self.eat_word("vscale");
+        if is_scalable && !self.eat_word("x") {
+            return Err(self.expected("`x`"));
         }
         let (lanes, element) = self.repetition(b'>')?;
-        vector_type(element, lanes).map_err(|why| error(start, why))
+        vector_type(element, lanes, is_scalable).map_err(|why| error(start, why))
     }
 
     /// Parses a type, which must be `expected`.

@@ -16,7 +16,8 @@ use crate::instructions::immediates::Extend;
 use crate::instructions::keywords::{Keyword, Names};
 use crate::instructions::scalable::{Index, Notation, Numbers, Registers, Scalable, Tile, Usage};
 use crate::registers::{
-    LOW_VECTORS, LOWEST_VECTORS, X0, X1, X2, X3, X4, X5, X6, X7, X14, X15, X16, X30,
+    GOVERNING_PREDICATES, LOW_VECTORS, LOWEST_VECTORS, X0, X1, X2, X3, X4, X5, X6, X7, X14, X15,
+    X16, X30,
 };
 
 #[allow(non_upper_case_globals)]

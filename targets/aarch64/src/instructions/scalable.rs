@@ -1,13 +1,28 @@
 //! The kinds of operand that SVE and SME add. Each is plain data, from which the assembler, the
 //! encoder and the printer work.
 
-use rcc_codegen::machine::MachineOpcode;
+use rcc_codegen::machine::{MachineOpcode, Role};
 
-use super::{SCALABLE_BY_MNEMONIC_START, immediates};
+use super::{DESCRIPTIONS, Kind, SCALABLE_BY_MNEMONIC_START, immediates, refuses_prefix, row};
+
+/// The position of `all` in [`PATTERNS`].
+pub const ALL_LANES: i64 = 31;
 
 /// Whether a row belongs to SVE or SME. Those rows come last.
 pub fn is_scalable(opcode: MachineOpcode) -> bool {
     opcode.0 >= SCALABLE_BY_MNEMONIC_START.0
+}
+
+/// Whether a row updates a vector in a way that allows `movprfx` before it.
+pub fn may_follow_prefix(opcode: MachineOpcode) -> bool {
+    let writes_vector = || {
+        matches!(
+            row(opcode).fields.first().map(|field| field.kind),
+            Some(Kind::Scalable(Scalable::Register(registers))) if registers.letter == b'z'
+        )
+    };
+    let updates = DESCRIPTIONS[usize::from(opcode.0)].roles.get(1) == Some(&Role::Tied(0));
+    is_scalable(opcode) && writes_vector() && updates && !refuses_prefix(opcode)
 }
 
 /// The first of the four integer registers that can select a slice.

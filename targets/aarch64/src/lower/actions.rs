@@ -7,7 +7,7 @@ use rcc_codegen::target::{
 use rcc_ir::Opcode::*;
 use rcc_ir::{Condition, FloatUse, Type};
 
-use crate::features::{CSSC, FLOAT, SIMD, STRICT_ALIGN};
+use crate::features::{CSSC, FLOAT, SIMD, STRICT_ALIGN, SVE};
 use crate::instructions::{condition, immediates};
 
 const INTEGERS: &[Type] = Actions::INTEGERS;
@@ -54,8 +54,32 @@ const ROWS: &[ActionRow] = &[
     (ALWAYS, Custom, &[Mul],                                     &[Type::V8I16, Type::V4I32, Type::V2I64]),
 ];
 
+const SCALABLE_INTEGERS: &[Type] = &[Type::NXV16I8, Type::NXV8I16, Type::NXV4I32, Type::NXV2I64];
+const SCALABLE_FLOATS: &[Type] = &[Type::NXV8F16, Type::NXV4F32, Type::NXV2F64];
+const PREDICATES: &[Type] = &[Type::NXV16I1, Type::NXV8I1, Type::NXV4I1, Type::NXV2I1];
+const DIVISIBLE: &[Type] = &[Type::NXV4I32, Type::NXV2I64, Type::V4I32, Type::V2I64];
+
+#[rustfmt::skip]
+const SCALABLE_ROWS: &[ActionRow] = &[
+    (SVE, Legal, &[Add, Sub, Mul, UMulHigh, SMulHigh, Abs],           SCALABLE_INTEGERS),
+    (SVE, Legal, &[And, Or, Xor, Shl, LShr, AShr, ICmp, Select],      SCALABLE_INTEGERS),
+    (SVE, Legal, &[UAddSat, SAddSat, USubSat, SSubSat],               SCALABLE_INTEGERS),
+    (SVE, Legal, &[UMin, UMax, SMin, SMax, ByteSwap, BitReverse],     SCALABLE_INTEGERS),
+    (SVE, Legal, &[LeadingZeros, TrailingZeros, PopCount],            SCALABLE_INTEGERS),
+    (SVE, Legal, &[UDiv, SDiv],                                       DIVISIBLE),
+    (SVE, Legal, &[UMin, UMax, SMin, SMax],                           &[Type::V2I64]),
+    (SVE, Legal, &[FAdd, FSub, FMul, FDiv, Fma, Sqrt, FNeg, FAbs],    SCALABLE_FLOATS),
+    (SVE, Legal, &[MinNum, MaxNum, Minimum, Maximum, FCmp, Select],   SCALABLE_FLOATS),
+    (SVE, Legal, &[Floor, Ceil, FTrunc, Rint, NearbyInt],             SCALABLE_FLOATS),
+    (SVE, Legal, &[Round, RoundEven],                                 SCALABLE_FLOATS),
+    (SVE, Legal, &[And, Or, Xor, Select],                             PREDICATES),
+];
+
 pub fn new(features: Features, float_use: FloatUse) -> Actions {
     let mut actions = with_vectors(features);
+    if features & (SIMD | SVE) == SIMD | SVE {
+        add_sve(&mut actions);
+    }
     if features & SIMD == 0 {
         let has_floats = features & FLOAT != 0;
         actions.remove_vectors(if has_floats {
@@ -75,6 +99,24 @@ pub fn new(features: Features, float_use: FloatUse) -> Actions {
         actions.strided_accesses = &[];
     }
     actions
+}
+
+fn add_sve(actions: &mut Actions) {
+    use Condition as C;
+    actions.add_scalable_vectors();
+    actions.set_rows(SVE, SCALABLE_ROWS);
+    actions.set_conditions(
+        &[
+            C::FOEQ,
+            C::FUNE,
+            C::FOGE,
+            C::FOGT,
+            C::FOLE,
+            C::FOLT,
+            C::FUNO,
+        ],
+        SCALABLE_FLOATS,
+    );
 }
 
 fn with_vectors(features: Features) -> Actions {

@@ -3,6 +3,7 @@
 pub mod actions;
 pub mod atomics;
 mod multiply;
+pub mod predicates;
 mod shuffle;
 mod sums;
 pub mod system;

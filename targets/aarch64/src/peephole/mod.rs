@@ -6,6 +6,7 @@
 mod compares;
 pub mod errata;
 mod memory;
+mod scalable;
 mod steps;
 
 use std::ops::Range;
@@ -14,7 +15,8 @@ use rcc_codegen::machine::{
     Effects, Instruction, MachineFunction, MachineOpcode, Operand, RegisterSet,
 };
 
-use crate::instructions::effects;
+use crate::instructions::scalable::is_scalable;
+use crate::instructions::{MOV_Z, PTEST_any, effects};
 
 /// How far apart two instructions may be.
 const WINDOW: usize = 10;
@@ -134,7 +136,13 @@ pub fn run(function: &mut MachineFunction, needs_alignment: bool) {
         };
         for position in block.range.clone() {
             let instruction = block.at(position);
-            if instruction.has(Effects::WRITES_FLAGS) {
+            if is_scalable(instruction.opcode) {
+                match instruction.opcode {
+                    MOV_Z => block.make_prefix(position),
+                    opcode if opcode == PTEST_any => block.absorb_test(position),
+                    _ => {}
+                }
+            } else if instruction.has(Effects::WRITES_FLAGS) {
                 block.absorb_compare(position);
             } else if instruction.has(Effects::LOADS | Effects::STORES) && !instruction.has(FENCES)
             {

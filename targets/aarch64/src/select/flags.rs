@@ -60,7 +60,7 @@ pub fn compares(selector: &Selector, mut boolean: Value) -> bool {
         let node = selector.node(boolean);
         match node.opcode {
             ICmp | FCmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows
-            | CarryOut | CompareWithBorrow => {
+            | CarryOut | CompareWithBorrow | TestLanes => {
                 return true;
             }
             And | Or

@@ -117,10 +117,10 @@ pub fn prefers_ldapur(selector: &Selector, _load: Value) -> bool {
 }
 
 pub fn frame_base(selector: &mut Selector, address: Value) -> Operand {
+    let slot = selector.node(address);
     selector
         .frame_base(address)
-        .expect("the rule is for addresses in the frame")
-        .0
+        .map_or_else(|| Operand::Slot(slot.slot()), |(base, _)| base)
 }
 
 /// Where the return address lies in the frame record at `frame`.

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::Checked;
 use super::syntax::Tree;
 
-/// The Rust expression for a type such as `i8`, `v4f16` or `ptr`, legal or not.
+/// The Rust expression for a type such as `i8`, `v4f16`, `nxv4i32` or `ptr`, legal or not.
 pub fn type_expression(name: &str) -> Checked<String> {
     if name == "ptr" {
         return type_expression("i64");
@@ -20,9 +20,11 @@ pub fn type_expression(name: &str) -> Checked<String> {
         _ if element == "bf16" => "Type::BF16".to_owned(),
         _ => return Err(format!("`{name}` is not a type")),
     };
-    Ok(lanes
-        .strip_prefix('v')
-        .map_or(scalar.clone(), |count| format!("{scalar}.vector({count})")))
+    Ok(match lanes.split_once('v') {
+        Some(("nx", count)) => format!("{scalar}.scalable({count})"),
+        Some((_, count)) => format!("{scalar}.vector({count})"),
+        None => scalar,
+    })
 }
 
 /// A closure on the builder `l`, the first result's type `ty` and the arguments `a`.

@@ -14,7 +14,8 @@ use crate::rows::Rows;
 use crate::source::{Error, Line};
 
 /// The marks that stand for variants of `VendorRole`.
-const ROLES: [&str; 6] = [
+const ROLES: [&str; 7] = [
+    "angle",
     "immediate",
     "scale",
     "width",

@@ -34,6 +34,9 @@ const EFFECTS: [(&str, &str); 13] = [
 const SHARED_BANKS: [&str; 2] = ["integer", "vector"];
 /// What starts the name of a row that only the assembler uses.
 const NO_NAME: char = '-';
+/// This is `Class::SCALABLE`.
+const SCALABLE: u8 = 0x80;
+
 /// This is `Description::MAX_POSITIONS`.
 const MAX_POSITIONS: usize = 16;
 
@@ -216,7 +219,9 @@ impl Rows {
             Some(bank) => {
                 kind.class = Some(Class {
                     bank,
-                    bytes: number(count)?,
+                    bytes: count
+                        .strip_prefix("nx")
+                        .map_or_else(|| number(count), |it| Ok(SCALABLE | number(it)?))?,
                 })
             }
             None if sort == "parts" => kind.parts = number(count)?.into(),
@@ -294,7 +299,8 @@ impl Rows {
             }
         }
         let gates = self.extensions.gates(&row.needs);
-        row.features.extend(gates.map(str::to_uppercase));
+        row.features
+            .extend(gates.map(|gate| gate.to_uppercase().replace('-', "_")));
         row.requirement = self.extensions.requirement(row.needs.clone())?;
         Ok(())
     }

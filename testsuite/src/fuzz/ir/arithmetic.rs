@@ -76,7 +76,7 @@ impl Generator {
     /// Makes a value from 0 up to but not including `limit`.
     pub fn below(&mut self, ty: Type, limit: u32) -> Value {
         if self.random.bool() {
-            let is_splat = !self.one_in(3);
+            let is_splat = !self.one_in(3) || self.vectors.are_scalable();
             let mut scalar = || ty.wrapped(self.random.u32(..limit));
             return Value {
                 ty,
@@ -186,7 +186,7 @@ impl Generator {
             let divisor = self.replace_if(&traps, "1", &divisor);
             return self.binary(operation, dividend, &divisor.name);
         }
-        let is_splat = !self.one_in(3);
+        let is_splat = !self.one_in(3) || self.vectors.are_scalable();
         let mut scalar = || {
             let candidates = std::iter::repeat_with(|| ty.random_scalar(&mut self.random));
             candidates

@@ -51,7 +51,9 @@ impl Generator {
             callee.list(&passed)
         );
         let kept = &passed[alike[0]].name;
-        let shape = self.random.u32(..5);
+        // No compiler can promise a tail call that passes the address of a copy.
+        let may_copy = self.vectors.are_scalable() && passed.len() > 1;
+        let shape = self.random.u32(u32::from(may_copy)..5);
         let body = match shape {
             0 => format!("%r = musttail {call}\n  ret {ty} %r"),
             1 => format!("%r = tail {call}\n  ret {ty} %r"),

@@ -9,7 +9,7 @@ const WIDTHS: &[u32] = &[8, 16, 32, 32, 64, 64];
 impl Generator {
     pub fn idiom(&mut self, like: Type) -> Value {
         let is_usual =
-            !like.is_float && like.width >= 8 && like.width.is_power_of_two() && like.bits() <= 256;
+            !like.is_float && like.is_whole() && like.bits() <= 256 * self.vectors.vscale.max(1);
         let ty = if is_usual {
             like
         } else {

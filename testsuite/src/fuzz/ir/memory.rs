@@ -85,21 +85,29 @@ impl Generator {
     pub fn masked_access(&mut self, ty: Type) -> Value {
         let old = self.operand(ty);
         let start = self.cell(&old);
-        let indices = ty
-            .integers(64)
-            .each_lane(|| self.random.u32(..ty.lanes).to_string());
+        let indices = match self.vectors.are_scalable() {
+            true => self.scalable_indices(ty),
+            false => Value {
+                ty: ty.integers(64),
+                name: ty
+                    .integers(64)
+                    .each_lane(|| self.random.u32(..ty.lanes).to_string()),
+            },
+        };
         let pointers = self.untyped(&format!(
-            "getelementptr {}, ptr {start}, {} {indices}",
-            ty.element(),
-            ty.integers(64)
+            "getelementptr {}, ptr {start}, {indices}",
+            ty.element()
         ));
         let whole = format!("ptr {start}");
         let scattered = format!("<{} x ptr> {pointers}", ty.lanes);
-        let ways = [
+        let mut ways = [
             ("store", "load", &whole),
             ("compressstore", "expandload", &whole),
             ("scatter", "gather", &scattered),
         ];
+        if self.vectors.are_scalable() {
+            ways[1] = ways[0];
+        }
         let (store, _, to) = self.pick(&ways);
         let (_, load, from) = self.pick(&ways);
         let [written, read] = [(); 2].map(|()| self.operand(ty.integers(1)));

@@ -30,6 +30,7 @@ mod control;
 mod idioms;
 mod memory;
 mod procedures;
+mod scalable;
 mod types;
 mod vector;
 mod vendor;
@@ -38,6 +39,7 @@ use std::fmt;
 
 use fastrand::Rng;
 
+pub use self::scalable::{as_fixed, as_scalable};
 use self::types::Type;
 use super::pick;
 
@@ -68,9 +70,14 @@ pub struct Vectors {
     pub are_wide: bool,
     /// The x86-64 processor whose intrinsics it calls.
     pub intrinsics_of: Option<&'static str>,
+    /// The `vscale` with which it will run, if its vectors are scalable. Otherwise it is zero.
+    pub vscale: u32,
 }
 
 impl Vectors {
+    fn are_scalable(self) -> bool {
+        self.vscale != 0
+    }
     /// bochs rounds ties wrongly when it makes a `half`, so these are integers where it may run.
     fn emulable(self, ty: Type) -> Type {
         Type {
@@ -215,8 +222,10 @@ impl Generator {
     fn new(spec: FunctionSpec, inputs: Inputs, assembly_target: Option<&'static str>) -> Self {
         let mut random = Rng::with_seed(spec.seed);
         let is_wide = spec.vectors.are_wide && random.u32(..6) != 0;
-        let is_everyday = !is_wide && random.u32(..5) < 2;
+        let is_scalable = spec.vectors.are_scalable();
+        let is_everyday = !is_wide && !is_scalable && random.u32(..5) < 2;
         let types = match (is_wide, is_everyday) {
+            _ if is_scalable => Type::scalable_vectors(&mut random, spec.vectors.vscale),
             (true, _) => Type::wide_vectors(&mut random),
             (_, true) => Type::everyday_integers(&mut random),
             _ => Type::any_of_one_length(&mut random, spec.has_x87),
@@ -249,48 +258,65 @@ impl Generator {
         let ty = latest
             .filter(|_| !self.one_in(3))
             .unwrap_or_else(|| self.any_type());
-        let value = match self.random.u32(..if self.is_everyday { 90 } else { 50 }) {
-            0..15
-                if let Some(cpu) = self.vectors.intrinsics_of
-                    && self.random.bool() =>
-            {
-                self.vendor_call(cpu)
-            }
-            28..34 if self.vectors.are_wide && ty.lanes != 0 => self.masked_operation(ty),
-            45 | 50..56 => return self.assembly(),
-            46 | 56 => self.tail_call(ty),
-            45.. => self.idiom(ty),
-            0 | 1 if !self.is_in_region => return self.region(),
-            40..43 => return self.array_accesses(ty),
-            43 if self.one_in(3) => return self.add_pressure(),
-            43 => self.through_aggregate(ty),
-            44 => self.invoke(ty),
-            2 => self.call(ty),
-            3 if ty.lanes != 0 && ty.width >= 8 && ty.width.is_power_of_two() => {
-                self.masked_access(ty)
-            }
-            3 | 4 => self.through_memory(ty),
-            5 => self.atomic(ty),
-            6 if self.one_in(2) => return self.block_operation(),
-            7 if self.one_in(2) => self.indexed(ty),
-            6..9 => self.compare(ty),
-            9..12 => self.choose(ty),
-            12..18 => self.convert(ty),
-            18 | 19 => self.bitcast(ty),
-            20..28 if ty.lanes != 0 => self.move_lanes(ty),
-            _ if ty.is_float => self.float_operation(ty),
-            _ => self.integer_operation(ty),
+        let value = match self.vectors.are_scalable() {
+            true => self.scalable_step(ty),
+            false => self.fixed_step(ty),
         };
+        let Some(value) = value else { return };
         if self.one_in(6) {
             self.observe(&value);
         }
         self.available.push((value, false));
     }
 
+    fn without_value(&mut self, step: impl FnOnce(&mut Self)) -> Option<Value> {
+        step(self);
+        None
+    }
+
+    fn fixed_step(&mut self, ty: Type) -> Option<Value> {
+        Some(
+            match self.random.u32(..if self.is_everyday { 90 } else { 50 }) {
+                0..15
+                    if let Some(cpu) = self.vectors.intrinsics_of
+                        && self.random.bool() =>
+                {
+                    self.vendor_call(cpu)
+                }
+                28..34 if self.vectors.are_wide && ty.lanes != 0 => self.masked_operation(ty),
+                45 | 50..56 => self.without_value(Self::assembly)?,
+                46 | 56 => self.tail_call(ty),
+                45.. => self.idiom(ty),
+                0 | 1 if !self.is_in_region => self.without_value(Self::region)?,
+                40..43 => self.without_value(|it| it.array_accesses(ty))?,
+                43 if self.one_in(3) => self.without_value(Self::add_pressure)?,
+                43 => self.through_aggregate(ty),
+                44 => self.invoke(ty),
+                2 => self.call(ty),
+                3 if ty.lanes != 0 && ty.is_whole() => self.masked_access(ty),
+                3 | 4 => self.through_memory(ty),
+                5 => self.atomic(ty),
+                6 if self.one_in(2) => self.without_value(Self::block_operation)?,
+                7 if self.one_in(2) => self.indexed(ty),
+                6..9 => self.compare(ty),
+                9..12 => self.choose(ty),
+                12..18 => self.convert(ty),
+                18 | 19 => self.bitcast(ty),
+                20..28 if ty.lanes != 0 => self.move_lanes(ty),
+                _ if ty.is_float => self.float_operation(ty),
+                _ => self.integer_operation(ty),
+            },
+        )
+    }
+
     /// Adds more values than there are registers. They stay live until later steps use them, or to
     /// the end.
     fn add_pressure(&mut self) {
-        let widest = if self.vectors.are_wide { 512 } else { 256 };
+        let widest = if self.vectors.are_wide {
+            512
+        } else {
+            256 * self.vectors.vscale.max(1)
+        };
         for _ in 0..self.pick(&[8, 16, 34]) {
             let ty = self.any_type();
             let value = self.input(if ty.bits() > widest { ty.element() } else { ty });
@@ -332,7 +358,7 @@ impl Generator {
     }
 
     fn constant(&mut self, ty: Type) -> Value {
-        let is_splat = self.random.bool();
+        let is_splat = self.random.bool() || self.vectors.are_scalable();
         let mut scalar = || ty.random_scalar(&mut self.random);
         Value {
             ty,
@@ -345,6 +371,9 @@ impl Generator {
     }
 
     fn input(&mut self, ty: Type) -> Value {
+        if self.vectors.are_scalable() {
+            return self.scalable_input(ty);
+        }
         let rows: Vec<_> = (0..ROUNDS).map(|_| self.constant(ty).to_string()).collect();
         self.input_from(ty, &rows)
     }
@@ -417,7 +446,8 @@ impl Generator {
     /// too wide.
     fn observe(&mut self, value: &Value) {
         let mut value = self.canonical(value);
-        if !value.ty.width.is_multiple_of(8) {
+        if !value.ty.width.is_multiple_of(8) || self.vectors.are_scalable() && !value.ty.is_whole()
+        {
             let ty = value.ty.integers(value.ty.width.next_power_of_two().max(8));
             let extension = self.word("zext sext");
             value = self.cast(extension, &value, ty);

@@ -80,6 +80,29 @@ impl Type {
         })
     }
 
+    /// Vectors of one length, as fixed ones at this `vscale`. They fill from a sixteenth of a
+    /// register to four.
+    pub fn scalable_vectors(random: &mut Rng, vscale: u32) -> [Self; 3] {
+        let lanes = pick(random, &[1, 2, 2, 2, 4, 4, 4, 4, 8, 8, 8, 16, 16, 32]);
+        [(); 3].map(|()| {
+            let width = match random.u32(..12) {
+                0 => pick(random, &[2, 7, 12, 31, 33]),
+                _ => pick(random, &[1, 8, 8, 16, 16, 32, 32, 32, 64, 64]),
+            };
+            let width = width.min(512 / lanes);
+            Self {
+                is_float: matches!(width, 16 | 32 | 64) && random.u32(..3) == 0,
+                width,
+                lanes: lanes * vscale,
+            }
+        })
+    }
+
+    /// Whether a lane is a usual number of bytes.
+    pub fn is_whole(self) -> bool {
+        self.width >= 8 && self.width.is_power_of_two()
+    }
+
     pub fn with_lanes(self, lanes: u32) -> Self {
         Self { lanes, ..self }
     }

@@ -4,6 +4,9 @@ use super::{Generator, Type, Value};
 
 impl Generator {
     pub fn bitcast(&mut self, from: Type) -> Value {
+        if self.vectors.are_scalable() {
+            return self.scalable_bitcast(from);
+        }
         let value = self.first_operand(from);
         let bits = from.bits();
         let widths = [1, 4, 8, 16, 16, 32, 32, 64, 64, 128, bits].into_iter();
@@ -37,6 +40,7 @@ impl Generator {
         let mask = match self.random.u32(..3) {
             0 => self.variable(masks),
             1 => self.compare(ty),
+            _ if self.vectors.are_scalable() => self.active_lanes(ty.lanes),
             _ => {
                 let bits = self.variable(Type::integer(ty.lanes));
                 self.cast("bitcast", &bits, masks)
@@ -110,7 +114,7 @@ impl Generator {
         )
     }
 
-    fn reduce(&mut self, vector: &Value) -> Value {
+    pub fn reduce(&mut self, vector: &Value) -> Value {
         let ty = vector.ty.element();
         if !ty.is_float {
             let name = self.word("add mul and or xor smin smax umin umax");

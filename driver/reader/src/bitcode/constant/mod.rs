@@ -314,7 +314,7 @@ impl<'c> Constants<'c> {
         let stated = match self.types.shape(ty) {
             Some(Shape::Array { count, .. }) => *count,
             Some(Shape::Struct { fields, .. }) => fields.len() as u64,
-            None if ty.lowered().is_vector() => ty.lowered().lanes().into(),
+            None if ty.is_fixed_vector() => ty.lowered().lanes().into(),
             _ => return Err(self.type_mismatch()),
         };
         if stated == length as u64 {

@@ -76,7 +76,10 @@ impl Source<'_> {
         let parameters = parameters
             .map(|(position, &ty)| Ok((types.value(ty, offset)?, list.parameter(position)?)));
         let parameters = parameters.collect::<Result<SmallVec<[_; 8]>>>()?;
-        let result = list.result()?;
+        let result = (
+            types.value_or_void(signature.result, offset)?,
+            list.result()?,
+        );
         let set = list.set;
         symbol.is_defined = body.is_some() && !symbol.has_foreign_copy;
         symbol.alignment = record.alignment()?.unwrap_or(0);
@@ -84,13 +87,8 @@ impl Source<'_> {
         self.declarations
             .define(id, symbol, start / 8, (end - start) / 8 * TEXT_PER_BYTE);
         let attributes = attributes.set_for_symbol(set, &mut self.declarations.module);
-        self.declarations.describe_function(
-            id,
-            attributes,
-            (convention, result),
-            parameters,
-            offset,
-        )
+        self.declarations
+            .describe_function(id, attributes, convention, result, parameters, offset)
     }
 
     pub(super) fn alias(

@@ -42,6 +42,7 @@ pub fn function_keyword(name: &[u8]) -> Verdict<KeywordAction> {
         b"sspstrong" => Honoured(|all, _| all.protect(StackProtection::Strong)),
         b"sspreq" => Honoured(|all, _| all.protect(StackProtection::All)),
         b"strictfp" => Honoured(|all, _| all.kept.has_strict_floats = true),
+        b"vscale_range" => Honoured(|all, range| all.bound_vscale(range)),
         b"uwtable" => Honoured(|all, _| all.kept.wants_unwind_table = true),
         b"willreturn" => Honoured(|all, _| all.at_call.flags |= CallFlags::ALWAYS_RETURNS),
 
@@ -49,7 +50,7 @@ pub fn function_keyword(name: &[u8]) -> Verdict<KeywordAction> {
         b"allockind" | b"allocsize" | b"argmemonly" | b"builtin" | b"inaccessiblememonly"
         | b"inaccessiblemem_or_argmemonly" | b"mustprogress" | b"nocallback" | b"nocreateundeforpoison"
         | b"nodivergencesource" | b"nofree" | b"norecurse" | b"noreturn" | b"nosync"
-        | b"speculatable" | b"vscale_range" | b"writeonly" => Harmless,
+        | b"speculatable"  | b"writeonly" => Harmless,
         // These steer passes over the IR, which have run already.
         b"coro_elide_safe" | b"coro_only_destroy_when_complete" | b"optdebug" | b"optforfuzzing" => Harmless,
         // Sanitizers and profilers have put their code into the IR already.

@@ -5,13 +5,13 @@
 //! `movprfx`, it must also merge under the same predicate, with elements of the same size.
 
 use rcc_assembler::{Assembler, Origin};
-use rcc_codegen::machine::{MachineOpcode, Register, Role};
+use rcc_codegen::machine::{MachineOpcode, Register};
 
 use crate::assemble::Rows;
 use crate::assemble::fit::Fitted;
 use crate::assemble::items::Item;
-use crate::instructions::scalable::{Scalable, is_scalable};
-use crate::instructions::{DESCRIPTIONS, Kind, MOVPRFX, refuses_prefix, row, takes_prefix};
+use crate::instructions::scalable::{Scalable, is_scalable, may_follow_prefix};
+use crate::instructions::{Kind, MOVPRFX, row, takes_prefix};
 
 /// The error is the text of a warning.
 type Verdict = Result<(), &'static str>;
@@ -47,15 +47,6 @@ fn element_bytes(suffix: &str) -> u8 {
     }
 }
 
-fn may_follow(opcode: MachineOpcode) -> bool {
-    let writes_vector = matches!(
-        row(opcode).fields.first().map(|field| field.kind),
-        Some(Kind::Scalable(Scalable::Register(registers))) if registers.letter == b'z'
-    );
-    let updates = DESCRIPTIONS[usize::from(opcode.0)].roles.get(1) == Some(&Role::Tied(0));
-    takes_prefix(opcode) || (writes_vector && updates && !refuses_prefix(opcode))
-}
-
 /// Whether the text of a row names its destination again, as a source.
 fn repeats_destination(opcode: MachineOpcode) -> bool {
     let mut kinds = row(opcode).fields.iter().map(|field| field.kind);
@@ -68,7 +59,7 @@ impl Prefix {
             Err("instruction opens new dependency sequence without ending previous one")
         } else if !is_scalable(opcode) {
             Err("SVE instruction expected after `movprfx'")
-        } else if !may_follow(opcode) {
+        } else if !takes_prefix(opcode) && !may_follow_prefix(opcode) {
             Err("SVE `movprfx' compatible instruction expected")
         } else {
             self.check_predicate(items)?;

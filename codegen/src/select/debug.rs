@@ -3,7 +3,7 @@
 //!
 //! A value that was absorbed or is dead has none. Simple arithmetic is then left to the debugger.
 
-use rcc_ir::{DebugOperand, Location, Node, Opcode, Span, Value};
+use rcc_ir::{DebugOperand, Location, Node, Opcode, Span, Type, Value};
 use rcc_objwriter::dwarf::constants as dw;
 use smallvec::SmallVec;
 
@@ -12,6 +12,15 @@ use super::uses::UseKinds;
 use crate::debug::MAX_OPERAND_DEPTH;
 use crate::machine::{Bank, Fact, Register};
 use crate::target::{STACK_ALIGNMENT, class_of};
+
+/// A scalable value is tracked by the size of its class, and only if it has every bit of its register.
+fn tracked_bits(ty: Type, bits: u32) -> Option<u32> {
+    if !ty.is_scalable() {
+        return Some(bits);
+    }
+    let class = class_of(ty);
+    (bits == 8 * u32::from(class.least_bytes())).then_some(8 * u32::from(class.bytes))
+}
 
 impl Selector<'_> {
     pub(super) fn describe_values(&mut self) {
@@ -70,7 +79,10 @@ impl Selector<'_> {
     fn describe(&mut self, value: Value, bits: u32, depth: u32) -> Option<DebugOperand> {
         let node = self.node(value);
         let deeper = depth.checked_sub(1)?;
-        let in_register = |Register(number)| Some(DebugOperand::Register { number, bits });
+        let in_register = |Register(number)| {
+            let bits = tracked_bits(node.ty, bits)?;
+            Some(DebugOperand::Register { number, bits })
+        };
         let in_slot = |slot| {
             Some(DebugOperand::Slot {
                 slot,

@@ -162,6 +162,7 @@ impl Batch {
         let targets = PLATFORMS.map(|platform| {
             Build::Llc(Setting {
                 platform,
+                has_sve: false,
                 ..self.setting
             })
         });
@@ -225,9 +226,8 @@ impl Batch {
         let printed = match build {
             Build::Rcc(level) => self.setting.run_by_rcc(level, self.is_text, program),
             Build::Llc(setting) => setting.run_by_llc("-O0", program),
-            Build::LlcInPlaceOfRcc | Build::LlcOnFixedVectors => {
-                self.setting.run_by_llc("-O0", program)
-            }
+            Build::LlcInPlaceOfRcc => self.setting.run_by_llc("-O0", program),
+            Build::LlcOnFixedVectors => self.reference.run_by_llc("-O0", program),
             Build::Folded => self.reference.run_by_llc("-O2", program),
         };
         let printed = String::from_utf8_lossy(&printed?).into_owned();

@@ -35,6 +35,7 @@ impl Setting {
     pub(super) fn on_host(self) -> Self {
         Self {
             platform: Platform::host(),
+            has_sve: false,
             ..self
         }
     }

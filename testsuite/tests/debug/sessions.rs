@@ -76,6 +76,19 @@ fn rust_is_shown_as_with_llc() {
     agrees_with_llc("enums.rs");
 }
 
+/// QEMU's vectors have 512 bits.
+#[test]
+fn scalable_variables_are_shown_whole() {
+    for level in ["-O0", "-O2"] {
+        let debuggee = Debuggee::new(PLATFORMS[1], "scalable.c", level, &["-march=armv9-a"]);
+        checked_session(&debuggee, &debuggee.by_rcc("rcc.o", &[]));
+        let object = debuggee.scratch.path("rcc.o");
+        verify(&object);
+        let is_in_register = crate::dump(&object, "--debug-info").contains("DW_OP_regx Z0");
+        assert_eq!(is_in_register, level == "-O2");
+    }
+}
+
 #[test]
 fn old_versions_show_the_same() {
     for name in ["types.c", "classes.cpp"] {

@@ -13,6 +13,7 @@ mod objects;
 mod output;
 mod remarks;
 mod requests;
+mod sve;
 mod trampolines;
 mod variants;
 mod verdicts;

@@ -320,7 +320,12 @@ impl Generator {
         let ratio = self.pick(&[2, 4, 4]);
         let wide = narrow.ty.integers(narrow.ty.width * ratio);
         let ty = wide.with_lanes(wide.lanes / ratio);
-        if wide.width > 64 || ty.lanes * ratio != wide.lanes || !self.suits(ty, ty.lanes) {
+        // llc fails on a sum of one lane.
+        if wide.width > 64
+            || ty.lanes == 1
+            || ty.lanes * ratio != wide.lanes
+            || !self.suits(ty, ty.lanes)
+        {
             return narrow.clone();
         }
         let extension = self.word("zext sext");

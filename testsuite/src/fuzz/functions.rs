@@ -96,7 +96,7 @@ fn plan(setting: Setting, random: &mut Rng) -> (Batch, Vec<FunctionSpec>) {
     let vectors = Vectors {
         are_wide: setting.has_avx512,
         intrinsics_of: setting.has_intrinsics().then(|| setting.cpu()),
-        vscale: setting.vscale().unwrap_or(0),
+        vscale: setting.scalable().unwrap_or(0),
     };
     (
         batch,
@@ -157,7 +157,7 @@ impl Batch {
         let mut others = Vec::new();
         let alike = self.is_optimized.then_some(Build::LlcInPlaceOfRcc);
         let fixed = alike
-            .and(self.setting.vscale())
+            .and(self.setting.scalable())
             .map(|_| Build::LlcOnFixedVectors);
         let targets = PLATFORMS.map(|platform| {
             Build::Llc(Setting {
@@ -242,7 +242,7 @@ impl Batch {
         let assembly_target = is_for_rcc.then_some(self.setting.platform.name);
         let text = |inputs| {
             let module = ir::module(specs, inputs, assembly_target);
-            let module = match self.setting.vscale() {
+            let module = match self.setting.scalable() {
                 Some(vscale) if is_for_rcc => ir::as_scalable(&module, vscale),
                 Some(vscale) => ir::as_fixed(&ir::as_scalable(&module, vscale), vscale),
                 None if self.prefers_narrow_vectors => ir::with_narrow_vectors(&module),

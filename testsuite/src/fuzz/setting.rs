@@ -46,8 +46,14 @@ impl Setting {
     }
 
     /// The length of the vectors of SVE, in units of 128 bits.
-    pub(super) fn vscale(self) -> Option<u32> {
-        (self.has_sve && !self.is_x86()).then_some([1, 2, 4][self.seed as usize % 3])
+    fn vscale(self) -> Option<u32> {
+        let has_sve = self.has_sve || self.cpu() == "neoverse-v2";
+        has_sve.then_some([1, 2, 4][self.seed as usize % 3])
+    }
+
+    /// The same, if the programs have scalable vectors.
+    pub(super) fn scalable(self) -> Option<u32> {
+        self.vscale().filter(|_| self.has_sve)
     }
 
     pub(super) fn levels(self) -> Vec<&'static str> {
@@ -68,7 +74,7 @@ impl Setting {
             }
             true => &["x86-64", "x86-64-v2", "x86-64-v3", "sandybridge", "core2"],
             false if self.has_sve => &["neoverse-v2", "neoverse-v1", "neoverse-n2", "a64fx"],
-            false => &["generic", "neoverse-n1", "cortex-a53"],
+            false => &["generic", "neoverse-n1", "cortex-a53", "neoverse-v2"],
         };
         cpus[self.seed as usize % cpus.len()]
     }
@@ -125,8 +131,7 @@ impl Setting {
     /// SelectionDAG, where llc is best tested.
     pub(super) fn run_by_llc(self, level: &str, program: Program) -> Answer {
         // llc would reverse bits with the affine instruction of GFNI, which bochs gets wrong.
-        let cpu = (self.has_intrinsics() || self.vscale().is_some())
-            .then(|| format!("-mcpu={}", self.cpu()));
+        let cpu = (self.has_intrinsics() || self.has_sve).then(|| format!("-mcpu={}", self.cpu()));
         let runner = Self {
             has_avx512: self.has_intrinsics(),
             ..self
@@ -136,7 +141,7 @@ impl Setting {
             self.platform.name,
             level,
             &cpu,
-            self.vscale(),
+            self.scalable(),
             program,
         );
         remember(key, || {
@@ -201,7 +206,7 @@ impl Setting {
                 .args(["-c", "-w", "-Wno-psabi", "-fPIE"])
                 // Only optimised code relies on the registers that a callee preserves.
                 .args(
-                    self.vscale()
+                    self.scalable()
                         .map(|_| ["-march=armv8.2-a+sve", "-O1"])
                         .into_iter()
                         .flatten(),

@@ -63,6 +63,16 @@ pub fn by_constant(builder: &mut impl Simplify, node: Node, constant: i64) -> Op
             builder.remainder_by_division(node)
         });
     }
+    // The wide lanes of scalable vectors have a shift that rounds towards zero.
+    let has_shift = node.ty.is_scalable() && node.ty.element_bits() >= u32::BITS;
+    if has_shift
+        && is_signed
+        && constant > 2
+        && divisor.is_power_of_two()
+        && !node.flags.contains(Flags::EXACT)
+    {
+        return None;
+    }
     let quotient = if divisor == 1 {
         dividend
     } else if node.flags.contains(Flags::EXACT) {

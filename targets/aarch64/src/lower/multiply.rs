@@ -1,8 +1,10 @@
 //! Products of vectors. One instruction extends and multiplies, if both factors are extended in the
-//! same way, and lanes of 64 bits have no other.
+//! same way, and lanes of 64 bits have no other, unless there is SVE.
 
 use rcc_codegen::target::LegalBuilder;
 use rcc_ir::{Builder, Extension, Node, Opcode, Type, Value};
+
+use crate::features::SVE;
 
 /// The opcodes that extend the low and the high half of a vector.
 const EXTENSIONS: [(Extension, [Opcode; 2]); 2] = [
@@ -11,7 +13,7 @@ const EXTENSIONS: [(Extension, [Opcode; 2]); 2] = [
 ];
 
 pub fn lower(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
-    let is_needed = node.ty == Type::V2I64;
+    let is_needed = node.ty == Type::V2I64 && builder.features() & SVE == 0;
     let factors = node.operands::<2>();
     let half = factors
         .iter()

@@ -44,6 +44,14 @@ pub fn spares(selector: &Selector, _: Value, factor: Value, addend: Value) -> bo
     replaces(selector, factor, addend)
 }
 
+/// Whether a signed divisor is a power of two, and more than one.
+pub fn divides_by_shift(selector: &Selector, divisor: Value) -> bool {
+    selector
+        .function
+        .constant(divisor)
+        .is_some_and(|it| it > 1 && it.count_ones() == 1)
+}
+
 /// Whether the factor of a `VScale` is `unit` times a number in this range.
 pub fn multiple(selector: &Selector, vscale: Value, unit: i32, least: i32, most: i32) -> bool {
     let factor = selector.node(vscale).number();

@@ -2,10 +2,11 @@
 //!
 //! From high addresses to low, a frame holds the caller's stack arguments, the saved registers, the
 //! slots (the guard, then arrays, and the most used for their size nearest to the base register),
-//! and the arguments of calls. No slot needs more alignment than the ABI gives the stack: the
-//! legalizer aligns larger ones by arithmetic. Where callers give less, the prologue rounds the stack
-//! pointer down. This pass runs after block placement, so the unwind state that
-//! it describes follows the final order of the code.
+//! and the arguments of calls. Scalable saves and slots have an area of their own, above the other
+//! slots. No slot needs more alignment than the ABI gives the stack: the legalizer aligns larger
+//! ones by arithmetic. Where callers give less, the prologue rounds the stack pointer down. This
+//! pass runs after block placement, so the unwind state that it describes follows the final order
+//! of the code.
 
 mod hardening;
 mod rewrite;

@@ -34,7 +34,7 @@ pub fn as_scalable(module: &str, vscale: u32) -> String {
 pub fn as_fixed(module: &str, vscale: u32) -> String {
     let [vector, start, scaled_start, length, suffixes] = [
         r"<vscale x (\d+) x ",
-        r"i64 (\d+)\)",
+        r", i64 (\d+)\)",
         r"<vscale[^@]*@llvm.vector.extract|@llvm.vector.insert.*, <vscale",
         r"(?:tail )?call.* (i\d+) @llvm.vscale.*",
         r"(@llvm\.[\w.]*?)(\.(nxv|v\d|[ifp]\d)\w*)+\(",
@@ -42,7 +42,7 @@ pub fn as_fixed(module: &str, vscale: u32) -> String {
     .map(|pattern| Regex::new(pattern).unwrap());
     let respell = |line: &str| {
         let line = match scaled_start.is_match(line) {
-            true => replace_numbers(line, &start, |lane| format!("i64 {})", lane * vscale)),
+            true => replace_numbers(line, &start, |lane| format!(", i64 {})", lane * vscale)),
             false => line.to_owned(),
         };
         let line = replace_numbers(&line, &vector, |lanes| format!("<{} x ", lanes * vscale));
@@ -240,8 +240,13 @@ impl Generator {
         }
     }
 
+    /// llc often fails on more than two fields, which makes a trial slow.
+    fn field_count(&mut self) -> u32 {
+        if self.one_in(6) { 4 } else { 2 }
+    }
+
     fn interleave(&mut self, first: &Value) -> Value {
-        let count = self.pick(&[2, 2, 4]);
+        let count = self.field_count();
         let ty = first.ty.with_lanes(first.ty.lanes * count);
         if !self.suits(ty, ty.lanes) {
             return first.clone();
@@ -257,7 +262,7 @@ impl Generator {
     }
 
     fn deinterleave(&mut self, vector: &Value) -> Value {
-        let count = self.pick(&[2, 2, 4]);
+        let count = self.field_count();
         let ty = vector.ty.with_lanes(vector.ty.lanes / count);
         if ty.lanes * count != vector.ty.lanes || !self.suits(ty, ty.lanes) {
             return vector.clone();

@@ -213,8 +213,11 @@ impl Type {
     /// The same, or the width of such lanes. A vector of booleans has none.
     #[inline]
     pub const fn lane_bits(self) -> Option<u32> {
+        if !self.is_vector() {
+            return self.word_bits();
+        }
         match self.element().word_bits() {
-            Some(1) if self.is_vector() => None,
+            Some(1) => None,
             bits => bits,
         }
     }

@@ -272,7 +272,9 @@ impl<'a> Selector<'a> {
         if site.is_invoke {
             lost |= self.context.target.convention().clobbers;
         }
-        if (PRESERVED_BYTES + 1..Class::SCALABLE).contains(&convention.saved_vector_bytes) {
+        if (PRESERVED_BYTES + 1..Class::SCALABLE).contains(&convention.saved_vector_bytes)
+            && self.file.scalable_dwarf.is_some()
+        {
             lost |= self.endangered_vectors();
         }
         let clobbers = self.machine.clobbers(convention.clobbers | lost);

@@ -37,7 +37,7 @@ fn build(
 }
 
 /// A load into `data` from a slot, or a store from it.
-#[inline]
+#[inline(always)]
 fn access_slot(
     function: &mut MachineFunction,
     opcode: MachineOpcode,

@@ -313,7 +313,7 @@ fn same_shape(first: Type, second: Type) -> bool {
 }
 
 /// An atomic access must cover a power of two of whole bytes.
-#[inline]
+#[inline(always)]
 fn is_accessible(node: &Node, ty: Type) -> bool {
     ty != Type::VOID
         && (!node.is_atomic() || ty.bits() >= 8 && ty.bits().is_power_of_two() && !ty.is_scalable())
@@ -323,6 +323,11 @@ impl Opcode {
     /// Whether this is a conversion that can turn `from` into `to`.
     pub fn converts(self, from: Type, to: Type) -> bool {
         use Opcode::*;
+        match (self, from.word_bits(), to.word_bits()) {
+            (Trunc, Some(from), Some(to)) => return from > to,
+            (ZExt | SExt, Some(from), Some(to)) => return from < to,
+            _ => {}
+        }
         let integers = from.is_integer() && to.is_integer();
         let floats = from.is_float() && to.is_float();
         let elements_fit = match self {

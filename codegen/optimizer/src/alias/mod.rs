@@ -181,6 +181,7 @@ impl Aliasing {
     }
 
     /// The place of a load or a store.
+    #[inline(always)]
     pub fn accessed(&self, function: &Function, program: &dyn Program, access: &Node) -> Place {
         let bytes = match function.accessed_type(access).is_scalable() {
             true => Place::UNBOUNDED,

@@ -79,12 +79,14 @@ impl KnownBits {
     /// `known` describes the nodes of `function`.
     #[inline]
     pub(super) fn derive(node: &Node, function: &Function, known: &IndexVec<Value, Self>) -> Self {
-        let Some(bits) = node.ty.lane_bits() else {
-            return Self::with_ones(ANY_ONES);
-        };
-        let rough = match node.ty.is_vector() {
-            true => transfer_lanes(node, bits, function, known),
-            false => transfer(node, bits, function, known),
+        let (bits, rough) = match node.ty.word_bits() {
+            Some(bits) => (bits, transfer(node, bits, function, known)),
+            None if node.ty != Type::VOID
+                && let Some(bits) = node.ty.lane_bits() =>
+            {
+                (bits, transfer_lanes(node, bits, function, known))
+            }
+            None => return Self::with_ones(ANY_ONES),
         };
         let ones = rough.ones & u64::MAX >> (64 - bits);
         let mut sign_bits = rough.sign_bits.max(1).min(bits);

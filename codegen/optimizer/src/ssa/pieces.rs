@@ -57,6 +57,9 @@ impl Traffic {
     }
 
     fn of_access(function: &Function, node: &Node) -> Self {
+        let moved_type = matches!(node.opcode, Opcode::Load | Opcode::Store)
+            .then(|| function.accessed_type(node));
+        let moves_scalable = moved_type.is_some_and(Type::is_scalable);
         let region = |position, bytes: Option<u64>| {
             let address = &function.nodes[node.operand(position)];
             let slot = (address.opcode == Opcode::SlotAddress).then(|| address.slot())?;
@@ -65,8 +68,7 @@ impl Traffic {
             let Slot {
                 size, is_scalable, ..
             } = function.slots[slot];
-            let moves_scalable = matches!(node.opcode, Opcode::Load | Opcode::Store)
-                && function.accessed_type(node).is_scalable();
+
             // Only the whole of a scalable slot has bounds that are known.
             let fits = if is_scalable {
                 moves_scalable && (start, end) == (0, size)
@@ -77,7 +79,7 @@ impl Traffic {
             (is_plain && fits).then_some(Region { slot, start, end })
         };
         let moved = || {
-            let ty = function.accessed_type(node);
+            let ty = moved_type?;
             let has_whole_lanes =
                 !ty.is_vector() || ty.element_bits().is_multiple_of(8) || ty == Type::NXV16I1;
             has_whole_lanes.then_some(ty.bytes().into())

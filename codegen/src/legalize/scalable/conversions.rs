@@ -4,6 +4,7 @@ use rcc_ir::{
     Access, Builder, Condition, Extension, Inserter, Node, Opcode, Type, Value, Values, low_bits,
 };
 
+use super::memory::has_own_layout;
 use crate::legalize::Legalizer;
 use crate::target::{ScalableLayout, VECTOR_BITS, container, lane_width};
 
@@ -22,6 +23,9 @@ impl Legalizer<'_> {
     pub(super) fn bitcast_scalable(&mut self, node: Node) -> Value {
         let source = node.operand(0);
         let from = self.ty(source);
+        if from.lanes() != node.ty.lanes() && !(has_own_layout(from) && has_own_layout(node.ty)) {
+            return self.regroup_bits(source, node.ty);
+        }
         if from.lanes() != node.ty.lanes()
             && !(ScalableLayout::is_packed(from) && ScalableLayout::is_packed(node.ty))
         {
@@ -41,6 +45,41 @@ impl Legalizer<'_> {
             .map(|it| self.view(it, part))
             .collect();
         self.join_scalable(node.ty, &parts)
+    }
+
+    /// Cuts each lane into pieces of a width that divides that of both types, and joins those again.
+    fn regroup_bits(&mut self, source: Value, ty: Type) -> Value {
+        let from = self.ty(source);
+        let divides = |bits: &u32| [from, ty].iter().all(|it| it.element_bits() % bits == 0);
+        let bits = (1..=ty.element_bits()).rfind(divides).unwrap_or(1);
+        if from.bits() / bits > Type::MAX_SCALABLE_LANES {
+            return self.unsupported(Node::new(Opcode::Bitcast, ty, [source]));
+        }
+        let piece = Type::integer(bits);
+        let source = self.bits_of(source);
+        let cut = |start| {
+            let lowered = self.with_constant(Opcode::LShr, source, start);
+            self.resize(lowered, from.with_element(piece), Extension::Any)
+        };
+        let fields: Values = (0..from.element_bits())
+            .step_by(bits as usize)
+            .map(cut)
+            .collect();
+        let pieces = match fields[..] {
+            [only] => only,
+            _ => self.interleave(piece.scalable(from.bits() / bits), &fields),
+        };
+        let mut joined = self.constant(ty.as_integer(), 0);
+        for position in 0..ty.element_bits() / bits {
+            let field = match ty.element_bits() == bits {
+                true => pieces,
+                false => self.deinterleave(ty.with_element(piece), pieces, position),
+            };
+            let wide = self.resize(field, ty.as_integer(), Extension::Zero);
+            let raised = self.with_constant(Opcode::Shl, wide, position * bits);
+            joined = self.binary(Opcode::Or, joined, raised);
+        }
+        self.bitcast(ty, joined)
     }
 
     pub(super) fn resize_scalable(&mut self, node: Node) -> Value {

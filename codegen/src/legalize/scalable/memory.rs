@@ -21,9 +21,10 @@ pub struct Addresses {
     pub is_scaled: bool,
 }
 
-/// Whether each lane of `ty` has an address.
-fn has_whole_lanes(ty: Type) -> bool {
-    ty.element_bits() == lane_width(ty)
+/// Whether `ty` can be moved to memory as it is: each lane has an address, or it is whole predicates.
+pub(super) fn has_own_layout(ty: Type) -> bool {
+    let layout = ScalableLayout::of(ty);
+    ty.element_bits() == lane_width(ty) || layout.part == Type::NXV16I1 && !layout.is_padded
 }
 
 /// The type that has every bit of a register which holds `ty`.
@@ -85,9 +86,8 @@ impl Legalizer<'_> {
 
     pub(super) fn access_scalable(&mut self, node: Node) -> Value {
         let ty = self.function().accessed_type(&node);
-        let is_predicate = ty.element() == Type::I1 && ScalableLayout::of(ty).part == Type::NXV16I1;
-        if !has_whole_lanes(ty) && (!is_predicate || ScalableLayout::of(ty).is_padded) {
-            return self.unsupported(node);
+        if !has_own_layout(ty) {
+            return self.access_as_bytes(node, ty);
         }
         let mask = self.own_lanes(ty);
         let stored = (node.opcode == Opcode::Store).then(|| node.stored_value());
@@ -98,6 +98,19 @@ impl Legalizer<'_> {
             stored,
             node.flags & Flags::VOLATILE,
         )
+    }
+
+    fn access_as_bytes(&mut self, node: Node, ty: Type) -> Value {
+        if !ty.bits().is_multiple_of(8) || ty.bytes() > Type::MAX_SCALABLE_LANES {
+            return self.unsupported(node);
+        }
+        let bytes = Type::I8.scalable(ty.bytes());
+        if node.opcode == Opcode::Load {
+            let loaded = self.emit(node.with_type(bytes));
+            return self.bitcast(ty, loaded);
+        }
+        let stored = self.bitcast(bytes, node.stored_value());
+        self.emit(node.with_operand(0, stored))
     }
 
     /// Does a `MaskedLoad` or a `MaskedStore`. A caller may know more of its `addresses`.

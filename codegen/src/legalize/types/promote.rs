@@ -11,6 +11,13 @@ impl Legalizer<'_> {
     /// its own.
     #[inline]
     pub fn promoted(&mut self, value: Value, extension: Extension) -> Value {
+        match self.ty(value) {
+            Type::I32 | Type::I64 => value,
+            _ => self.promoted_from_other(value, extension),
+        }
+    }
+
+    fn promoted_from_other(&mut self, value: Value, extension: Extension) -> Value {
         let node = self.node(value);
         let bits = node.ty.bits();
         let wide = promoted_type(node.ty);

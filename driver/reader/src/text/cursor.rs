@@ -51,6 +51,17 @@ const NAME_BYTES: [bool; 256] = {
     table
 };
 
+/// White space, the starts of comments, and the zero that stands for the end.
+const MAY_START_SPACE: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0u8;
+    while byte < 128 {
+        table[byte as usize] = matches!(byte, 0..=b' ' | b';' | b'/');
+        byte += 1;
+    }
+    table
+};
+
 #[inline]
 pub fn is_name_byte(byte: u8) -> bool {
     NAME_BYTES[usize::from(byte)]
@@ -104,7 +115,7 @@ impl<'a> Cursor<'a> {
             next = self.byte_at(position);
         }
         self.position = position;
-        if next <= b' ' || next == b';' || next == b'/' {
+        if MAY_START_SPACE[usize::from(next)] {
             self.skip_space();
         }
     }

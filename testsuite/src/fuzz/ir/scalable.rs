@@ -73,7 +73,7 @@ impl Generator {
             3 if can_call => self.call(ty),
             4 if can_call && self.one_in(2) => self.tail_call(ty),
             4 if can_call => self.invoke(ty),
-            5 if ty.is_whole() => self.through_memory(ty),
+            5 if ty.bits().is_multiple_of(8 * vscale) || ty.lanes == 0 => self.through_memory(ty),
             6..9 if ty.is_whole() => self.masked_access(ty),
             9..20 => self.move_scalable_lanes(ty),
             20..23 => self.compare(ty),
@@ -116,17 +116,15 @@ impl Generator {
 
     pub fn scalable_bitcast(&mut self, from: Type) -> Value {
         let value = self.first_operand(from);
-        let width = self.pick(&[8, 16, 32, 64]);
+        let width = self.pick(&[1, 4, 8, 8, 16, 16, 32, 32, 64, 64]);
         let to = Type {
             is_float: width > 8 && self.one_in(3),
             width,
             lanes: from.bits() / width,
         };
-        if from.lanes == 0
-            || !from.is_whole()
-            || to.bits() != from.bits()
-            || !self.suits(to, to.lanes)
-        {
+        // LLVM folds a cast wrongly if neither lane is a multiple of the other.
+        let is_even = from.width.is_multiple_of(width) || width.is_multiple_of(from.width);
+        if from.lanes == 0 || !is_even || to.bits() != from.bits() || !self.suits(to, to.lanes) {
             return define!(self, from, "freeze {value}");
         }
         let value = self.canonical(&value);

@@ -65,7 +65,7 @@ pub const HEADERS: &[Headers] = &[
         holds_floats: |ty| ty.contains("float"),
         fixed_argument: fixed_argument_of_sve,
         // These are of SME, SVE2.1 or FP8, or the subject of another set.
-        left_out: "mf8 _fpm _x2 _x4 _c8 _c16 _c32 _c64  arm_bf16.h",
+        left_out: "mf8 _fpm _x2 _x4 _c8 _c16 _c32 _c64 svextq arm_bf16.h",
         // No memory has an address of 32 bits. The others give undefined values.
         only_compiled: "u32base svundef ",
     },
@@ -118,7 +118,7 @@ fn fixed_argument_of_sve(name: &str, position: usize, ty: &str) -> Option<String
     };
     Some(match ty {
         "svbool_t" if name.ends_with("_x") => "svptrue_b8()".into(),
-        "bool" => format!("(in[{position}] & 1)"),
+        "_Bool" => format!("(in[{position}] & 1)"),
         "int64_t" if is_scattered || name.contains("_vnum") => "(*in & 1)".into(),
         _ if !is_scattered => return None,
         "svuint64_t" if position == 1 => format!("svindex_u64((uint64_t)out + {MEMORY_START}, 9)"),

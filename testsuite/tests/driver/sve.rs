@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rcc_testsuite::emulator::run_with_sve;
 use rcc_testsuite::{
     LLC, PLATFORMS, Platform, Scratch, Tool, assert_resumes_alike, assert_same_lines, bitcode_of,
-    suite_path,
+    module_of_program, suite_path,
 };
 
 const AARCH64: Platform = PLATFORMS[1];
@@ -57,6 +57,22 @@ fn frames_of_every_kind_agree_with_llc() {
             assert_same_lines(&printed, &expected, &format!("{flags}, then {options:?}"));
         }
         assert_resumes_alike(AARCH64, &module, &[]);
+    }
+}
+
+#[test]
+fn forms_for_constants_and_dying_operands_agree_with_llc() {
+    let scratch = Scratch::default();
+    let module = module_of_program(
+        &suite_path("tests/driver/sve-forms.c"),
+        AARCH64,
+        "-O2",
+        &scratch,
+    );
+    let expected = output_of(Tool::new(LLC).arg("-filetype=obj"), &module, "o");
+    for level in ["-O0", "-O2"] {
+        let printed = output_of(AARCH64.rcc().args([level, "-filetype=obj"]), &module, "o");
+        assert_same_lines(&printed, &expected, level);
     }
 }
 

@@ -38,6 +38,12 @@ fn inputs(
     if platform.name == "x86_64" {
         let checked = suite_path("quality/x86_64/avx512.ll");
         groups.push((vec![checked], vec!["-mcpu=x86-64-v4".into()]));
+    } else {
+        let forms = suite_path("tests/driver/sve-forms.c");
+        groups.push((
+            vec![module_of_program(&forms, platform, "-O2", scratch)],
+            Vec::new(),
+        ));
     }
     for (_, processor) in kernels::PROCESSORS
         .into_iter()

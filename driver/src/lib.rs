@@ -7,10 +7,21 @@
 //! assert!(compiled.bytes.starts_with(b"\x7fELF"));
 //! # Ok::<(), rcc::Error>(())
 //! ```
+//!
+//! With `default-features = false`, the `rcc` command and the crates that only it needs are left out.
 
 #![warn(missing_docs)]
+#![cfg_attr(
+    not(feature = "command"),
+    allow(
+        dead_code,
+        unused_imports,
+        reason = "Much of the compiler is reached only by the command"
+    )
+)]
 
 // This is only for this package's binary, and is no part of the API.
+#[cfg(feature = "command")]
 #[doc(hidden)]
 pub mod command;
 mod compile;

@@ -7,6 +7,7 @@ mod assembly;
 mod context;
 pub mod debug;
 mod definition;
+mod direct;
 pub mod emit;
 mod encoded;
 pub mod frame;

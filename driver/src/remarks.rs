@@ -60,16 +60,6 @@ impl Remark {
     }
 }
 
-/// Whether any function of the module has an `error` or `warning` attribute, which forbids calling
-/// it.
-pub fn has_unwanted_callees(module: &Module) -> bool {
-    module
-        .attributes
-        .raw
-        .iter()
-        .any(|it| it.error_if_called.is_some() || it.warning_if_called.is_some())
-}
-
 /// Finds the calls to forbidden functions that are left in a function which `compiler` has just
 /// compiled.
 pub fn unwanted_calls(function: &Function, compiler: &Compiler, module: &Module) -> Vec<Remark> {

@@ -109,7 +109,7 @@ pub struct Slot {
 
 impl Slot {
     /// Memory of a fixed size for the compiler's own use.
-    pub fn new(size: u64, alignment: u32) -> Self {
+    pub const fn new(size: u64, alignment: u32) -> Self {
         Self {
             size,
             is_scalable: false,
@@ -142,6 +142,9 @@ pub struct Function {
     pub calls_returns_twice: bool,
     /// It writes code to memory that is usually on the stack. The legalizer drops this.
     pub makes_trampolines: bool,
+    /// It has asked whether a value is a constant, or how large an object is, and the answers are
+    /// yet to be folded into its branches. The legalizer drops this.
+    pub asks_about_constants: bool,
     /// After legalization: the most space that any call needs at `OutgoingAddress`.
     pub outgoing_bytes: u32,
     /// After legalization: the size of its own arguments on the stack.
@@ -187,6 +190,7 @@ impl Function {
         self.signature = Signature::default();
         self.calls_returns_twice = false;
         self.makes_trampolines = false;
+        self.asks_about_constants = false;
         self.outgoing_bytes = 0;
         self.incoming_bytes = 0;
         self.nodes.clear();
@@ -360,6 +364,12 @@ impl Function {
     #[inline]
     pub fn edge_mut(&mut self, edge: EdgeId) -> &mut Edge {
         &mut self.edges[edge.0 as usize]
+    }
+
+    /// Whether the block does nothing but say that it is never reached.
+    pub fn is_only_unreachable(&self, block: BlockId) -> bool {
+        let mut opcodes = self.nodes_of(block).map(|(_, node)| node.opcode);
+        opcodes.find(|opcode| !opcode.is_floating()) == Some(Opcode::Unreachable)
     }
 
     /// The edge from `source` to `target`, if there is one.

@@ -322,6 +322,12 @@ impl Module {
             && !symbol.is_replaceable
             && (symbol.is_dso_local || !self.allows_interposition)
     }
+    /// Whether any function has an `error` or a `warning` attribute, which forbids calling it.
+    pub fn has_unwanted_callees(&self) -> bool {
+        let mut sets = self.attributes.raw.iter();
+        sets.any(|it| it.error_if_called.is_some() || it.warning_if_called.is_some())
+    }
+
     /// Makes the symbol of each thread-local stand for the record by which the runtime allocates
     /// its instances.
     pub fn emulate_thread_locals(&mut self) {

@@ -21,6 +21,7 @@ pub fn begin(input: &mut Function, output: &mut Function) {
 pub fn replace(function: &mut Function, output: &mut Function) {
     output.signature = function.signature;
     output.makes_trampolines = function.makes_trampolines;
+    output.asks_about_constants = function.asks_about_constants;
     output.section_prefix = function.section_prefix;
     output.subprogram = function.subprogram;
     swap(&mut output.calls, &mut function.calls);

@@ -2,7 +2,9 @@
 
 mod addressing;
 
-use rcc_ir::{Attributes, CodeModel, Convention, Hardening, MetadataSource, Module, Signature};
+use rcc_ir::{
+    Attributes, CodeModel, Convention, FramePointer, Hardening, MetadataSource, Module, Signature,
+};
 
 pub use self::addressing::{SymbolAccess, TableEntry};
 use crate::machine::Frame;
@@ -116,6 +118,15 @@ impl Context<'_> {
                 stated.max(LEAST_STACK_ALIGNMENT)
             }
             Some(stated) => stated.max(STACK_ALIGNMENT),
+        }
+    }
+
+    /// Whether the function's attributes ask for a frame pointer.
+    pub fn wants_frame_pointer(&self, has_calls: bool) -> bool {
+        match self.attributes.frame_pointer {
+            FramePointer::None => false,
+            FramePointer::NonLeaf => has_calls,
+            FramePointer::All => true,
         }
     }
 

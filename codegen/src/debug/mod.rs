@@ -19,6 +19,7 @@ mod code;
 mod describe;
 mod flow;
 mod location_lists;
+mod operands;
 mod operators;
 mod redundant;
 mod tracking;
@@ -26,6 +27,7 @@ mod value_locations;
 
 pub use describe::{Catalog, Describer};
 pub(crate) use flow::VariableFlow;
+pub(crate) use operands::describe_values;
 pub(crate) use redundant::RedundantValues;
 pub(crate) use tracking::Tracker;
 

@@ -84,8 +84,7 @@ impl Tracker {
                 values.push(TrackedValue { bytes: 0, argument });
                 values.len() as u32 - 1
             });
-            let bytes = &mut values[number as usize].bytes;
-            *bytes = (*bytes).max(bits.div_ceil(8).min(u8::MAX.into()) as u8);
+            values[number as usize].widen_to(bits);
             *operand = DebugOperand::Tracked { number, bits };
         }
     }

@@ -96,25 +96,29 @@ impl Hardening {
     }
 }
 
+pub fn has_stack_guard(function: &Function, level: StackProtection) -> bool {
+    let mut nodes = function.nodes.raw.iter();
+    level != StackProtection::None
+        && (level == StackProtection::All
+            || function
+                .slots
+                .raw
+                .iter()
+                .any(|slot| slot.risk != Risk::None)
+            || nodes.any(|node| node.opcode == Opcode::DynamicAlloca)
+            || level == StackProtection::Strong && escaping_slots(function).next().is_some())
+}
+
 /// It also completes the risks of the slots, which decide their order in the frame.
 fn needs_guard(legalizer: &mut Legalizer, input: &Function) -> bool {
     let level = legalizer.context.attributes.hardening.protection;
-    if level == StackProtection::None {
-        return false;
-    }
-    let slots = &mut legalizer.function_mut().slots;
     if level >= StackProtection::Strong {
+        let slots = &mut legalizer.function_mut().slots;
         for slot in escaping_slots(input) {
             slots[slot].risk = slots[slot].risk.max(Risk::AddressTaken);
         }
     }
-    level == StackProtection::All
-        || slots.raw.iter().any(|slot| slot.risk != Risk::None)
-        || input
-            .nodes
-            .raw
-            .iter()
-            .any(|node| node.opcode == Opcode::DynamicAlloca)
+    has_stack_guard(input, level)
 }
 
 /// The slots whose addresses serve for more than loading and storing.

@@ -32,6 +32,8 @@ use crate::abi::{self, FunctionAbi};
 use crate::legalize::{self, Legalizer};
 use crate::{Context, Error};
 
+pub use self::hardening::has_stack_guard;
+
 type LegalRewriter<'a> = Rewriter<'a, Legalizer<'a>>;
 
 /// The pass, with what it reuses from one function to the next.

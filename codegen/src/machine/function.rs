@@ -65,6 +65,13 @@ pub struct FrameSlot {
 }
 
 impl FrameSlot {
+    /// Stands for all the arguments that the caller has put on the stack.
+    pub const INCOMING: Self = Self {
+        size: 0,
+        is_scalable: false,
+        alignment: 1,
+        kind: SlotKind::Incoming(0),
+    };
     /// Whether it has just the size of `class`.
     #[inline]
     pub fn suits(&self, class: Class) -> bool {

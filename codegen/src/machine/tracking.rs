@@ -57,6 +57,13 @@ pub struct TrackedValue {
     pub argument: Option<Register>,
 }
 
+impl TrackedValue {
+    /// Notes that a variable has so many of its low bits.
+    pub fn widen_to(&mut self, bits: u32) {
+        self.bytes = self.bytes.max(bits.div_ceil(8).min(u8::MAX.into()) as u8);
+    }
+}
+
 /// What a machine function knows of its tracked values.
 #[derive(Clone, Debug, Default)]
 pub struct Tracking {

@@ -21,6 +21,9 @@ enum Level {
     Always,
     /// Only at `-O0`.
     Quick,
+    /// With the option `-O0`, unless it is disabled. If it takes a function, that is allocated at
+    /// once, and skips the passes which would lead there.
+    Shortcut,
     Optimizing,
     /// When optimising, unless it is disabled.
     Optional,
@@ -47,7 +50,7 @@ impl Level {
     fn runs(self, is_optimizing: bool) -> bool {
         match self {
             Self::Always => true,
-            Self::Quick => !is_optimizing,
+            Self::Quick | Self::Shortcut => !is_optimizing,
             Self::Optimizing | Self::Optional => is_optimizing,
             Self::OnRequest | Self::AlwaysIn(_) | Self::OptionalIn(_) => false,
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::table::{ALIASES, PASSES};
-use super::{IR, Level, Pass, Stage};
+use super::{IR, LEGAL, Level, Pass, SSA, Stage};
 use crate::Context;
 
 /// A position in the table of passes. One past the last pass stands for the end.
@@ -47,12 +47,25 @@ impl PassId {
     }
 
     pub fn may_be_disabled(self) -> bool {
-        matches!(self.pass().level, Level::Optional | Level::OptionalIn(_))
+        matches!(
+            self.pass().level,
+            Level::Optional | Level::OptionalIn(_) | Level::Shortcut
+        )
     }
 
     /// Whether there is machine IR to save when this pass is next.
     pub fn follows_selection(self) -> bool {
         PASSES[..self.0].iter().any(|pass| !pass.stage.is_ir())
+    }
+
+    pub(super) fn is_shortcut(self) -> bool {
+        self.pass().level == Level::Shortcut
+    }
+
+    /// Whether the shortcut does the work of this pass.
+    pub(super) fn is_bypassed(self) -> bool {
+        let Pass { level, stage, .. } = *self.pass();
+        level == Level::Quick || level == Level::Always && (stage == LEGAL || stage == SSA)
     }
 
     /// The stage that the pass takes, or `None` if it only looks at the function.
@@ -93,6 +106,7 @@ impl fmt::Display for Level {
         out.write_str(match self {
             Self::Always => "always",
             Self::Quick => "-O0",
+            Self::Shortcut => "O0-optional",
             Self::Optimizing => "-O1+",
             Self::Optional => "optional",
             Self::OnRequest => "on-request",
@@ -133,6 +147,12 @@ impl Plan {
                 .shown_functions
                 .iter()
                 .any(|shown| shown.as_bytes() == name)
+    }
+
+    /// Whether it prints a pass that the shortcut would bypass, and does not print the shortcut.
+    pub(super) fn prints_only_long_way(&self) -> bool {
+        let mut printed = self.print_before.iter().chain(&self.print_after);
+        printed.clone().any(|id| id.is_bypassed()) && !printed.any(|id| id.is_shortcut())
     }
 
     /// Whether it ends in machine IR, and not in finished code.

@@ -14,8 +14,9 @@ use super::{ALLOCATED, Analyses, FINISHED, IR, LEGAL, PassId, Plan, Round, Stage
 use crate::inspect::{Census, Graph, History};
 use crate::machine::{Form, MachineFunction};
 use crate::machine_text::{self, Names, Progress, SyntaxError};
+use crate::select;
 use crate::select::Patterns;
-use crate::trace::channel;
+use crate::trace::{channel, is_traced};
 use crate::verify::verify;
 use crate::{Context, Error, allocate};
 
@@ -201,6 +202,9 @@ impl Compiler {
             || !plan.is_plain()
             || Census::is_wanted();
         for id in passes {
+            if self.skips(id, plan, context) {
+                continue;
+            }
             if !is_watched {
                 self.prepare(id, context)?;
                 self.run(id, function, context)?;
@@ -218,12 +222,28 @@ impl Compiler {
         context: &Context,
     ) -> Result<(), Error> {
         for &id in &plan.chosen {
-            self.run_watched(id, function, plan, context)?;
+            if !self.skips(id, plan, context) {
+                self.run_watched(id, function, plan, context)?;
+            }
         }
         if plan.draws_graphs {
             self.workspace.graph = Some(Graph::of(&self.workspace.machine, context));
         }
         Ok(())
+    }
+
+    /// The shortcut is left out if somebody wants to see the passes that it bypasses, and those are
+    /// left out once it has been taken.
+    #[inline]
+    fn skips(&self, id: PassId, plan: &Plan, context: &Context) -> bool {
+        if id.is_shortcut() {
+            return context.options.optimize
+                || plan.prints_only_long_way()
+                || Census::is_wanted()
+                || select::is_traced()
+                || is_traced!(INTERVALS);
+        }
+        self.stage == ALLOCATED && id.is_bypassed() && !context.options.optimize
     }
 
     /// Computes the analyses that a pass needs and that are not valid.
@@ -243,7 +263,8 @@ impl Compiler {
         self.current = Some(id);
         let outcome = (pass.run)(&mut self.workspace, function, context);
         self.current = None;
-        self.stage = pass.stage;
+        let is_cut_short = id.is_shortcut() && !self.workspace.machine.layout.is_empty();
+        self.stage = if is_cut_short { ALLOCATED } else { pass.stage };
         self.valid = pass.valid_after(self.valid);
         outcome
     }

@@ -124,6 +124,9 @@ pub(super) const PASSES: &[Pass] = passes! {
     "loop-reduce": Optional, IR;
     |w, f, c| w.reducer.run(f, c);
 
+    /// Selects and allocates in one walk, in place of the passes from legalize to regallocfast
+    "fast-isel": Shortcut, IR;
+    |w, f, c| w.select_directly(f, c);
     /// Makes types, operations, calls and switches legal, and simplifies nodes
     "legalize": Always, LEGAL;
     |w, f, c| w.legalization.run(f, c)?;

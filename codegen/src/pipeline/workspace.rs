@@ -30,6 +30,7 @@ pub(super) struct Workspace {
     /// Set whenever the passes start from IR.
     pub patterns: Option<&'static select::Patterns>,
     pub selection: select::Selection,
+    pub direct: crate::direct::DirectSelection,
     pub frame: frame::FrameLowering,
     /// Set when the frame is laid out.
     pub stack_usage: Option<frame::StackUsage>,
@@ -57,6 +58,13 @@ impl Workspace {
         let patterns = self.patterns.expect("IR comes with its target's patterns");
         self.selection
             .run(function, &mut self.machine, patterns, context)
+    }
+
+    /// Leaves the machine function empty if the general passes must take the function.
+    pub fn select_directly(&mut self, function: &mut Function, context: &Context) {
+        let patterns = self.patterns.expect("IR comes with its target's patterns");
+        self.direct
+            .run(function, &mut self.machine, patterns, context);
     }
 
     /// Computes analyses from the code. `joined` stands in for a run of the coalescer.

@@ -92,15 +92,9 @@ impl Selector<'_> {
     }
 
     fn incoming_slot(&mut self) -> SlotId {
-        let slot = FrameSlot {
-            size: 0,
-            is_scalable: false,
-            alignment: 1,
-            kind: SlotKind::Incoming(0),
-        };
         *self
             .incoming
-            .get_or_insert_with(|| self.machine.frame.slots.push(slot))
+            .get_or_insert_with(|| self.machine.frame.slots.push(FrameSlot::INCOMING))
     }
 
     /// Memory that the instructions of one rule may use among themselves.

@@ -1,10 +1,40 @@
 //! The walk over blocks: their order, edges and phis.
 
-use rcc_ir::{BlockId, ControlFlow, EdgeKind, Location, Span};
+use rcc_ir::{BlockId, ControlFlow, EdgeKind, Function, Location, Span};
 
 use super::uses::{self, UseKinds};
 use super::{Selector, probability};
-use crate::machine::{Effects, FrameSlot, MachineBlock, RegisterSet, SlotKind, Successor};
+use crate::machine::{
+    Effects, FrameSlot, MachineBlock, MachineFunction, RegisterSet, SlotKind, Successor,
+};
+
+/// Starts the machine function with the slots of `function`, and an empty block for each of its own.
+pub fn declare(function: &Function, machine: &mut MachineFunction) {
+    machine.clear();
+    machine.symbol = function.symbol;
+    let blocks = function.blocks.raw.iter().map(|block| MachineBlock {
+        label: block.label,
+        ..Default::default()
+    });
+    machine.blocks.raw.extend(blocks);
+    let slots = function.slots.raw.iter().map(|slot| FrameSlot {
+        size: slot.size,
+        is_scalable: slot.is_scalable,
+        alignment: slot.alignment,
+        kind: match slot.host {
+            Some(host) => SlotKind::Guest(host.0),
+            None => SlotKind::Local(slot.risk),
+        },
+    });
+    machine.frame.slots.raw.extend(slots);
+}
+
+/// Moves the tables that machine code needs as they are.
+pub fn take_over_tables(function: &mut Function, machine: &mut MachineFunction) {
+    std::mem::swap(&mut machine.debug, &mut function.debug);
+    std::mem::swap(&mut machine.exceptions, &mut function.exceptions);
+    machine.annotations = function.annotations.take();
+}
 
 impl Selector<'_> {
     pub(super) fn select_function(&mut self, flow: &ControlFlow) {
@@ -19,10 +49,8 @@ impl Selector<'_> {
             probability::find_cold_blocks(function, order, &mut self.buffers.is_cold);
         }
 
-        self.declare_blocks(flow);
-        self.declare_slots();
+        self.lay_out_blocks(flow);
         let machine = &mut *self.machine;
-        machine.symbol = function.symbol;
         machine.exception_registers = RegisterSet::of(&self.convention.exception);
         machine.assembly.extend_from_slice(&function.assembly);
         machine.runtime_names.extend(&function.runtime_names);
@@ -33,35 +61,14 @@ impl Selector<'_> {
         self.describe_frame();
     }
 
-    /// Makes an empty machine block for each block. An unreachable block joins the layout only if
-    /// its address is taken.
-    fn declare_blocks(&mut self, flow: &ControlFlow) {
-        let machine = &mut *self.machine;
-        let blocks = &self.function.blocks;
-        let empty = blocks.raw.iter().map(|block| MachineBlock {
-            label: block.label,
-            ..Default::default()
-        });
-        machine.blocks.raw.extend(empty);
-        machine.layout.extend(flow.reverse_postorder());
-        for (id, block) in blocks.iter() {
+    /// An unreachable block joins the layout only if its address is taken.
+    fn lay_out_blocks(&mut self, flow: &ControlFlow) {
+        self.machine.layout.extend(flow.reverse_postorder());
+        for (id, block) in self.function.blocks.iter() {
             if block.label.is_some() && !flow.is_reachable(id) {
-                machine.layout.push(id);
+                self.machine.layout.push(id);
             }
         }
-    }
-
-    fn declare_slots(&mut self) {
-        let slots = self.function.slots.raw.iter().map(|slot| FrameSlot {
-            size: slot.size,
-            is_scalable: slot.is_scalable,
-            alignment: slot.alignment,
-            kind: match slot.host {
-                Some(host) => SlotKind::Guest(host.0),
-                None => SlotKind::Local(slot.risk),
-            },
-        });
-        self.machine.frame.slots.raw.extend(slots);
     }
 
     /// The code of each node is emitted forwards and then reversed, so reversing the whole block

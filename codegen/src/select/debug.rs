@@ -1,15 +1,12 @@
 //! Tells debug information which registers hold the values of its variables and the operands of its
 //! calls.
-//!
-//! A value that was absorbed or is dead has none. Simple arithmetic is then left to the debugger.
 
-use rcc_ir::{DebugOperand, Location, Node, Opcode, Span, Type, Value};
-use rcc_objwriter::dwarf::constants as dw;
+use rcc_ir::{DebugOperand, Location, Opcode, Span, Type, Value};
 use smallvec::SmallVec;
 
 use super::Selector;
 use super::uses::UseKinds;
-use crate::debug::MAX_OPERAND_DEPTH;
+use crate::debug;
 use crate::machine::{Bank, Fact, Register};
 use crate::target::{STACK_ALIGNMENT, class_of};
 
@@ -24,12 +21,12 @@ fn tracked_bits(ty: Type, bits: u32) -> Option<u32> {
 
 impl Selector<'_> {
     pub(super) fn describe_values(&mut self) {
-        for position in 0..self.machine.debug.operands.len() {
-            if let DebugOperand::Value { value, bits } = self.machine.debug.operands[position] {
-                self.machine.debug.operands[position] = self
-                    .describe(value, bits, MAX_OPERAND_DEPTH)
-                    .unwrap_or(DebugOperand::Undefined);
-            }
+        if !self.machine.debug.operands.is_empty() {
+            let mut tables = std::mem::take(&mut self.machine.debug);
+            debug::describe_values(self.function, &mut tables, |value, bits| {
+                self.locate(value, bits)
+            });
+            self.machine.debug = tables;
         }
     }
 
@@ -75,86 +72,26 @@ impl Selector<'_> {
         })
     }
 
-    /// Says how a debugger can find the low `bits` of `value`, by at most `depth` nested steps.
-    fn describe(&mut self, value: Value, bits: u32, depth: u32) -> Option<DebugOperand> {
+    /// The register or the slot that holds the low `bits` of `value`.
+    fn locate(&self, value: Value, bits: u32) -> Option<DebugOperand> {
         let node = self.node(value);
-        let deeper = depth.checked_sub(1)?;
-        let in_register = |Register(number)| {
-            let bits = tracked_bits(node.ty, bits)?;
-            Some(DebugOperand::Register { number, bits })
-        };
-        let in_slot = |slot| {
-            Some(DebugOperand::Slot {
-                slot,
-                offset: node.immediate(),
-                alignment: STACK_ALIGNMENT,
-            })
-        };
-        match node.opcode {
-            Opcode::Parameter => in_register(self.parameter_register(node)),
-            _ if let Some(register) = self.buffers.registers[value] => in_register(register.into()),
-            Opcode::Parts => self.describe(self.only_part(node)?, bits, depth),
-            Opcode::Bitcast => self.describe(node.operand(0), bits, deeper),
-            _ if node.ty.is_vector() => None,
-            Opcode::Trunc | Opcode::Freeze => self.describe(node.operand(0), bits, deeper),
-            Opcode::Constant => Some(DebugOperand::Constant {
-                halves: [node.immediate() as u64, 0],
-                bits,
-            }),
-            Opcode::SymbolAddress => Some(DebugOperand::Symbol(node.symbol(), node.immediate())),
-            Opcode::SlotAddress => in_slot(node.slot()),
-            Opcode::IncomingAddress => in_slot(self.incoming?),
+        let Register(number) = match node.opcode {
+            Opcode::Parameter => self.parameter_register(node),
+            _ if let Some(register) = self.buffers.registers[value] => register.into(),
             Opcode::ZExt if self.is_extended_in_place(value) => {
-                self.describe(node.operand(0), bits, deeper)
+                return self.locate(node.operand(0), bits);
             }
-            Opcode::ZExt | Opcode::SExt | Opcode::SExtInPlace => {
-                self.describe_extension(node, deeper)
+            Opcode::IncomingAddress => {
+                return Some(DebugOperand::Slot {
+                    slot: self.incoming?,
+                    offset: node.immediate(),
+                    alignment: STACK_ALIGNMENT,
+                });
             }
-            _ => self.describe_operation(node, bits, deeper),
-        }
-    }
-
-    /// The one value that holds all of a `Parts` node, with its lanes as they are.
-    fn only_part(&self, parts: &Node) -> Option<Value> {
-        match *self.function.list(parts.span()) {
-            [] if !parts.ty.is_vector() => parts.holder(),
-            [only] if self.node(only).ty.element() == parts.ty.element() => Some(only),
-            _ => None,
-        }
-    }
-
-    fn describe_extension(&mut self, node: &Node, depth: u32) -> Option<DebugOperand> {
-        let source = node.operand(0);
-        let bits = match node.opcode {
-            Opcode::SExtInPlace => node.detail.into(),
-            _ => self.node(source).ty.bits(),
-        };
-        Some(DebugOperand::Extension {
-            operand: self.add_operand(source, bits, depth)?,
-            bits,
-            is_signed: node.opcode != Opcode::ZExt,
-        })
-    }
-
-    fn describe_operation(&mut self, node: &Node, bits: u32, depth: u32) -> Option<DebugOperand> {
-        let operator = match node.opcode {
-            Opcode::Add => dw::DW_OP_plus,
-            Opcode::Sub => dw::DW_OP_minus,
-            Opcode::Mul => dw::DW_OP_mul,
-            Opcode::And => dw::DW_OP_and,
-            Opcode::Or => dw::DW_OP_or,
-            Opcode::Xor => dw::DW_OP_xor,
-            Opcode::Shl if self.function.constant(node.operand(1)).is_some() => dw::DW_OP_shl,
             _ => return None,
         };
-        let [left, right] = node.operands();
-        let left = self.add_operand(left, node.ty.bits(), depth)?;
-        let right = self.add_operand(right, node.ty.bits(), depth)?;
-        Some(DebugOperand::Operation {
-            operator: operator.0,
-            operands: [left, right],
-            bits,
-        })
+        let bits = tracked_bits(node.ty, bits)?;
+        Some(DebugOperand::Register { number, bits })
     }
 
     /// Whether the register of a `ZExt`'s operand keeps its zeros wherever it goes.
@@ -165,12 +102,5 @@ impl Selector<'_> {
         register.is_some_and(|register| {
             self.machine.classes[register] == self.class_for(self.node(value).ty)
         })
-    }
-
-    /// Describes `value` in a new debug operand, and gives that operand's position.
-    fn add_operand(&mut self, value: Value, bits: u32, depth: u32) -> Option<u32> {
-        let operand = self.describe(value, bits, depth)?;
-        self.machine.debug.operands.push(operand);
-        Some(self.machine.debug.operands.len() as u32 - 1)
     }
 }

@@ -1,8 +1,6 @@
 //! Decides which registers a function sets aside for its frame, and checks that nothing else needs
 //! those or the ones that the features reserve.
 
-use rcc_ir::FramePointer;
-
 use super::Selector;
 
 use crate::machine::{Bank, Class, Effects, Instruction, MachineOpcode, Register, RegisterSet};
@@ -24,11 +22,7 @@ impl Selector<'_> {
         frame.has_frame_pointer |= frame.is_dynamic
             || is_realigned
             || attributes.realigns_stack
-            || match attributes.frame_pointer {
-                FramePointer::None => false,
-                FramePointer::NonLeaf => frame.has_calls,
-                FramePointer::All => true,
-            };
+            || self.context.wants_frame_pointer(frame.has_calls);
         frame.has_frame_pointer &= !attributes.is_naked;
         let withheld = self.context.target.reserved_registers();
         frame.reserved = self.convention.reserved | withheld;

@@ -41,7 +41,9 @@ use crate::machine::{
 use crate::target::{CallingConvention, Description};
 use crate::{Context, Error};
 
+pub(crate) use self::blocks::{declare, take_over_tables};
 pub use self::table::Patterns;
+pub(crate) use self::trace::is_wanted as is_traced;
 
 /// A block with more nodes than this is no tight loop.
 const MAX_TIGHT_LOOP: usize = 96;
@@ -80,10 +82,8 @@ impl Selection {
         patterns: &'static Patterns,
         context: &Context,
     ) -> Result<(), Error> {
-        machine.clear();
-        std::mem::swap(&mut machine.debug, &mut function.debug);
-        std::mem::swap(&mut machine.exceptions, &mut function.exceptions);
-        machine.annotations = function.annotations.take();
+        declare(function, machine);
+        take_over_tables(function, machine);
         let function = &*function;
         self.flow.compute_order(function.blocks.len(), |block| {
             function.successors(block).iter().map(|edge| edge.target)

@@ -7,7 +7,7 @@ use super::table::{Action, Captures, Check, Patterns, Rule, Step};
 use crate::trace::{channel, is_traced, trace};
 
 /// Whether anybody wants to hear of the matcher.
-pub(super) fn is_wanted() -> bool {
+pub fn is_wanted() -> bool {
     is_traced!(SELECTION) || tracing::enabled!(target: channel::PATTERNS, tracing::Level::INFO)
 }
 

@@ -51,6 +51,16 @@ impl Cursor {
         self.enter(BlockId::ENTRY);
     }
 
+    /// Starts a new function in its entry block.
+    pub fn start_empty(&mut self, symbol: crate::SymbolId) {
+        self.function.clear();
+        self.function.symbol = symbol;
+        self.function.blocks.push(Block::default());
+        self.recent.clear();
+        self.location = Location::NONE;
+        self.enter(BlockId::ENTRY);
+    }
+
     /// Lets `append` reuse equal nodes, in a function of about `node_count` of them.
     pub fn number_values(&mut self, node_count: usize) {
         let buckets = (2 * node_count).next_power_of_two();

@@ -8,8 +8,7 @@ mod clusters;
 use std::cmp::Reverse;
 
 use rcc_ir::{
-    BlockId, Builder, Case, Condition, Edge, Extension, Function, Inserter, Node, Opcode, Span,
-    Type, Value, low_bits,
+    Builder, Case, Condition, Edge, Extension, Inserter, Node, Opcode, Span, Type, Value, low_bits,
 };
 use rcc_optimizer::Simplify;
 use smallvec::SmallVec;
@@ -57,18 +56,13 @@ pub fn lower(rewriter: &mut LegalRewriter, node: &Node, edges: &[Edge]) {
         legalizer,
         value,
         edges,
-        is_exhaustive: is_unreachable(input, edges[DEFAULT as usize].target),
+        is_exhaustive: input.is_only_unreachable(edges[DEFAULT as usize].target),
         table_edges: vec![None; edges.len()],
     };
     switch.search(
         &mut clusters::clusters_of(&runs, sparsest),
         Bounds { low, high },
     );
-}
-
-fn is_unreachable(function: &Function, block: BlockId) -> bool {
-    let mut opcodes = function.nodes_of(block).map(|(_, node)| node.opcode);
-    opcodes.find(|opcode| !opcode.is_floating()) == Some(Opcode::Unreachable)
 }
 
 /// One switch that is being lowered.

@@ -50,6 +50,8 @@ impl Builder<'_> {
         arguments: &[Argument],
         flags: Flags,
     ) -> Result<Operand> {
+        self.function.asks_about_constants |=
+            matches!(intrinsic, Intrinsic::IsConstant | Intrinsic::ObjectSize);
         let operand = match (intrinsic, arguments) {
             (Intrinsic::Ignored, _) if result == SourceType::VOID => Operand::VOID,
             (Intrinsic::Assume | Intrinsic::ScopeDeclaration, _) if result == SourceType::VOID => {

@@ -15,7 +15,7 @@ use self::worker::Worker;
 use crate::compile::Log;
 use crate::compile::output::Translation;
 use crate::diagnostics::Diagnostic;
-use crate::remarks::{self, FrameUsage, Remark};
+use crate::remarks::{FrameUsage, Remark};
 
 /// The least input, in bytes, that is worth starting a thread for.
 pub const BYTES_PER_THREAD: usize = 1 << 17;
@@ -81,7 +81,7 @@ impl<'a> Work<'a> {
         output: &'a Output,
         catalog: &'a Catalog<'a>,
     ) -> Self {
-        let has_unwanted_callees = remarks::has_unwanted_callees(translation.reader.module());
+        let has_unwanted_callees = translation.reader.module().has_unwanted_callees();
         Self {
             translation,
             output,

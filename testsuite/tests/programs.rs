@@ -5,8 +5,8 @@
 //! of a line such as `// aarch64:`; `NAME.ll` is used as it is. gcc compiles `NAME.peer.c` or
 //! `NAME.peer.cpp`, which is linked in. The output must be `NAME.expected`, or else that of llc's
 //! build. Each module's bitcode must give the object that its text gives, and so must stopping
-//! after each pass and resuming. Each module also goes through `-optimize-ir`, as does what clang
-//! -O2 makes before LLVM's passes.
+//! after each pass and resuming. Each module also goes through -O0 without `fast-isel`, and through
+//! `-optimize-ir`, as does what clang -O2 makes before LLVM's passes.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -90,6 +90,14 @@ fn check(source: &Path, platform: Platform, front_end_level: Option<&str>) {
             .run_silently();
         assert_same_lines(&output_of(&object), &expected, "rcc -optimize-ir");
     }
+    let object = scratch.path("general.o");
+    platform
+        .rcc()
+        .args(["-O0", "-disable-pass=fast-isel"])
+        .arg(&module)
+        .output(&object)
+        .run_silently();
+    assert_same_lines(&output_of(&object), &expected, "the general path of -O0");
     for level in ["-O0", "-O2"] {
         let object = scratch.path("rcc.o");
         let text = scratch.path("rcc.s");

@@ -15,7 +15,7 @@ mod scan;
 
 use rcc_ir::{BlockId, EdgeKind, IndexVec, SlotId};
 
-use self::scan::{Plain, Value};
+use self::scan::Value;
 use super::Allocatable;
 use super::editor::{Editor, remove_phis};
 use crate::machine::{Class, MachineFunction, Register, RegisterSet, Successor, Virtual};
@@ -25,8 +25,6 @@ use crate::{Context, Error};
 #[derive(Default)]
 pub struct QuickAllocator {
     values: IndexVec<Virtual, Value>,
-    /// For each instruction, by its position in the function's arena: its operands, if it is plain.
-    plain: Vec<Option<Plain>>,
     /// The spill slots whose values have been passed, most recent last.
     free_slots: Vec<SlotId>,
 }
@@ -38,8 +36,7 @@ impl QuickAllocator {
         editor: &mut Editor,
         context: &Context,
     ) -> Result<(), Error> {
-        let descriptions = context.target.descriptions();
-        self.scan(function, descriptions);
+        self.scan(function);
         self.free_slots.clear();
         editor.begin(context);
         let mut walk = Walk {
@@ -47,9 +44,8 @@ impl QuickAllocator {
             function,
             editor,
             machine: context.target,
-            descriptions,
+            descriptions: context.target.descriptions(),
             values: &mut self.values,
-            plain: &self.plain,
             free_slots: &mut self.free_slots,
             owners: [Virtual(0); Register::UNITS],
             owned: RegisterSet::EMPTY,
@@ -74,7 +70,6 @@ struct Walk<'a> {
     descriptions: &'static [Description],
     allocatable: Allocatable,
     values: &'a mut IndexVec<Virtual, Value>,
-    plain: &'a [Option<Plain>],
     free_slots: &'a mut Vec<SlotId>,
     /// The value in each register of `owned`.
     owners: [Virtual; Register::UNITS],
@@ -108,13 +103,13 @@ impl Walk<'_> {
         let departures = self.departures(block);
         self.fixed = RegisterSet::EMPTY;
         for position in (0..code.len()).rev() {
-            let index = code.start as usize + position;
-            let instruction = self.function.instructions[index];
+            let instruction = self.function.instructions[code.start as usize + position];
             self.editor.location = instruction.location;
-            match (self.function.as_copy(instruction), self.plain[index]) {
-                (Some((to, from)), _) => self.copy(to, from)?,
-                (None, Some(plain)) => self.plain_instruction(instruction, plain)?,
-                (None, None) => self.general_instruction(instruction)?,
+            let constraints = self.descriptions[usize::from(instruction.opcode.0)].constraints;
+            match self.function.as_copy(instruction) {
+                Some((to, from)) => self.copy(to, from)?,
+                None if constraints.is_empty() => self.instruction(instruction)?,
+                None => self.constrained_instruction(instruction, constraints)?,
             }
             if let Some(departures) = departures
                 && (position == departures.by_branch || position == departures.by_exception)

@@ -20,9 +20,9 @@ mod thread_locals;
 
 use rcc_ir::{
     BlockId, Builder, ControlFlow, Edge, EdgeKind, Flags, Function, Inserter, Node, Opcode,
-    Rewriter, Type, Value, ValueMap,
+    Rewriter, Value, ValueMap,
 };
-use rcc_optimizer::{Simplifier, Simplify};
+use rcc_optimizer::Simplifier;
 use smallvec::SmallVec;
 
 use self::hardening::Hardening;
@@ -61,7 +61,7 @@ impl Legalization {
             hardening: Hardening::enter_function(&mut legalizer, input, &mut abi),
             abi,
             thread_locals: ThreadLocals::default(),
-            keeps_words: !legalizer.is_optimizing() && !legalizer.actions.needs_alignment,
+
             rewriter: Rewriter::new(input, legalizer, &mut self.map),
             idioms: &mut self.idioms,
         };
@@ -80,8 +80,6 @@ struct Sweep<'a> {
     abi: FunctionAbi<'a>,
     hardening: Hardening,
     thread_locals: ThreadLocals,
-    /// Whether loads and stores of words need neither simplifying nor splitting.
-    keeps_words: bool,
     idioms: &'a mut Idioms,
 }
 
@@ -115,11 +113,6 @@ impl Sweep<'_> {
         match node.opcode {
             Load | Store | AtomicUpdate | CompareExchange if node.is_atomic() => {
                 self.copy_atomic(node)
-            }
-            // Half of all unoptimised code is loads and stores of words, which need no change.
-            Load if self.keeps_words && is_word(node.ty) => copy_unchanged::<1>(rewriter, node),
-            Store if self.keeps_words && is_word(rewriter.input.ty(node.stored_value())) => {
-                copy_unchanged::<2>(rewriter, node)
             }
             Parameter => self.abi.parameters[node.position()],
             Exception | SaveRegisters => rewriter.append(*node),
@@ -236,21 +229,4 @@ impl Sweep<'_> {
             }
         }
     }
-}
-
-#[inline]
-fn is_word(ty: Type) -> bool {
-    matches!(ty, Type::I32 | Type::I64)
-}
-
-/// Copies a node of `COUNT` operands in the shortest way, which gives what the general one would.
-#[inline(always)]
-fn copy_unchanged<const COUNT: usize>(rewriter: &mut LegalRewriter, node: &Node) -> Value {
-    let mut operands = node.operands::<COUNT>();
-    for operand in &mut operands {
-        *operand = rewriter.mapped(*operand);
-    }
-    let copy = Node::new(node.opcode, node.ty, operands);
-    let copy = copy.with_flags(node.flags).with_detail(node.detail);
-    rewriter.output.simplifier_mut().push_opaque(copy)
 }

@@ -20,7 +20,7 @@ mod matcher;
 mod nodes;
 mod probability;
 mod registers;
-mod slots;
+
 pub mod table;
 mod trace;
 mod twins;

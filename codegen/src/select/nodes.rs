@@ -53,7 +53,7 @@ impl Selector<'_> {
                 self.select_by_pattern(value, None);
                 self.add_effects(Effects::UNMERGEABLE);
             }
-            Opcode::Load | Opcode::Store if self.select_slot_access(value) => {}
+
             Opcode::Load if self.reads_fixed_parameter(node) => {
                 let result = self.register(value).into();
                 self.select_by_pattern(value, Some(result));

@@ -93,18 +93,9 @@ impl Verifier {
     #[inline]
     fn check_nodes(&mut self, function: &Function, block: BlockId) -> Verdict {
         for (value, node) in function.nodes_of(block) {
-            // Loads and stores are the most common nodes. They get their own copies of the checks,
-            // in which most questions are settled at compile time.
-            match node.opcode {
-                opcode if opcode.is_floating() => Ok(()),
-                Opcode::Load => {
-                    self.check_node(function, block, value, node, &node.operands::<1>())
-                }
-                Opcode::Store => {
-                    self.check_node(function, block, value, node, &node.operands::<2>())
-                }
-                _ => self.check_node(function, block, value, node, function.operands_of(node)),
-            }?;
+            if !node.opcode.is_floating() {
+                self.check_node(function, block, value, node)?;
+            }
         }
         Ok(())
     }
@@ -139,8 +130,8 @@ impl Verifier {
         block: BlockId,
         value: Value,
         node: &Node,
-        operands: &[Value],
     ) -> Verdict {
+        let operands = function.operands_of(node);
         for &operand in operands {
             let is_available = self.is_available(function, operand, value, block);
             require(

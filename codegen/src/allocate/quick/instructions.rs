@@ -1,7 +1,7 @@
 //! Gives registers to the operands of one instruction. Its definitions come first, since the walk
 //! runs backwards.
 
-use super::scan::{Needs, Plain};
+use super::scan::Needs;
 use super::{TieCopy, Walk};
 use crate::Error;
 use crate::allocate::editor::copy_class;
@@ -43,46 +43,6 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// Does what [`Self::instruction`] would, in the simple case that nearly all code is.
-    #[inline(always)]
-    pub(super) fn plain_instruction(
-        &mut self,
-        instruction: Instruction,
-        plain: Plain,
-    ) -> Result<(), Error> {
-        let mut definition = None;
-        let mut closed = RegisterSet::EMPTY;
-        let mut remaining = plain.operands;
-        while remaining != 0 {
-            let position =
-                instruction.operands.start as usize + remaining.trailing_zeros() as usize;
-            remaining &= remaining - 1;
-            let operand = self.function.operands[position];
-            let (value, role) = operand.as_virtual().expect("the scan saw a value here");
-            let register = self.register_for(value, None, closed)?;
-            self.function.operands[position].set_register(register);
-            if role.is_def() {
-                self.owned.remove(register);
-                definition = Some((value, register));
-            } else {
-                closed.insert(register);
-            }
-        }
-        if let Some((value, register)) = definition {
-            self.end_life(value, register);
-        }
-        self.keep(instruction);
-        Ok(())
-    }
-
-    #[inline(never)]
-    pub(super) fn general_instruction(&mut self, instruction: Instruction) -> Result<(), Error> {
-        match self.descriptions[usize::from(instruction.opcode.0)].constraints {
-            [] => self.instruction(instruction),
-            constraints => self.constrained_instruction(instruction, constraints),
-        }
-    }
-
     /// Allocates an instruction that may have fixed registers, clobbers, ties and early
     /// definitions.
     #[inline]
@@ -109,7 +69,9 @@ impl Walk<'_> {
         while let Some((value, register)) = self.definitions.pop() {
             self.end_life(value, register);
         }
-        self.keep(instruction);
+        if instruction.opcode != MachineOpcode::UNDEFINED {
+            self.editor.code.push(instruction);
+        }
         while let Some(TieCopy { class, to, from }) = self.tie_copies.pop() {
             self.editor
                 .copy(self.function, self.machine, class, to, from);
@@ -186,12 +148,5 @@ impl Walk<'_> {
             self.function.classes[self.owners[register.unit()]].bytes > PRESERVED_BYTES
         };
         at_risk.iter().filter(is_wide).collect()
-    }
-
-    #[inline(always)]
-    fn keep(&mut self, instruction: Instruction) {
-        if instruction.opcode != MachineOpcode::UNDEFINED {
-            self.editor.code.push(instruction);
-        }
     }
 }

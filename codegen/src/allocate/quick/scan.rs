@@ -1,10 +1,9 @@
 //! What the quick allocator must know of values and instructions before it comes to them.
 
-use rcc_ir::{BlockId, IndexVec, SlotId, Span};
+use rcc_ir::{BlockId, SlotId, Span};
 
 use super::QuickAllocator;
-use crate::machine::{Instruction, MachineFunction, Operand, RegisterSet, Role, Virtual};
-use crate::target::Description;
+use crate::machine::{Instruction, MachineFunction, Operand, RegisterSet, Role};
 
 /// What is known of a virtual register. Physical registers are given by their numbers.
 #[derive(Clone, Copy)]
@@ -94,36 +93,21 @@ impl Needs {
     }
 }
 
-/// A *plain* instruction asks for nothing but any register for each value, and defines at most its
-/// first operand.
-#[derive(Clone, Copy)]
-pub struct Plain {
-    /// A bit for each operand that is a value.
-    pub operands: u8,
-}
-
 impl QuickAllocator {
-    /// Finds the values that cross blocks, the hints, and the plain instructions.
-    #[inline(never)]
-    pub(super) fn scan(&mut self, function: &MachineFunction, descriptions: &[Description]) {
+    /// Finds the values that cross blocks, and the hints.
+    pub(super) fn scan(&mut self, function: &MachineFunction) {
         self.values.reset(function.classes.len(), Value::NEW);
-        self.plain.clear();
-        self.plain.resize(function.instructions.len(), None);
         for &block in &function.layout {
             let edges = function.blocks[block].successors.iter();
             let arguments = edges.flat_map(|edge| function.arguments(edge));
             for &value in function.phis(block).iter().chain(arguments) {
                 self.values[value].see_in(block);
             }
-            let plain = &mut self.plain[function.blocks[block].instructions.range()];
-            for (&instruction, plain) in function.code(block).iter().zip(plain) {
-                let has_no_constraints = |_: &Plain| {
-                    descriptions[usize::from(instruction.opcode.0)]
-                        .constraints
-                        .is_empty()
-                };
-                *plain = scan_operands(function.operands(instruction), block, &mut self.values)
-                    .filter(has_no_constraints);
+            for &instruction in function.code(block) {
+                let operands = function.operands(instruction).iter();
+                for (value, _) in operands.filter_map(|operand| operand.as_virtual()) {
+                    self.values[value].see_in(block);
+                }
                 if let Some((to, from)) = function.as_copy(instruction)
                     && let Some(to) = to.as_virtual()
                     && from.is_tracked_physical()
@@ -133,29 +117,4 @@ impl QuickAllocator {
             }
         }
     }
-}
-
-/// Notes that `block` names the values among `operands`. Returns them if the operands are plain.
-#[inline(always)]
-fn scan_operands(
-    operands: &[Operand],
-    block: BlockId,
-    values: &mut IndexVec<Virtual, Value>,
-) -> Option<Plain> {
-    let mut with_values = 0_u32;
-    let mut is_plain = operands.len() <= u8::BITS as usize;
-    for (operand, position) in operands.iter().zip(0..) {
-        match *operand {
-            Operand::Register(register, role) if let Some(value) = register.as_virtual() => {
-                values[value].see_in(block);
-                with_values |= 1_u32.wrapping_shl(position);
-                is_plain &= role == Role::Use || role == Role::Def && position == 0;
-            }
-            Operand::Register(..) | Operand::Clobbers(_) => is_plain = false,
-            _ => {}
-        }
-    }
-    is_plain.then_some(Plain {
-        operands: with_values as u8,
-    })
 }

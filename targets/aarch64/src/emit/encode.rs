@@ -16,38 +16,6 @@ const SCALED_OFFSET: u32 = 0x0100_0000;
 const REGISTER_OFFSET: u32 = 0x0020_0800;
 const FITS: &str = "an immediate is chosen to fit its field";
 
-/// The word for a load or store at a scaled offset from a register, if the instruction is one. Half
-/// of all instructions are.
-#[inline(always)]
-pub fn plain_access(opcode: MachineOpcode, operands: &[Operand]) -> Option<u32> {
-    let &[
-        Operand::Register(data, _),
-        Operand::Register(base, _),
-        Operand::None,
-        Operand::Immediate(offset),
-    ] = operands
-    else {
-        return None;
-    };
-    let row = row(opcode);
-    let [
-        Field { place: 0, .. },
-        Field {
-            kind: Kind::Memory(size),
-            ..
-        },
-    ] = *row.fields
-    else {
-        return None;
-    };
-    let word = row.form.0
-        | SCALED_OFFSET
-        | (offset as u32 >> size) << 10
-        | number(base) << 5
-        | number(data);
-    (!row.is_pseudo && immediates::is_scaled_offset(offset, size)).then_some(word)
-}
-
 #[inline]
 pub fn encode(opcode: MachineOpcode, operands: &[Operand], encoding: &mut Encoding) {
     let row = row(opcode);

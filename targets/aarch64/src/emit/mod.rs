@@ -40,18 +40,6 @@ pub static FORMAT: ObjectFormat = ObjectFormat {
     thread_offset_bits: 24,
 };
 
-#[inline(never)]
-fn encode_expanded(
-    opcode: MachineOpcode,
-    operands: &[Operand],
-    reach: Reach,
-    encoding: &mut Encoding,
-) {
-    expand::expand(opcode, operands, reach, |opcode, operands| {
-        encode::encode(opcode, operands, encoding)
-    });
-}
-
 impl Encoder for AArch64 {
     fn object_format(&self) -> &'static ObjectFormat {
         &FORMAT
@@ -64,10 +52,9 @@ impl Encoder for AArch64 {
         reach: Reach,
         encoding: &mut Encoding,
     ) {
-        match encode::plain_access(opcode, operands) {
-            Some(word) => encoding.bytes.extend_from_slice(&word.to_le_bytes()),
-            None => encode_expanded(opcode, operands, reach, encoding),
-        }
+        expand::expand(opcode, operands, reach, |opcode, operands| {
+            encode::encode(opcode, operands, encoding)
+        });
     }
 
     fn print(

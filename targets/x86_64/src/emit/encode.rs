@@ -26,7 +26,7 @@ const NO_BASE: u8 = 5;
 /// An instruction has at most 15 bytes, and `Writer::value` may write 8 beyond its end.
 const ROOM: usize = 32;
 
-#[inline(never)]
+#[inline(always)]
 pub fn encode(
     row: &instructions::Row,
     operands: &[Operand],

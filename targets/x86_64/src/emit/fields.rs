@@ -3,7 +3,7 @@
 use rcc_codegen::machine::{Operand, Register};
 use rcc_codegen::target::Reach;
 
-use crate::instructions::{self, Kind, LAST, OPCODE, REG, RM, Scheme, VEX, immediate};
+use crate::instructions::{self, Kind, LAST, OPCODE, RM, VEX, immediate};
 use crate::registers::{RAX, number};
 
 const REX: u8 = 0x40;
@@ -63,39 +63,6 @@ impl<'a> Fields<'a> {
             immediate: Immediate::default(),
             label: None,
         }
-    }
-
-    /// The fields of an instruction between a word in a register and memory at an offset from a
-    /// register. That is half of all code, and gets its own copy of the encoder, in which most
-    /// questions are settled.
-    #[inline(always)]
-    pub fn of_plain_access(row: &instructions::Row, operands: &'a [Operand]) -> Option<Self> {
-        let (word, memory) = match (row.fields, operands) {
-            ([word, memory], [_, _, _, _, _]) if word.position == 0 && memory.position == 1 => {
-                (word, memory)
-            }
-            ([memory, word], [_, _, _, _, _]) => (word, memory),
-            _ => return None,
-        };
-        let (Kind::Integer(4 | 8), REG, Kind::Memory(bytes), Scheme::Legacy) =
-            (word.kind, word.place, memory.kind, row.form.scheme)
-        else {
-            return None;
-        };
-        let parts = operands[memory.position.into()..].first_chunk()?;
-        let [
-            Operand::Register(Register(0..16), _),
-            Operand::None,
-            _,
-            Operand::Immediate(_),
-        ] = parts
-        else {
-            return None;
-        };
-        let mut fields = Self::new(&row.form);
-        fields.place(operands[usize::from(word.position)].register()?, word);
-        fields.address(parts, bytes);
-        Some(fields)
     }
 
     #[inline(always)]

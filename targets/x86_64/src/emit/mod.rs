@@ -13,10 +13,9 @@ use rcc_codegen::machine::{MachineOpcode, Operand};
 use rcc_codegen::target::{Dialect, Encoder, Encoding, Namer, ObjectFormat, Reach};
 use rcc_objwriter::{Architecture, UnwindRules, UnwindStep};
 
-use self::encode::{encode, encode_with_evex, write};
-use self::fields::Fields;
+use self::encode::{encode, encode_with_evex};
 use self::padding::write_padding;
-use self::vex::Decorations;
+
 use crate::X86;
 use crate::instructions::{self, JCC, JMP, Scheme, TAILCALL, evex};
 use crate::registers::{RSP, dwarf_number};
@@ -67,8 +66,6 @@ impl Encoder for X86 {
         let row = instructions::row(opcode);
         if row.is_pseudo {
             self.encode_pseudo(opcode, operands, reach, encoding);
-        } else if let Some(fields) = Fields::of_plain_access(row, operands) {
-            write(row, &fields, None, Decorations::default(), encoding);
         } else if row.form.scheme != Scheme::Legacy && evex::is_needed(opcode, operands) {
             encode_with_evex(opcode, operands, encoding);
         } else {

@@ -28,5 +28,6 @@ mod verify;
 
 pub use context::{Context, Error, Options, RelocationModel, SymbolAccess, TableEntry};
 pub use definition::{Configure, Definition, Processor};
+pub use direct::Library;
 pub use pipeline::{Compiler, PassId, Plan, Round, list_passes};
 pub use rcc_optimizer::{Program, Summary, Usage};

@@ -3,12 +3,12 @@
 //! Blocks go in reverse postorder. One is left out if no code so far leads to it, which happens
 //! behind a branch that its template has folded.
 
-use rcc_ir::{BlockId, Edge, EdgeKind, Location, Node, Opcode, Span, Type, Value};
+use rcc_ir::{BlockId, Edge, EdgeKind, Function, Location, Node, Opcode, Span, Type, Value};
 
 use super::Walk;
-use super::library::{Port, TemplateId};
 use super::operands::{Demand, Filling};
-use crate::machine::{RegisterSet, Successor};
+use super::template::{Port, Template};
+use crate::machine::{Effects, RegisterSet, Successor};
 use crate::target::class_of;
 
 impl Walk<'_> {
@@ -19,7 +19,8 @@ impl Walk<'_> {
                 self.walk_block(block)?;
             }
         }
-        self.end_machine_block();
+        self.machine.blocks[self.machine_block].instructions.end =
+            self.machine.instructions.len() as u32;
         let labelled = self
             .function
             .blocks
@@ -46,28 +47,21 @@ impl Walk<'_> {
         self.machine.exception_registers = RegisterSet::of(&convention.exception);
     }
 
-    /// The block that new instructions go to.
-    pub(super) fn machine_block(&self) -> BlockId {
-        *self.machine.layout.last().expect("the walk is in a block")
-    }
-
-    pub(super) fn begin_machine_block(&mut self, block: BlockId) {
-        self.end_machine_block();
-        let start = self.machine.instructions.len();
-        self.machine.blocks[block].instructions = Span::new(start, start);
+    /// Ends the current block of machine code at the instruction `start`, with which `block` begins.
+    #[inline]
+    pub(super) fn begin_machine_block(&mut self, block: BlockId, start: usize) {
+        let previous = std::mem::replace(&mut self.machine_block, block);
+        self.machine.blocks[previous].instructions.end = start as u32;
+        self.machine.blocks[block].instructions.start = start as u32;
         self.machine.layout.push(block);
     }
 
-    fn end_machine_block(&mut self) {
-        if let Some(&block) = self.machine.layout.last() {
-            self.machine.blocks[block].instructions.end = self.machine.instructions.len() as u32;
-        }
-    }
-
     /// Gives up if the edge leads back to a block that has been left out.
+    #[inline]
     pub(super) fn add_successor(&mut self, edge: Successor) -> Option<()> {
-        let block = self.machine_block();
-        self.machine.blocks[block].successors.push(edge);
+        self.machine.blocks[self.machine_block]
+            .successors
+            .push(edge);
         if let Some(is_reached) = self.buffers.is_reached.raw.get_mut(edge.target.0 as usize)
             && !std::mem::replace(is_reached, true)
             && self.flow.position(edge.target) < self.flow.position(self.block)
@@ -91,7 +85,7 @@ impl Walk<'_> {
         let function = self.function;
         self.block = block;
         self.location = Location::NONE;
-        self.begin_machine_block(block);
+        self.begin_machine_block(block, self.machine.instructions.len());
         if block == BlockId::ENTRY {
             self.receive_parameters()?;
         } else if function.exceptions.pad_at(block).is_some() {
@@ -99,11 +93,7 @@ impl Walk<'_> {
         }
         let invoke = function.invoke(block);
         for (value, node) in function.nodes_of(block) {
-            let state = &self.buffers.values[value];
-            if node.opcode.is_floating()
-                || state.is_deferred
-                || state.uses == 0 && !node.has_effect()
-            {
+            if !self.buffers.values[value].is_root {
                 continue;
             }
             self.location = function.locations[value];
@@ -113,7 +103,7 @@ impl Walk<'_> {
                 Opcode::Call if Some(value) == invoke => self.invoke(value)?,
                 Opcode::Call => self.call(value)?,
                 opcode if opcode.is_terminator() => self.leave(value, node, invoke.is_some())?,
-                _ if node.ty == Type::VOID => _ = self.perform(|walk| walk.write_recipe(value))?,
+                _ if node.ty == Type::VOID => self.perform_for_effect(value)?,
                 _ => {
                     let (register, class) = self.evaluate(value, RegisterSet::ALL)?;
                     self.define(value, register, class);
@@ -124,16 +114,10 @@ impl Walk<'_> {
         Some(())
     }
 
-    /// Emits the code of the recipe that `write` writes.
     #[inline]
-    fn perform(
-        &mut self,
-        write: impl FnOnce(&mut Self) -> Option<()>,
-    ) -> Option<(TemplateId, Filling)> {
-        let mut filling = Filling::default();
-        write(self)?;
-        let id = self.apply(0, RegisterSet::ALL, &mut filling)?;
-        Some((id, filling))
+    fn perform_for_effect(&mut self, value: Value) -> Option<()> {
+        self.perform(value, RegisterSet::ALL, &mut Filling::default())
+            .map(drop)
     }
 
     /// Defines `Parameter` or `Result` nodes by the outputs of a template, whose code began at `start`.
@@ -141,14 +125,14 @@ impl Walk<'_> {
     fn define_outputs(
         &mut self,
         values: impl Iterator<Item = Value>,
-        (id, filling): &(TemplateId, Filling),
+        template: &Template,
+        filling: &Filling,
         start: usize,
     ) {
-        let outputs = self.library.templates[*id].outputs;
         for value in values {
             let Port {
                 register, class, ..
-            } = self.library.ports[outputs.range()][self.function.nodes[value].position()];
+            } = template.outputs[self.function.nodes[value].position()];
             self.note_definition(value, filling.get(register), start);
             self.define(value, filling.get(register), class);
         }
@@ -156,7 +140,7 @@ impl Walk<'_> {
 
     /// The nodes of the current block that have this opcode, and so come ahead of any effect.
     fn opening<'a>(
-        function: &'a rcc_ir::Function,
+        function: &'a Function,
         block: BlockId,
         opcode: Opcode,
     ) -> impl Iterator<Item = Value> + 'a {
@@ -169,13 +153,11 @@ impl Walk<'_> {
     }
 
     fn receive_parameters(&mut self) -> Option<()> {
-        let entry = self.perform(|walk| Some(walk.write_entry()))?;
-        self.machine.live_in = self.library.templates[entry.0].named & self.usable;
-        self.define_outputs(
-            Self::opening(self.function, self.block, Opcode::Parameter),
-            &entry,
-            0,
-        );
+        let mut filling = Filling::default();
+        let template = self.apply(Self::write_entry, RegisterSet::ALL, &mut filling)?;
+        self.machine.live_in = template.named & self.usable;
+        let parameters = Self::opening(self.function, self.block, Opcode::Parameter);
+        self.define_outputs(parameters, template, &filling, 0);
         Some(())
     }
 
@@ -193,8 +175,9 @@ impl Walk<'_> {
 
     fn call(&mut self, call: Value) -> Option<()> {
         let start = self.machine.instructions.len();
-        let made = self.perform(|walk| walk.write_recipe(call))?;
-        self.define_outputs(self.function.results(call), &made, start);
+        let mut filling = Filling::default();
+        let template = self.perform(call, RegisterSet::ALL, &mut filling)?;
+        self.define_outputs(self.function.results(call), template, &filling, start);
         Some(())
     }
 
@@ -205,7 +188,7 @@ impl Walk<'_> {
         self.call(call)?;
         let calls = self.machine.instructions[start..]
             .iter()
-            .filter(|it| it.has(crate::machine::Effects::CALL));
+            .filter(|it| it.has(Effects::CALL));
         (calls.count() == 1).then_some(())
     }
 
@@ -218,7 +201,6 @@ impl Walk<'_> {
         Some(())
     }
 
-    #[inline]
     fn pass_arguments(&mut self, edge: &Edge) -> Option<()> {
         let function = self.function;
         let phis = function.list(function.blocks[edge.target].phis);
@@ -241,8 +223,10 @@ impl Walk<'_> {
 
     fn leave(&mut self, terminator: Value, node: &Node, may_unwind: bool) -> Option<()> {
         let edges = self.function.successors(self.block);
-        for edge in edges.iter().filter(|edge| edge.kind != EdgeKind::Unwind) {
-            self.pass_arguments(edge)?;
+        for edge in edges {
+            if !edge.arguments.is_empty() && edge.kind != EdgeKind::Unwind {
+                self.pass_arguments(edge)?;
+            }
         }
         if node.opcode == Opcode::Jump {
             let jump = self
@@ -257,7 +241,7 @@ impl Walk<'_> {
                 Some(())
             };
         }
-        self.perform(|walk| walk.write_terminator(terminator, node))?;
+        self.perform_for_effect(terminator)?;
         if node.opcode == Opcode::IndirectJump {
             let probability = 1.0 / edges.len() as f32;
             edges

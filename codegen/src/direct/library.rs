@@ -1,119 +1,119 @@
-//! The templates that one worker has made.
+//! The templates of one module, which all its workers share.
+//!
+//! They lie in a trie of their recipes' hashes. Nothing in it ever moves, so reading takes no lock.
 
-use rcc_ir::{IndexVec, SlotId, Span, index_type};
-use rustc_hash::FxHashMap;
+use std::sync::OnceLock;
 
 use super::Walk;
 use super::digest::digest;
-use super::recipe::Token;
-use crate::machine::{Class, MachineFunction, Register, RegisterSet};
-use crate::target::Target;
+use super::template::Template;
+use super::token::{Binding, Code};
 
-/// No template has more holes than this.
-pub const MAX_HOLES: usize = 32;
+const ROOT_BITS: u32 = 10;
+const BRANCH_BITS: u32 = 2;
 
-/// The slot that stands for the arguments which the caller has put on the stack.
-pub const INCOMING: SlotId = SlotId(u32::MAX);
-
-/// A library with more templates is emptied before the next function, so that memory stays bounded.
-const MOST_TEMPLATES: usize = 1 << 14;
-
-index_type!(pub TemplateId);
-
-/// The code of a recipe. All its inputs are in their registers before any of that code runs.
-#[derive(Clone, Copy)]
-pub struct Template {
-    /// Three spans of `Library::ports`. The temporaries are the holes that no input fills.
-    pub inputs: Span,
-    pub temporaries: Span,
-    pub outputs: Span,
-    /// Its blocks and jump tables in `Library::code`. No edge leads back to an earlier block.
-    pub blocks: Span,
-    pub jump_tables: Span,
-    /// The registers that its code names, which therefore can fill no hole.
-    pub named: RegisterSet,
-    /// Those, and the registers that its calls destroy.
-    pub destroyed: RegisterSet,
-    pub has_calls: bool,
-    pub outgoing_bytes: u32,
-}
-
-/// A register by which a template takes or gives a value, or that it needs for itself.
-#[derive(Clone, Copy)]
-pub struct Port {
-    /// A physical register, or a virtual one with the number of a hole.
-    pub register: Register,
-    pub class: Class,
-    /// For an input: the position of its token.
-    pub token: u32,
-    /// For an input: whether the template takes the register over, to change it or to give it out.
-    pub is_taken: bool,
-    /// Whether the first output lies in the same hole.
-    pub is_result: bool,
-}
+type Link = OnceLock<Box<Entry>>;
 
 #[derive(Default)]
 pub struct Library {
+    roots: OnceLock<Box<Roots>>,
+}
+
+pub struct Roots([Link; 1 << ROOT_BITS]);
+
+struct Entry {
+    /// The address of the target, since functions with other features need other code.
+    target: usize,
+    recipe: Box<[Code]>,
     /// `None` stands for a recipe that makes no template.
-    by_recipe: FxHashMap<Box<[Token]>, Option<TemplateId>>,
-    pub templates: IndexVec<TemplateId, Template>,
-    pub ports: Vec<Port>,
-    /// The code of all templates, in which some numbers have another meaning:
-    ///
-    /// - A virtual register is a hole, and a `COPY` has its size as a third operand.
-    /// - A location, a slot and the symbol [`Library::BOUND`] are the positions of tokens.
-    /// - Blocks and jump tables count from the template's first. Its exits follow its blocks.
-    pub code: MachineFunction,
+    template: Option<Template>,
+    branches: [Link; 1 << BRANCH_BITS],
 }
 
 impl Library {
-    /// A symbol with this bit set is that of a token.
-    pub const BOUND: u32 = 1 << 31;
-}
-
-/// A library for each target that a function has had, by the address of that.
-#[derive(Default)]
-pub struct Libraries(FxHashMap<usize, Library>);
-
-impl Libraries {
-    pub fn of(&mut self, target: &dyn Target) -> &mut Library {
-        let library = self.0.entry(std::ptr::from_ref(target).addr()).or_default();
-        if library.by_recipe.len() > MOST_TEMPLATES {
-            *library = Library::default();
-        }
-        library
+    pub(super) fn roots(&self) -> &Roots {
+        self.roots
+            .get_or_init(|| Box::new(Roots([const { Link::new() }; _])))
     }
 }
 
-impl Walk<'_> {
-    /// The template of the recipe that has just been written.
+impl Entry {
     #[inline]
-    pub(super) fn look_up(&mut self) -> Option<TemplateId> {
-        let known = self
-            .library
-            .by_recipe
-            .get(&self.buffers.tokens[..])
-            .copied();
-        let template = known.unwrap_or_else(|| self.learn());
-        self.buffers.tokens.clear();
-        template
+    fn is_for(&self, target: usize, recipe: &[Binding]) -> bool {
+        let mut pairs = self.recipe.iter().zip(recipe);
+        self.target == target
+            && self.recipe.len() == recipe.len()
+            && pairs.all(|(&own, binding)| own == binding.code)
+    }
+}
+
+/// The upper bits are the well-mixed ones.
+#[inline]
+fn hash(target: usize, recipe: &[Binding]) -> u64 {
+    const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+    recipe.iter().fold(target as u64, |hash, binding| {
+        let Code(head, data) = binding.code;
+        (hash.rotate_left(23) ^ head ^ data.rotate_left(13)).wrapping_mul(MULTIPLIER)
+    })
+}
+
+impl<'a> Walk<'a> {
+    /// The template of the recipe that has just been written from `base` on. If it is new, `write`
+    /// writes it once more.
+    #[inline(always)]
+    pub(super) fn look_up(
+        &mut self,
+        base: usize,
+        write: impl Fn(&mut Self) -> Option<()>,
+    ) -> Option<&'a Template> {
+        let target = std::ptr::from_ref(self.context.target).addr();
+        let mut path = hash(target, &self.buffers.bindings[base..]).rotate_left(ROOT_BITS);
+        let mut link = &self.library.0[path as usize % (1 << ROOT_BITS)];
+        loop {
+            let entry = match link.get() {
+                Some(entry) => entry,
+                None => self.fill(link, target, base, &write),
+            };
+            if entry.is_for(target, &self.buffers.bindings[base..]) {
+                return entry.template.as_ref();
+            }
+            path = path.rotate_left(BRANCH_BITS);
+            link = &entry.branches[path as usize % (1 << BRANCH_BITS)];
+        }
     }
 
+    /// Another worker may fill the link first, even with another recipe.
     #[cold]
-    fn learn(&mut self) -> Option<TemplateId> {
-        let tokens = &self.buffers.tokens[..];
-        let bindings = &self.buffers.bindings[self.buffers.bindings.len() - tokens.len()..];
-        let template = self
-            .sampler
-            .compile(
-                (tokens, bindings),
-                self.function,
-                self.patterns,
-                &self.context,
-            )
-            .and_then(|sample| digest(sample, self.library, self.usable, &self.context))
-            .map(|template| self.library.templates.push(template));
-        self.library.by_recipe.insert(tokens.into(), template);
-        template
+    fn fill(
+        &mut self,
+        link: &'a Link,
+        target: usize,
+        base: usize,
+        write: &dyn Fn(&mut Self) -> Option<()>,
+    ) -> &'a Entry {
+        link.get_or_init(|| {
+            let template = self.learn(base, write);
+            Box::new(Entry {
+                target,
+                recipe: self.buffers.bindings[base..]
+                    .iter()
+                    .map(|it| it.code)
+                    .collect(),
+                template,
+                branches: Default::default(),
+            })
+        })
+    }
+
+    fn learn(&mut self, base: usize, write: &dyn Fn(&mut Self) -> Option<()>) -> Option<Template> {
+        self.buffers.bindings.truncate(base);
+        self.buffers.tokens.clear();
+        self.keeps_tokens = true;
+        write(self).expect("it has been written before");
+        self.keeps_tokens = false;
+        let recipe = (&self.buffers.tokens[..], &self.buffers.bindings[base..]);
+        let symbol = self.function.symbol;
+        let sample = (self.sampler).compile(recipe, symbol, self.patterns, &self.context)?;
+        digest(sample, self.usable, &self.context)
     }
 }

@@ -7,8 +7,8 @@
 //! for registers. From then on it only finds registers for the holes, and copies the code. So this
 //! pass knows no instruction and no calling convention.
 //!
-//! - A template depends on nothing but its recipe, the module and the target. The code is therefore
-//!   the same whichever worker has met a recipe first.
+//! - A template depends on nothing but its recipe, the module and the target. So workers share them,
+//!   and the code is the same whichever has met a recipe first.
 //! - Each value lives in one register, held as a phi of its type would be. No register is live from
 //!   one block to the next: a value that crosses blocks is stored where it is defined.
 //! - The walk may give up at any point, which its functions say by returning `None`. It has changed
@@ -26,24 +26,30 @@ mod registers;
 mod sample;
 mod scope;
 mod survey;
+mod template;
+mod token;
 mod tracking;
+
+use std::sync::Arc;
 
 use rcc_ir::{BlockId, ControlFlow, Function, IndexVec, Location, SlotId, Value};
 use rustc_hash::FxHashMap;
 
-use self::library::{Libraries, Library};
-use self::recipe::{Binding, Token};
+use self::library::Roots;
 use self::sample::Sampler;
 use self::survey::ValueState;
+use self::token::{Binding, Token};
 use self::tracking::Definition;
 use crate::Context;
 use crate::machine::{MachineFunction, PoolConstant, Register, RegisterFile, RegisterSet};
 use crate::select::{self, Patterns};
 
+pub use self::library::Library;
+
 /// The pass, with what it has learnt of one module.
 #[derive(Default)]
 pub struct DirectSelection {
-    libraries: Libraries,
+    pub library: Arc<Library>,
     sampler: Sampler,
     flow: ControlFlow,
     buffers: Buffers,
@@ -53,7 +59,7 @@ pub struct DirectSelection {
 #[derive(Default)]
 struct Buffers {
     values: IndexVec<Value, ValueState>,
-    /// The recipe that is being written.
+    /// The recipe that is being learnt.
     tokens: Vec<Token>,
     /// A stack, with an entry for each token of each recipe whose code is still to come.
     bindings: Vec<Binding>,
@@ -93,19 +99,23 @@ impl DirectSelection {
             context: *context,
             patterns,
             flow: &self.flow,
-            library: self.libraries.of(context.target),
+            library: self.library.roots(),
             sampler: &mut self.sampler,
-            buffers: &mut self.buffers,
+            buffers: std::mem::take(&mut self.buffers),
+            keeps_tokens: false,
             file: context.target.registers(),
             usable: registers::usable(context),
             owners: [Value(0); Register::UNITS],
             owned: RegisterSet::EMPTY,
             locked: RegisterSet::EMPTY,
             block: BlockId::ENTRY,
+            machine_block: BlockId::ENTRY,
             location: Location::NONE,
             incoming: None,
         };
-        if walk.walk_function().is_none() {
+        let outcome = walk.walk_function();
+        self.buffers = walk.buffers;
+        if outcome.is_none() {
             return machine.clear();
         }
         select::take_over_tables(function, machine);
@@ -116,7 +126,7 @@ impl DirectSelection {
 impl Buffers {
     fn reset(&mut self, function: &Function, flow: &ControlFlow) {
         survey::run(function, flow.reverse_postorder(), &mut self.values);
-        self.tokens.clear();
+
         self.bindings.clear();
         self.is_reached.reset(function.blocks.len(), false);
         self.argument_slots.clear();
@@ -132,9 +142,11 @@ struct Walk<'a> {
     context: Context<'a>,
     patterns: &'static Patterns,
     flow: &'a ControlFlow,
-    library: &'a mut Library,
+    library: &'a Roots,
     sampler: &'a mut Sampler,
-    buffers: &'a mut Buffers,
+    buffers: Buffers,
+    /// Whether recipes are written to `Buffers::tokens` too.
+    keeps_tokens: bool,
     file: &'static RegisterFile,
     /// The registers that the walk hands out.
     usable: RegisterSet,
@@ -145,6 +157,8 @@ struct Walk<'a> {
     locked: RegisterSet,
     /// The block of the IR that the walk is in.
     block: BlockId,
+    /// The block that new instructions go to.
+    machine_block: BlockId,
     /// The location that copies, spills, reloads and constants get.
     location: Location,
     /// The slot that stands for the caller's stack arguments, once it is needed.

@@ -3,7 +3,7 @@
 use rcc_ir::Value;
 
 use super::Walk;
-use super::library::{MAX_HOLES, Port, TemplateId};
+use super::template::{MAX_HOLES, Port, Template};
 use crate::machine::{Class, Register, RegisterSet};
 
 /// The number of the register in each hole.
@@ -11,12 +11,17 @@ use crate::machine::{Class, Register, RegisterSet};
 pub struct Filling([u8; MAX_HOLES]);
 
 impl Filling {
+    #[inline]
+    pub fn of_hole(&self, hole: u8) -> Register {
+        Register(self.0[usize::from(hole) % MAX_HOLES].into())
+    }
+
     /// The physical register for one that a template names.
     #[inline]
     pub fn get(&self, register: Register) -> Register {
-        let filled =
-            |hole: crate::machine::Virtual| Register(self.0[hole.0 as usize % MAX_HOLES].into());
-        register.as_virtual().map_or(register, filled)
+        register
+            .as_virtual()
+            .map_or(register, |hole| self.of_hole(hole.0 as u8))
     }
 
     #[inline]
@@ -37,24 +42,39 @@ pub struct Demand {
     pub is_taken: bool,
 }
 
-impl Walk<'_> {
-    /// Emits the code of the recipe whose bindings start at `base`, with its first output in a
-    /// `wanted` register if that costs nothing.
+impl<'a> Walk<'a> {
+    /// Emits the code of the recipe that `write` writes, with its first output in a `wanted` register if
+    /// that costs nothing.
+    #[inline(always)]
     pub(super) fn apply(
         &mut self,
+        write: impl Fn(&mut Self) -> Option<()>,
+        wanted: RegisterSet,
+        filling: &mut Filling,
+    ) -> Option<&'a Template> {
+        let base = self.buffers.bindings.len();
+        write(self)?;
+        let template = self.look_up(base, write)?;
+        let outer = self.locked;
+        self.fill_holes(template, base, wanted, filling)?;
+        self.instantiate(template, base, filling)?;
+        self.locked = outer;
+        self.buffers.bindings.truncate(base);
+        Some(template)
+    }
+
+    #[inline(always)]
+    fn fill_holes(
+        &mut self,
+        template: &Template,
         base: usize,
         wanted: RegisterSet,
         filling: &mut Filling,
-    ) -> Option<TemplateId> {
-        let id = self.look_up()?;
-        let template = &self.library.templates[id];
-        let (inputs, temporaries, destroyed) =
-            (template.inputs, template.temporaries, template.destroyed);
-        let allowed = self.usable - template.named;
-        let outer = self.locked;
-        if !(destroyed & outer).is_empty() {
+    ) -> Option<()> {
+        if !(template.destroyed & self.locked).is_empty() {
             return None;
         }
+        let allowed = self.usable - template.named;
         let wanted_for = |port: &Port| {
             if port.is_result {
                 wanted
@@ -62,69 +82,82 @@ impl Walk<'_> {
                 RegisterSet::ALL
             }
         };
-        for position in inputs.range() {
-            let port = self.library.ports[position];
-            let is_hole = port.register.as_virtual().is_some();
+        for port in &template.inputs {
             let demand = Demand {
-                allowed: if is_hole {
-                    allowed
-                } else {
-                    RegisterSet::single(port.register)
+                allowed: match port.register.as_virtual() {
+                    Some(_) => allowed,
+                    None => RegisterSet::single(port.register),
                 },
-                wanted: wanted_for(&port),
-                is_taken: is_hole && port.is_taken,
+                wanted: wanted_for(port),
+                is_taken: port.is_taken,
             };
-            let (register, _) = self.fetch(
-                self.buffers.bindings[base + port.token as usize].value,
-                &demand,
-            )?;
+            let value = Value(self.buffers.bindings[base + port.token as usize].meaning);
+            let (register, _) = self.fetch(value, &demand)?;
             self.locked.insert(register);
-            filling.set(&port, register);
+            filling.set(port, register);
         }
-        for register in (destroyed & self.owned).iter() {
+        if !template.destroyed.is_empty() {
+            self.make_way_for(template);
+        }
+        for port in &template.temporaries {
+            let register = self.take_register(port.class.bank, allowed, wanted_for(port))?;
+            self.locked.insert(register);
+            filling.set(port, register);
+        }
+        Some(())
+    }
+
+    /// Makes room for what a template names, and for its calls. Those name registers too.
+    fn make_way_for(&mut self, template: &Template) {
+        for register in (template.destroyed & self.owned).iter() {
             self.evict(register);
         }
-        for position in temporaries.range() {
-            let port = self.library.ports[position];
-            let register = self.take_register(port.class.bank, allowed, wanted_for(&port))?;
-            self.locked.insert(register);
-            filling.set(&port, register);
-        }
-        self.instantiate(id, base, filling)?;
-        self.locked = outer;
-        self.buffers.bindings.truncate(base);
-        Some(id)
+        let frame = &mut self.machine.frame;
+        frame.has_calls |= template.has_calls;
+        frame.outgoing_bytes = frame.outgoing_bytes.max(template.outgoing_bytes);
+    }
+
+    /// Makes the code of a node.
+    pub(super) fn perform(
+        &mut self,
+        value: Value,
+        wanted: RegisterSet,
+        filling: &mut Filling,
+    ) -> Option<&'a Template> {
+        self.apply(
+            #[inline(always)]
+            |walk| walk.write_recipe(value),
+            wanted,
+            filling,
+        )
     }
 
     /// Makes the code of a node that has one value, and gives the register in which it leaves that.
-    #[inline]
+    #[inline(always)]
     pub(super) fn evaluate(
         &mut self,
         value: Value,
         wanted: RegisterSet,
     ) -> Option<(Register, Class)> {
-        let base = self.buffers.bindings.len();
         let start = self.machine.instructions.len();
         let mut filling = Filling::default();
-        self.write_recipe(value)?;
-        let id = self.apply(base, wanted, &mut filling)?;
-        let output = &self.library.ports[self.library.templates[id].outputs.start as usize];
-        let (register, class) = (filling.get(output.register), output.class);
+        let output = self.perform(value, wanted, &mut filling)?.outputs[0];
+        let register = filling.get(output.register);
         self.note_definition(value, register, start);
-        Some((register, class))
+        Some((register, output.class))
     }
 
     /// Brings one use of `value` to a register that meets `demand`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn fetch(&mut self, value: Value, demand: &Demand) -> Option<(Register, Class)> {
-        let state = &self.buffers.values[value];
-        let (register, class) = if state.is_deferred {
-            let outer = std::mem::replace(&mut self.location, self.function.locations[value]);
+        let (register, class) = if self.buffers.values[value].is_deferred {
+            let outer = self.location;
+            if !self.function.nodes[value].opcode.is_floating() {
+                self.location = self.function.locations[value];
+            }
             let found = self.evaluate(value, demand.allowed & demand.wanted)?;
             self.location = outer;
             found
-        } else if self.function.nodes[value].opcode.is_floating() {
-            self.evaluate(value, demand.allowed & demand.wanted)?
         } else {
             self.recall(value, demand)?
         };

@@ -4,133 +4,108 @@
 //! it recurs often: which values are its inputs, which slots it touches, and whom it calls.
 //!
 //! ```text
-//! store (add (load %x), 1), %x   =>   Store, Input, Slot    and    Add, Load, Slot, Constant 1
+//! store (add (load %x), 1), %x   =>   Store, Input, Slot    and    Add, Load, Slot, Number
 //! ```
 
-use std::hash::{Hash, Hasher};
+use rcc_ir::{AbiValue, Flags, Node, Opcode, Shape, Span, SymbolKind, Type, Value};
 
-use rcc_ir::{
-    AbiValue, BlockId, Case, Location, Node, Opcode, Shape, Span, SymbolKind, Type, Value,
-};
-
+use super::token::{Binding, Operator, Token};
 use super::{Walk, scope, survey};
-use crate::SymbolAccess;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Token {
-    /// A constant, an address, or an operation whose operands follow. A slot's number is left out.
-    Node(Node),
-    /// A value in a register.
-    Input(Type),
-    /// The address of any symbol that is reached in this way.
-    Symbol {
-        access: SymbolAccess,
-        binds_eagerly: bool,
-    },
-    /// The name of the routine that the token before it refers to.
-    Name(&'static str),
-    /// Its callee follows, then its arguments, and then its results.
-    Call {
-        is_variadic: bool,
-        is_untracked: bool,
-        is_unmergeable: bool,
-    },
-    /// The start of the function. Its parameters follow, and then its results.
-    Entry,
-    /// The values that it returns follow, as arguments.
-    Return,
-    /// An input that is passed in this way.
-    Argument(AbiValue),
-    Result(AbiValue),
-    /// Its selector follows, and then its cases.
-    Switch {
-        edge_count: u32,
-        is_exhaustive: bool,
-    },
-    Case(Case),
-}
-
-impl Hash for Token {
-    /// One word tells nearly all tokens apart.
-    #[inline]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(match self {
-            Self::Node(node) => node.fingerprint(),
-            Self::Input(ty) => ty.code().into(),
-            Self::Argument(value) => u64::from(value.ty.code()) << 1,
-            Self::Result(value) => u64::from(value.ty.code()) << 2,
-            Self::Case(case) => case.value as u64 ^ u64::from(case.edge) << 32,
-            _ => 0,
-        });
-    }
-}
-
-/// What a token stands for in the function at hand.
-#[derive(Clone, Copy)]
-pub struct Binding {
-    pub value: Value,
-    pub location: Location,
-}
+/// No addressing mode shifts its index further.
+const LARGEST_SCALE_LOG2: i64 = 3;
 
 impl Walk<'_> {
-    #[inline]
-    fn write(&mut self, token: Token, value: Value) {
-        let location = self.location;
-        self.buffers.tokens.push(token);
-        self.buffers.bindings.push(Binding { value, location });
+    #[inline(always)]
+    fn write(&mut self, token: Token, meaning: u32) {
+        if self.keeps_tokens {
+            std::hint::cold_path();
+            self.buffers.tokens.push(token);
+        }
+        let (code, location) = (token.code(), self.location);
+        self.buffers.bindings.push(Binding {
+            code,
+            meaning,
+            location,
+        });
     }
 
-    /// Writes the recipe of a node that is no terminator.
-    #[inline]
+    /// Writes the token of an operation, without its operands.
+    #[inline(always)]
+    fn write_operator(&mut self, value: Value, operator: Operator) {
+        let outer = std::mem::replace(&mut self.location, self.function.locations[value]);
+        self.write(Token::Operator(operator), 0);
+        self.location = outer;
+    }
+
+    #[inline(always)]
     pub(super) fn write_recipe(&mut self, value: Value) -> Option<()> {
         let node = &self.function.nodes[value];
         match node.opcode {
-            Opcode::Call => self.write_call(value, node),
-            opcode if opcode.is_floating() => self.write_floating(value, node),
-            opcode if scope::includes_operation(opcode) => Some(self.write_operation(value, node)),
-            _ => None,
-        }
-    }
-
-    fn write_floating(&mut self, value: Value, node: &Node) -> Option<()> {
-        match node.opcode {
-            Opcode::Constant => self.write(Token::Node(*node), value),
-            Opcode::Undefined if node.ty.element_bits() <= u64::BITS => {
-                self.write(Token::Node(Node::constant(node.ty, 0)), value)
-            }
-            Opcode::SlotAddress => self.write(Token::Node(node.with_data(0)), value),
-            Opcode::SymbolAddress => self.write(self.symbol_token(node), value),
-            Opcode::RuntimeAddress => self.write_named(value, *node),
+            Opcode::Load => self.write_load(value, node),
+            Opcode::Store => self.write_store(value, node),
+            Opcode::Call => self.write_call(node)?,
+            opcode if opcode.is_floating() => self.write_floating(node)?,
+            opcode if opcode.is_terminator() => self.write_terminator(value, node)?,
+            opcode if scope::includes_operation(opcode) => self.write_operation(value, node),
             _ => return None,
         }
         Some(())
     }
 
-    fn symbol_token(&self, address: &Node) -> Token {
-        let module = self.context.module;
-        let symbol = &module.symbols[address.symbol()];
-        let is_number = matches!(symbol.kind, SymbolKind::Absolute { .. });
-        if address.immediate() != 0 || is_number {
-            return Token::Node(*address);
+    fn write_floating(&mut self, node: &Node) -> Option<()> {
+        match node.opcode {
+            Opcode::Constant => self.write_number(node),
+            Opcode::Undefined if node.ty.element_bits() <= u64::BITS => {
+                self.write(Token::Constant(node.ty, 0), 0)
+            }
+            Opcode::SlotAddress => self.write_place_in_slot(node, 1),
+            Opcode::SymbolAddress => self.write_symbol(node, 1),
+            Opcode::RuntimeAddress if node.immediate() == 0 => {
+                self.write(Token::Operator(Operator::of(node)), 0);
+                self.write(Token::Name(self.function.name_in(node)), 0);
+            }
+            _ => return None,
         }
-        Token::Symbol {
-            access: self.context.access(address.symbol()),
-            binds_eagerly: module.attributes[symbol.attributes].binds_eagerly,
-        }
+        Some(())
     }
 
-    fn write_named(&mut self, value: Value, node: Node) {
-        self.write(Token::Node(node.with_data(0)), value);
-        self.write(Token::Name(self.function.name_in(&node)), value);
-    }
-
-    /// Writes the token of an operation, without its operands.
+    /// Writes a constant by its class, if it has one.
     #[inline]
-    fn write_operator(&mut self, value: Value, mut node: Node) {
-        node.fixed_operands_mut().fill(Value(0));
-        let location = self.function.locations[value];
-        self.buffers.tokens.push(Token::Node(node));
-        self.buffers.bindings.push(Binding { value, location });
+    fn write_number(&mut self, constant: &Node) {
+        let number = constant.immediate();
+        match Token::for_number(constant.ty, number) {
+            Some(token) => self.write(token, number as u32),
+            None => self.write(Token::Constant(constant.ty, number), 0),
+        }
+    }
+
+    /// An alignment beyond the `bytes` that are accessed makes no difference.
+    fn write_symbol(&mut self, address: &Node, bytes: u32) {
+        let (module, id) = (self.context.module, address.symbol());
+        let symbol = &module.symbols[id];
+        if address.immediate() != 0 || matches!(symbol.kind, SymbolKind::Absolute { .. }) {
+            return self.write(Token::Address(id, address.immediate()), 0);
+        }
+        let token = Token::Symbol {
+            access: self.context.access(id),
+            binds_eagerly: module.attributes[symbol.attributes].binds_eagerly,
+            alignment: symbol.alignment.clamp(1, bytes.next_power_of_two()),
+        };
+        self.write(token, id.0);
+    }
+
+    #[inline(always)]
+    fn write_load(&mut self, value: Value, node: &Node) {
+        self.write_operator(value, Operator::of(node));
+        self.write_address(node, node.ty);
+    }
+
+    fn write_store(&mut self, value: Value, node: &Node) {
+        let ty = self.function.ty(node.stored_value());
+        self.write_operator(value, Operator::of(node));
+        self.write_operand(node.stored_value(), |_| true);
+        self.write_address(node, ty);
     }
 
     fn write_operation(&mut self, value: Value, node: &Node) {
@@ -138,44 +113,62 @@ impl Walk<'_> {
         if node.opcode.shape() == Shape::List {
             return self.write_list(value, node);
         }
-        self.write_operator(value, *node);
+        let mut operator = Operator::of(node);
         match node.opcode {
-            Load => self.write_address(node.pointer()),
-            Store => {
-                self.write_operand(node.stored_value());
-                self.write_address(node.pointer());
+            // These flags only say when the result is poison.
+            Add | Sub | Mul | Or | Shl | LShr | AShr | Trunc | ZExt => {
+                operator.flags = Flags::empty()
             }
-            Select => {
-                let [condition, if_true, if_false] = node.operands();
+            IsFloatClass => operator.data = node.data(),
+            _ => {}
+        }
+        self.write_operator(value, operator);
+        match (node.opcode, node.fixed_operands()) {
+            (Select, &[condition, if_true, if_false]) => {
                 self.write_condition(condition);
-                self.write_simple(if_true);
-                self.write_simple(if_false);
+                self.write_input(if_true);
+                self.write_input(if_false);
             }
-            MemCopy => {
-                let [destination, source, length] = node.operands();
+            (MemCopy, &[destination, source, length]) => {
                 self.write_base(destination);
                 self.write_base(source);
                 self.write_simple(length);
             }
-            Add if self.function.nodes[node.operand(0)].opcode == SlotAddress => {
-                self.write_base(node.operand(0));
-                self.write_simple(node.operand(1));
+            (ZExt | SExt, &[source]) if self.is_deferred(source, Load) => {
+                self.write_load(source, &self.function.nodes[source])
             }
-            ZExt | SExt if self.is_deferred(node.operand(0), Load) => self.absorb(node.operand(0)),
-            _ => node
-                .fixed_operands()
+            (
+                Add | Sub | ICmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows,
+                &[left, right],
+            ) => {
+                let is_alone = !self.is_constant(left);
+                self.write_operand(left, |_| false);
+                self.write_operand(right, |_| is_alone);
+            }
+            (Mul | And | Or | Xor, &[left, right]) => {
+                let is_alone = !self.is_constant(left);
+                self.write_operand(left, |_| false);
+                self.write_operand(right, |number| is_alone && !is_bit_or_mask(number));
+            }
+            (_, operands) => operands
                 .iter()
-                .for_each(|&it| self.write_operand(it)),
+                .for_each(|&it| self.write_operand(it, |_| false)),
         }
     }
 
     #[cold]
     fn write_list(&mut self, value: Value, node: &Node) {
         let operands = self.function.operands_of(node);
-        let counted = node.with_span(Span::new(0, operands.len()));
-        match node.opcode {
-            Opcode::Math => self.write_named(value, counted),
-            _ => self.write_operator(value, counted),
+        let data = operands.len() as u32;
+        self.write_operator(
+            value,
+            Operator {
+                data,
+                ..Operator::of(node)
+            },
+        );
+        if node.opcode == Opcode::Math {
+            self.write(Token::Name(self.function.name_in(node)), 0);
         }
         operands
             .iter()
@@ -183,95 +176,132 @@ impl Walk<'_> {
     }
 
     #[inline]
+    fn is_constant(&self, value: Value) -> bool {
+        self.function.nodes[value].opcode == Opcode::Constant
+    }
+
+    #[inline]
     fn is_deferred(&self, value: Value, opcode: Opcode) -> bool {
         self.function.nodes[value].opcode == opcode && self.buffers.values[value].is_deferred
     }
 
-    fn absorb(&mut self, value: Value) {
-        self.write_operation(value, &self.function.nodes[value]);
-    }
-
-    #[inline]
+    #[inline(always)]
     fn write_input(&mut self, value: Value) {
-        self.write(Token::Input(self.function.ty(value)), value);
+        self.write(Token::Input(self.function.ty(value)), value.0);
     }
 
-    /// Writes a constant, or else an input.
-    #[inline]
+    /// Writes a certain constant, or else an input.
     fn write_simple(&mut self, value: Value) {
+        match self.function.constant(value) {
+            Some(bits) => self.write(Token::Constant(self.function.ty(value), bits), 0),
+            None => self.write_input(value),
+        }
+    }
+
+    /// Absorbs a constant, by its class if that `is_ordinary`, or the load of a whole variable. Other
+    /// loads would make too many recipes.
+    #[inline(always)]
+    fn write_operand(&mut self, value: Value, is_ordinary: impl FnOnce(i64) -> bool) {
         let node = &self.function.nodes[value];
         match node.opcode {
-            Opcode::Constant => self.write(Token::Node(*node), value),
-            _ => self.write_input(value),
+            Opcode::Constant if is_ordinary(node.immediate()) => self.write_number(node),
+            Opcode::Constant => self.write(Token::Constant(node.ty, node.immediate()), 0),
+            Opcode::Load
+                if self.buffers.values[value].is_deferred
+                    && let address = &self.function.nodes[node.operand(0)]
+                    && is_start_of_slot(address) =>
+            {
+                self.write_operator(value, Operator::of(node));
+                self.write(Token::Slot, address.slot().0);
+            }
+            _ => self.write(Token::Input(node.ty), value.0),
         }
     }
 
-    /// Also absorbs the load of a whole variable. Other loads would make too many recipes.
-    #[inline]
-    fn write_operand(&mut self, value: Value) {
-        let nodes = &self.function.nodes;
-        let is_variable =
-            |address: &Node| address.opcode == Opcode::SlotAddress && address.immediate() == 0;
-        if self.is_deferred(value, Opcode::Load) && is_variable(&nodes[nodes[value].pointer()]) {
-            self.absorb(value);
-        } else {
-            self.write_simple(value);
-        }
-    }
-
-    /// Writes the address of a slot, or else an input. A sample gives each such token a slot of its
-    /// own, so the operation must not care whether two are the same.
+    /// Writes the start of a slot, or else an input. A sample gives each such token a slot of its own,
+    /// so the operation must not care whether two are the same.
     #[inline]
     fn write_base(&mut self, address: Value) {
-        let node = &self.function.nodes[address];
-        match node.opcode {
-            Opcode::SlotAddress => self.write(Token::Node(node.with_data(0)), address),
+        match &self.function.nodes[address] {
+            node if is_start_of_slot(node) => self.write(Token::Slot, node.slot().0),
             _ => self.write_input(address),
         }
     }
 
-    /// Absorbs what an addressing mode might.
-    #[inline]
-    fn write_address(&mut self, address: Value) {
+    /// Absorbs what an addressing mode for an access to `ty` might.
+    #[inline(always)]
+    fn write_address(&mut self, access: &Node, ty: Type) {
+        let address = access.pointer();
         let node = &self.function.nodes[address];
-        if node.opcode == Opcode::SymbolAddress {
-            self.write(Token::Node(*node), address);
-        } else if self.is_deferred(address, Opcode::Add) {
-            self.write_operator(address, *node);
-            self.write_base(node.operand(0));
-            self.write_index(node.operand(1));
+        match node.opcode {
+            _ if is_start_of_slot(node) => self.write(Token::Slot, node.slot().0),
+            _ if access.is_atomic() => self.write_input(address),
+            _ => self.write_mode(address, node, ty.bytes()),
+        }
+    }
+
+    fn write_mode(&mut self, address: Value, node: &Node, bytes: u32) {
+        match node.opcode {
+            Opcode::SlotAddress => self.write_place_in_slot(node, bytes),
+            Opcode::SymbolAddress => self.write_symbol(node, bytes),
+            Opcode::Add if self.buffers.values[address].is_deferred => {
+                let [base, index] = node.operands();
+                match self.function.constant(index) {
+                    Some(offset) => self.write_offset(offset, bytes, |walk| walk.write_base(base)),
+                    None => {
+                        self.write_operator(address, bare(Opcode::Add));
+                        self.write_base(base);
+                        self.write_index(index);
+                    }
+                }
+            }
+            _ => self.write_offset(0, bytes, |walk| walk.write_input(address)),
+        }
+    }
+
+    fn write_place_in_slot(&mut self, address: &Node, bytes: u32) {
+        let write_slot = |walk: &mut Self| walk.write(Token::Slot, address.slot().0);
+        self.write_offset(address.immediate(), bytes, write_slot);
+    }
+
+    #[inline(always)]
+    fn write_offset(&mut self, offset: i64, bytes: u32, write_base: impl FnOnce(&mut Self)) {
+        if let Some(token) = Token::for_offset(bytes, offset) {
+            self.write(token, offset as u32);
+            write_base(self);
         } else {
-            self.write_base(address);
+            self.write(Token::Operator(bare(Opcode::Add)), 0);
+            write_base(self);
+            self.write(Token::Constant(Type::POINTER, offset), 0);
         }
     }
 
     fn write_index(&mut self, index: Value) {
-        let node = &self.function.nodes[index];
-        let is_scaled =
-            self.is_deferred(index, Opcode::Shl) || self.is_deferred(index, Opcode::Mul);
-        if is_scaled {
-            self.write_operator(index, *node);
-            node.fixed_operands()
-                .iter()
-                .for_each(|&it| self.write_simple(it));
-        } else {
-            self.write_simple(index);
+        match self.function.split_constant(index, Opcode::Shl) {
+            Some((scaled, amount @ 0..=LARGEST_SCALE_LOG2))
+                if self.buffers.values[index].is_deferred =>
+            {
+                self.write_operator(index, bare(Opcode::Shl));
+                self.write_input(scaled);
+                self.write(Token::Constant(Type::POINTER, amount), 0);
+            }
+            _ => self.write_input(index),
         }
     }
 
     /// Absorbs what might leave its outcome in the flags.
     fn write_condition(&mut self, boolean: Value) {
         use Opcode::*;
-        let opcode = self.function.nodes[boolean].opcode;
-        let is_test = opcode == Trunc || (ICmp..=SSubOverflows).contains(&opcode);
+        let node = &self.function.nodes[boolean];
+        let is_test = node.opcode == Trunc || (ICmp..=SSubOverflows).contains(&node.opcode);
         if is_test && self.buffers.values[boolean].is_deferred {
-            self.absorb(boolean);
+            self.write_operation(boolean, node);
         } else {
             self.write_simple(boolean);
         }
     }
 
-    fn write_call(&mut self, call: Value, node: &Node) -> Option<()> {
+    fn write_call(&mut self, node: &Node) -> Option<()> {
         let function = self.function;
         let site =
             Some(&function.calls[node.call_site()]).filter(|site| scope::includes_call(site))?;
@@ -280,10 +310,17 @@ impl Walk<'_> {
             is_untracked: site.is_untracked,
             is_unmergeable: site.is_unmergeable,
         };
-        self.write(token, call);
+        self.write(token, 0);
         let (&callee, arguments) = function.operands_of(node).split_first()?;
         match &function.nodes[callee] {
-            address if address.opcode.is_floating() => self.write_floating(callee, address)?,
+            address
+                if matches!(
+                    address.opcode,
+                    Opcode::SymbolAddress | Opcode::RuntimeAddress
+                ) =>
+            {
+                self.write_floating(address)?
+            }
             _ => self.write_input(callee),
         }
         self.write_arguments(site.signature.parameters, arguments);
@@ -292,38 +329,39 @@ impl Walk<'_> {
     }
 
     fn write_arguments(&mut self, declared: Span, values: &[Value]) {
-        for (&declared, &value) in self.function.abi_values[declared.range()]
+        for (&declared, value) in self.function.abi_values[declared.range()]
             .iter()
             .zip(values)
         {
-            self.write(Token::Argument(declared), value);
+            self.write(Token::Argument(declared), value.0);
         }
     }
 
     /// Writes the parts of a signature that stand for no operand.
     fn write_declared(&mut self, token: impl Fn(AbiValue) -> Token, declared: Span) {
         for &declared in &self.function.abi_values[declared.range()] {
-            self.write(token(declared), Value(0));
+            self.write(token(declared), 0);
         }
     }
 
-    pub(super) fn write_entry(&mut self) {
+    pub(super) fn write_entry(&mut self) -> Option<()> {
         let signature = &self.function.signature;
-        self.write(Token::Entry, Value(0));
+        self.write(Token::Entry, 0);
         self.write_declared(Token::Argument, signature.parameters);
         self.write_declared(Token::Result, signature.results);
+        Some(())
     }
 
-    /// Writes the recipe of a terminator other than a jump.
-    pub(super) fn write_terminator(&mut self, value: Value, node: &Node) -> Option<()> {
+    /// A jump needs no recipe.
+    fn write_terminator(&mut self, value: Value, node: &Node) -> Option<()> {
         match node.opcode {
             Opcode::Branch => {
-                self.write_operator(value, *node);
+                self.write_operator(value, Operator::of(node));
                 self.write_condition(node.operand(0));
             }
             Opcode::IndirectJump | Opcode::Unreachable => self.write_operation(value, node),
             Opcode::Return => self.write_return(value),
-            Opcode::Switch => self.write_switch(value, node),
+            Opcode::Switch => self.write_switch(node),
             _ => return None,
         }
         Some(())
@@ -332,28 +370,44 @@ impl Walk<'_> {
     fn write_return(&mut self, value: Value) {
         let function = self.function;
         let results = function.signature.results;
-        self.write(Token::Return, value);
+        self.write(Token::Return, 0);
         self.write_arguments(results, function.operands(value));
         if results.is_empty()
             && self.context.target.convention().returns_result_address
             && let Some(address) = survey::result_address(function)
         {
-            self.write(Token::Argument(AbiValue::plain(Type::POINTER)), address);
+            self.write(Token::Argument(AbiValue::plain(Type::POINTER)), address.0);
         }
     }
 
-    fn write_switch(&mut self, value: Value, node: &Node) {
+    fn write_switch(&mut self, node: &Node) {
         let function = self.function;
         let edges = function.successors(self.block);
-        let default: BlockId = edges[0].target;
         let token = Token::Switch {
             edge_count: edges.len() as u32,
-            is_exhaustive: function.is_only_unreachable(default),
+            is_exhaustive: function.is_only_unreachable(edges[0].target),
         };
-        self.write(token, value);
+        self.write(token, 0);
         self.write_simple(node.operand(0));
         for &case in &function.cases[node.cases().range()] {
-            self.write(Token::Case(case), value);
+            self.write(Token::Case(case), 0);
         }
     }
+}
+
+/// An operation on addresses, without flags.
+#[inline]
+fn bare(opcode: Opcode) -> Operator {
+    Operator::of(&Node::new(opcode, Type::POINTER, []))
+}
+
+#[inline]
+fn is_start_of_slot(node: &Node) -> bool {
+    node.opcode == Opcode::SlotAddress && node.immediate() == 0
+}
+
+/// Targets have better code for such a factor or mask than for most.
+#[inline]
+fn is_bit_or_mask(number: i64) -> bool {
+    number & number.wrapping_sub(1) == 0 || number & number.wrapping_add(1) == 0
 }

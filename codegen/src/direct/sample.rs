@@ -11,11 +11,11 @@
 use std::ops::Range;
 
 use rcc_ir::{
-    AbiValue, Attributes, BlockId, Builder, CallSite, Cursor, Edge, Function, Index, Location,
-    Node, Opcode, Shape, Signature, Slot, Span, SymbolId, Type, Value, Values,
+    AbiValue, Attributes, BlockId, Builder, CallSite, Cursor, Edge, Index, Location, Node, Opcode,
+    Shape, Signature, Slot, Span, SymbolId, Type, Value, Values,
 };
 
-use super::recipe::{Binding, Token};
+use super::token::{Binding, LARGEST_ACCESS, Operator, Token};
 use crate::Context;
 use crate::lower::Legalization;
 use crate::machine::MachineFunction;
@@ -47,24 +47,33 @@ pub struct Sample {
     pub slots: Vec<u32>,
     /// The symbol that stands in for a [`Token::Symbol`], with the position of that.
     pub symbol: Option<(SymbolId, u32)>,
+    pub stand_ins: Vec<StandIn>,
+}
+
+/// A number that stands in for that of a token.
+pub struct StandIn {
+    pub number: i64,
+    pub token: u32,
+    /// What lowerings may make of it, apart from the sign: they turn `<=` into `<`, and split accesses.
+    pub traces: Range<i64>,
 }
 
 impl Sampler {
-    /// `function` is the one to which `bindings` refer.
+    /// The sample takes the `symbol` of any function.
     pub fn compile(
         &mut self,
         (tokens, bindings): (&[Token], &[Binding]),
-        function: &Function,
+        symbol: SymbolId,
         patterns: &'static Patterns,
         context: &Context,
     ) -> Option<&mut Sample> {
-        self.cursor.start_empty(function.symbol);
+        self.cursor.start_empty(symbol);
         let mut maker = Maker {
             cursor: &mut self.cursor,
             sample: &mut self.sample,
             tokens,
             bindings,
-            original: function,
+
             position: 0,
             inputs: Values::new().into_iter(),
         };
@@ -89,7 +98,7 @@ struct Maker<'a> {
     sample: &'a mut Sample,
     tokens: &'a [Token],
     bindings: &'a [Binding],
-    original: &'a Function,
+
     /// That of the next token.
     position: usize,
     /// The phis of the inputs that are yet to come.
@@ -101,6 +110,7 @@ impl Maker<'_> {
         self.sample.start = BlockId::ENTRY;
         self.sample.inputs.clear();
         self.sample.slots.clear();
+        self.sample.stand_ins.clear();
         self.sample.symbol = None;
         self.sample.output_count = None;
         if self.tokens[0] == Token::Entry {
@@ -114,9 +124,9 @@ impl Maker<'_> {
                 edge_count,
                 is_exhaustive,
             } => self.make_switch(edge_count, is_exhaustive),
-            Token::Node(node) if node.opcode.is_terminator() => {
+            Token::Operator(operator) if operator.opcode.is_terminator() => {
                 self.position += 1;
-                let node = self.with_operands(node);
+                let node = self.make_operation(operator);
                 let edge_count = if node.opcode == Opcode::Branch { 2 } else { 0 };
                 self.leave(node, edge_count, false);
             }
@@ -194,18 +204,35 @@ impl Maker<'_> {
             Token::Input(_) | Token::Argument(_) => {
                 return self.inputs.next().expect("each input has a phi");
             }
-            Token::Symbol { .. } => {
-                let address = self.original.nodes[self.bindings[position].value];
-                self.sample.symbol = Some((address.symbol(), position as u32));
-                address
+            Token::Operator(operator) => self.make_operation(operator),
+            Token::Constant(ty, bits) => Node::constant(ty, bits),
+            Token::Number(ty, number) => {
+                self.add_stand_in(position, number, -1..2);
+                Node::constant(ty, number)
             }
-            Token::Node(node) if node.opcode == Opcode::SlotAddress => {
+            Token::Offset(offset) => {
+                self.add_stand_in(position, offset, 0..LARGEST_ACCESS.into());
+                let operands = [
+                    self.make_value(),
+                    self.cursor.push(Node::constant(Type::POINTER, offset)),
+                ];
+                Node::new(Opcode::Add, Type::POINTER, operands)
+            }
+            Token::Slot => {
                 self.sample.slots.push(position as u32);
-                node.with_data(self.cursor.function.slots.push(ANY_SLOT).0)
+                Node::address(
+                    Opcode::SlotAddress,
+                    self.cursor.function.slots.push(ANY_SLOT).0,
+                    0,
+                )
             }
-            Token::Node(node) => {
-                let node = self.with_name(node);
-                self.with_operands(node)
+            Token::Symbol { .. } => {
+                let symbol = self.bindings[position].meaning;
+                self.sample.symbol = Some((SymbolId(symbol), position as u32));
+                Node::address(Opcode::SymbolAddress, symbol, 0)
+            }
+            Token::Address(symbol, offset) => {
+                Node::address(Opcode::SymbolAddress, symbol.0, offset)
             }
             _ => unreachable!("the other tokens are no operands"),
         };
@@ -213,12 +240,37 @@ impl Maker<'_> {
         self.cursor.push(node)
     }
 
-    fn with_name(&mut self, node: Node) -> Node {
-        let Some(&Token::Name(name)) = self.tokens.get(self.position) else {
-            return node;
+    fn add_stand_in(&mut self, position: usize, number: i64, changes: Range<i64>) {
+        self.sample.stand_ins.push(StandIn {
+            number,
+            token: position as u32,
+            traces: number + changes.start..number + changes.end,
+        });
+    }
+
+    fn make_operation(&mut self, operator: Operator) -> Node {
+        let Operator {
+            opcode,
+            flags,
+            detail,
+            ty,
+            data,
+        } = operator;
+        let mut node = Node::new(opcode, ty, [])
+            .with_flags(flags)
+            .with_detail(detail);
+        node = match opcode.shape() {
+            Shape::List => node.with_span(Span {
+                start: 0,
+                end: data,
+            }),
+            _ => node.with_data(data),
         };
-        self.position += 1;
-        node.with_data(self.cursor.function.runtime_name(name))
+        if let Some(&Token::Name(name)) = self.tokens.get(self.position) {
+            self.position += 1;
+            node = node.with_data(self.cursor.function.runtime_name(name));
+        }
+        self.with_operands(node)
     }
 
     fn with_operands(&mut self, node: Node) -> Node {

@@ -57,5 +57,5 @@ pub fn includes_operation(opcode: Opcode) -> bool {
     use Opcode::*;
     (Select..=InsertLane).contains(&opcode)
         || (AtomicUpdate..=Prefetch).contains(&opcode)
-        || matches!(opcode, Load | Store | Freeze | Reduce | Trap | DebugTrap)
+        || matches!(opcode, Freeze | Reduce | Trap | DebugTrap)
 }

@@ -21,7 +21,10 @@ pub struct ValueState {
     user_epoch: u32,
     /// How many deferred nodes lie between it and a node that is not deferred.
     depth: u8,
+    /// This holds for all floating nodes too.
     pub is_deferred: bool,
+    /// Whether the walk makes its code where it lies.
+    pub is_root: bool,
     pub crosses_blocks: bool,
     pub class: Class,
     /// The number of the register that holds it.
@@ -36,6 +39,7 @@ impl ValueState {
         user_epoch: NEVER,
         depth: 0,
         is_deferred: false,
+        is_root: false,
         crosses_blocks: false,
         class: Class {
             bank: Bank::INTEGER,
@@ -63,7 +67,13 @@ pub fn run(
     reverse_postorder: &[BlockId],
     values: &mut IndexVec<Value, ValueState>,
 ) {
-    values.reset(function.nodes.len(), ValueState::UNUSED);
+    values.clear();
+    values
+        .raw
+        .extend(function.nodes.raw.iter().map(|node| ValueState {
+            is_deferred: node.opcode.is_floating(),
+            ..ValueState::UNUSED
+        }));
     let mut epoch = NEVER;
     for &block in reverse_postorder.iter().rev() {
         let span = function.blocks[block].nodes;
@@ -80,9 +90,11 @@ pub fn run(
         for (value, node) in function.nodes_of(block).rev() {
             let state = &mut values[value];
             let mut depth = 0;
-            if node.has_effect() {
+            if state.is_deferred {
+                continue;
+            } else if node.has_effect() {
                 epoch += 1;
-            } else if state.uses == 0 || node.opcode.is_floating() {
+            } else if state.uses == 0 {
                 continue;
             } else if state.uses == 1
                 && state.user_epoch == epoch
@@ -92,6 +104,7 @@ pub fn run(
                 state.is_deferred = true;
                 depth = state.depth + 1;
             }
+            state.is_root = !state.is_deferred;
             for &operand in function.operands_of(node) {
                 values[operand].add_use(operand, span, epoch, depth);
             }

@@ -47,12 +47,12 @@ impl Walk<'_> {
                 .any(writes)
         });
         let opcode = self.function.nodes[value].opcode;
-        let is_argument = opcode == Opcode::Parameter && self.machine_block() == BlockId::ENTRY;
+        let is_argument = opcode == Opcode::Parameter && self.machine_block == BlockId::ENTRY;
         // A conversion that needs no instruction is described by its operand.
         let may_be_free = matches!(opcode, Opcode::Trunc | Opcode::Freeze);
         let is_known = writer.is_some() && !may_be_free || is_argument;
         // Code with blocks of its own has several writers.
-        let is_straight = start >= machine.blocks[self.machine_block()].instructions.start as usize;
+        let is_straight = start >= machine.blocks[self.machine_block].instructions.start as usize;
         let instruction = writer.map(|position| position as u32);
         (is_known && is_straight).then_some(Definition {
             register,

@@ -5,12 +5,14 @@
 //! the order, the missing analyses are computed from the code, and must lead to the same result.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Instant;
 
 use rcc_ir::{Function, Phase, Verifier};
 use tracing::info;
 
 use super::{ALLOCATED, Analyses, FINISHED, IR, LEGAL, PassId, Plan, Round, Stage, Workspace};
+use crate::direct::Library;
 use crate::inspect::{Census, Graph, History};
 use crate::machine::{Form, MachineFunction};
 use crate::machine_text::{self, Names, Progress, SyntaxError};
@@ -34,6 +36,11 @@ pub struct Compiler {
 }
 
 impl Compiler {
+    /// The compilers of one module should share a library, so that each template is made once.
+    pub fn share(&mut self, library: &Arc<Library>) {
+        self.workspace.direct.library.clone_from(library);
+    }
+
     /// Runs one round of the optimiser on verified IR.
     pub fn optimize(
         &mut self,

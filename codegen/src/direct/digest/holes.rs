@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 use rcc_ir::IndexVec;
 
 use super::Line;
-use crate::direct::library::MAX_HOLES;
+use crate::direct::template::MAX_HOLES;
 use crate::machine::{
     Class, Instruction, MachineFunction, Operand, Register, RegisterSet, Role, Virtual,
 };

@@ -2,7 +2,7 @@
 //!
 //! The sample's blocks are laid in a line, in which every edge leads forwards. Phis become copies,
 //! so that the life of each virtual register is one stretch of that line. `holes.rs` then gives each
-//! a hole or a physical register, and `shelve.rs` puts the code in the library.
+//! a hole or a physical register, and `shelve.rs` writes the code down.
 
 mod holes;
 mod shelve;
@@ -10,12 +10,12 @@ mod shelve;
 use rcc_ir::{BlockId, Location};
 
 use self::holes::Holes;
-use super::library::{Library, Template};
 use super::sample::Sample;
+use super::template::Template;
 use crate::Context;
 use crate::machine::{
     Bank, Effects, Instruction, MachineFunction, MachineOpcode, Operand, Register, RegisterSet,
-    Virtual,
+    Successor, Virtual,
 };
 use crate::target::VECTOR_BITS;
 
@@ -30,18 +30,13 @@ struct Line {
 }
 
 /// `usable` are the registers that the walk hands out.
-pub fn digest(
-    sample: &mut Sample,
-    library: &mut Library,
-    usable: RegisterSet,
-    context: &Context,
-) -> Option<Template> {
+pub fn digest(sample: &mut Sample, usable: RegisterSet, context: &Context) -> Option<Template> {
     if !has_plain_needs(&sample.machine, context) {
         return None;
     }
     let line = Line::of(sample)?;
     let holes = Holes::find(&line, &mut sample.machine, usable)?;
-    shelve::shelve(sample, &line, holes, library)
+    shelve::shelve(sample, &line, holes)
 }
 
 /// Whether any register of the two usual banks will do for each value, and the frame need not know
@@ -118,10 +113,7 @@ impl Line {
 }
 
 /// The arguments of an edge, each with its phi.
-fn passed_along(
-    machine: &MachineFunction,
-    edge: &crate::machine::Successor,
-) -> Vec<(Virtual, Virtual)> {
+fn passed_along(machine: &MachineFunction, edge: &Successor) -> Vec<(Virtual, Virtual)> {
     let phis = machine.phis(edge.target).iter().copied();
     machine.arguments(edge).iter().copied().zip(phis).collect()
 }

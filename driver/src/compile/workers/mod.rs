@@ -3,8 +3,10 @@
 mod worker;
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use rcc_codegen::Library;
 use rcc_codegen::debug::Catalog;
 use rcc_codegen::emit::{Body, Output};
 use rcc_codegen::inspect::{Graph, History};
@@ -28,6 +30,7 @@ pub struct Work<'a> {
     translation: &'a Translation<'a>,
     output: &'a Output,
     catalog: &'a Catalog<'a>,
+    library: Arc<Library>,
     has_unwanted_callees: bool,
     /// Set when inline assembly turns out to need the whole module as text. No more work is done
     /// after that.
@@ -86,6 +89,7 @@ impl<'a> Work<'a> {
             translation,
             output,
             catalog,
+            library: Arc::default(),
             has_unwanted_callees,
             needs_text: false.into(),
         }

@@ -181,6 +181,7 @@ impl<'a> Worker<'a> {
         if saved.is_none() {
             check_foreign_abi(function, context, configurations).map_err(fault)?;
         }
+        compiler.share(&work.library);
         let subprogram = function.subprogram;
         let resumed = saved
             .as_ref()

@@ -340,10 +340,7 @@ impl Function {
 
     #[inline]
     pub fn is_in_block(&self, value: Value, block: BlockId) -> bool {
-        self.blocks[block]
-            .nodes
-            .range()
-            .contains(&(value.0 as usize))
+        self.blocks[block].nodes.contains(value.0)
     }
 
     #[inline]

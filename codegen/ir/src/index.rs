@@ -69,6 +69,11 @@ impl Span {
     pub fn is_empty(self) -> bool {
         self.start == self.end
     }
+
+    #[inline]
+    pub fn contains(self, position: u32) -> bool {
+        position.wrapping_sub(self.start) < self.end.wrapping_sub(self.start)
+    }
 }
 
 /// A vector that only `I` can index.

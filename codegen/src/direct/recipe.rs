@@ -97,14 +97,14 @@ impl Walk<'_> {
 
     #[inline(always)]
     fn write_load(&mut self, value: Value, node: &Node) {
-        self.write_operator(value, Operator::of(node));
+        self.write_operator(value, Operator::of_access(node, node.ty));
         self.write_address(node, node.ty);
     }
 
     fn write_store(&mut self, value: Value, node: &Node) {
         let ty = self.function.ty(node.stored_value());
-        self.write_operator(value, Operator::of(node));
-        self.write_operand(node.stored_value(), |_| true);
+        self.write_operator(value, Operator::of_access(node, ty));
+        self.write_operand(node.stored_value());
         self.write_address(node, ty);
     }
 
@@ -137,22 +137,20 @@ impl Walk<'_> {
             (ZExt | SExt, &[source]) if self.is_deferred(source, Load) => {
                 self.write_load(source, &self.function.nodes[source])
             }
-            (
-                Add | Sub | ICmp | UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows,
-                &[left, right],
-            ) => {
-                let is_alone = !self.is_constant(left);
-                self.write_operand(left, |_| false);
-                self.write_operand(right, |_| is_alone);
+            (Add | Sub | ICmp, &[left, right]) if !self.is_constant(left) => {
+                self.write_operand(left);
+                self.write_operand(right);
             }
-            (Mul | And | Or | Xor, &[left, right]) => {
-                let is_alone = !self.is_constant(left);
-                self.write_operand(left, |_| false);
-                self.write_operand(right, |number| is_alone && !is_bit_or_mask(number));
+            (opcode, &[left, right])
+                if !self.is_constant(left)
+                    && let Some(number) = self.function.constant(right)
+                    && let Some(token) =
+                        class_of_operand(opcode, self.function.ty(right), number) =>
+            {
+                self.write_input(left);
+                self.write(token, number as u32);
             }
-            (_, operands) => operands
-                .iter()
-                .for_each(|&it| self.write_operand(it, |_| false)),
+            (_, operands) => operands.iter().for_each(|&it| self.write_simple(it)),
         }
     }
 
@@ -198,20 +196,19 @@ impl Walk<'_> {
         }
     }
 
-    /// Absorbs a constant, by its class if that `is_ordinary`, or the load of a whole variable. Other
-    /// loads would make too many recipes.
+    /// Absorbs a constant by its class, or the load of a whole variable. To absorb other loads, or to do
+    /// this for the rarer operations, would make too many recipes.
     #[inline(always)]
-    fn write_operand(&mut self, value: Value, is_ordinary: impl FnOnce(i64) -> bool) {
+    fn write_operand(&mut self, value: Value) {
         let node = &self.function.nodes[value];
         match node.opcode {
-            Opcode::Constant if is_ordinary(node.immediate()) => self.write_number(node),
-            Opcode::Constant => self.write(Token::Constant(node.ty, node.immediate()), 0),
+            Opcode::Constant => self.write_number(node),
             Opcode::Load
                 if self.buffers.values[value].is_deferred
                     && let address = &self.function.nodes[node.operand(0)]
                     && is_start_of_slot(address) =>
             {
-                self.write_operator(value, Operator::of(node));
+                self.write_operator(value, Operator::of_access(node, node.ty));
                 self.write(Token::Slot, address.slot().0);
             }
             _ => self.write(Token::Input(node.ty), value.0),
@@ -348,7 +345,11 @@ impl Walk<'_> {
         let signature = &self.function.signature;
         self.write(Token::Entry, 0);
         self.write_declared(Token::Argument, signature.parameters);
-        self.write_declared(Token::Result, signature.results);
+        // Only many results can need memory, whose address would be a hidden parameter.
+        if !matches!(self.function.abi_values[signature.results.range()], [only] if only.ty.bits() <= u64::BITS)
+        {
+            self.write_declared(Token::Result, signature.results);
+        }
         Some(())
     }
 
@@ -406,8 +407,18 @@ fn is_start_of_slot(node: &Node) -> bool {
     node.opcode == Opcode::SlotAddress && node.immediate() == 0
 }
 
-/// Targets have better code for such a factor or mask than for most.
+/// The token for the class of a second operand. Targets have better code for a factor or a mask that
+/// has one bit, or all the low ones.
 #[inline]
-fn is_bit_or_mask(number: i64) -> bool {
-    number & number.wrapping_sub(1) == 0 || number & number.wrapping_add(1) == 0
+fn class_of_operand(opcode: Opcode, ty: Type, number: i64) -> Option<Token> {
+    use Opcode::*;
+    let is_special = number & number.wrapping_sub(1) == 0 || number & number.wrapping_add(1) == 0;
+    match opcode {
+        Shl | LShr | AShr => Token::for_shift(ty, number),
+        Mul | And | Or | Xor if !is_special => Token::for_number(ty, number),
+        UAddOverflows | SAddOverflows | USubOverflows | SSubOverflows => {
+            Token::for_number(ty, number)
+        }
+        _ => None,
+    }
 }

@@ -53,11 +53,16 @@ impl ValueState {
         self.register.map(|number| Register(number.into()))
     }
 
+    /// A floating node is made anew for each use.
+    #[inline]
     fn add_use(&mut self, value: Value, block: Span, epoch: u32, depth: u8) {
+        if self.is_deferred {
+            return;
+        }
         self.uses += 1;
         self.user_epoch = epoch;
         self.depth = depth;
-        self.crosses_blocks |= !(block.start..block.end).contains(&value.0);
+        self.crosses_blocks |= !block.contains(value.0);
     }
 }
 

@@ -12,6 +12,7 @@ use crate::SymbolAccess;
 const BYTE_NUMBER: i64 = 123;
 const SHORT_NUMBER: i64 = 4093;
 const LONG_NUMBER: i64 = 0x7fed_cba9;
+const SHIFT: i64 = 29;
 /// This counts in units of the size of the access.
 const SHORT_OFFSET: i64 = 4001;
 const LONG_OFFSET: i64 = 0x7654_3211;
@@ -98,6 +99,20 @@ impl Operator {
             data: 0,
         }
     }
+
+    /// That of a load or a store of `ty`. More alignment than its size makes no difference.
+    #[inline(always)]
+    pub fn of_access(node: &Node, ty: Type) -> Self {
+        let mut operator = Self::of(node);
+        if let Some(bits) = ty.word_bits()
+            && !node.is_atomic()
+        {
+            operator.detail = node
+                .detail
+                .min(bits.div_ceil(8).next_power_of_two().ilog2() as u16);
+        }
+        operator
+    }
 }
 
 impl Token {
@@ -111,6 +126,13 @@ impl Token {
             _ => return None,
         };
         Some(Self::Number(ty, stand_in))
+    }
+
+    /// The same for the amount of a shift.
+    #[inline]
+    pub fn for_shift(ty: Type, amount: i64) -> Option<Self> {
+        matches!((ty, amount), (Type::I32 | Type::I64, 1..=SHIFT))
+            .then_some(Self::Number(ty, SHIFT))
     }
 
     /// The same for the offset of an access to this many bytes.

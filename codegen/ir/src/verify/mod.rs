@@ -5,7 +5,9 @@ mod edges;
 mod legal;
 mod types;
 
-use crate::{BlockId, ControlFlow, Dominators, EdgeKind, Function, IndexVec, Node, Opcode, Value};
+use crate::{
+    BlockId, ControlFlow, Dominators, EdgeKind, Function, IndexVec, Node, Opcode, Span, Value,
+};
 
 /// How far a function has come, which decides the rules that it must follow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,15 +35,13 @@ pub struct Verifier {
     phase: Phase,
     flow: ControlFlow,
     dominators: Dominators,
-    /// Whether those two describe the function. Unoptimised code often does without them.
-    is_analysed: bool,
     /// The block of each node.
     homes: IndexVec<Value, BlockId>,
+    /// Whether those three describe the function. Unoptimised code often does without them.
+    is_analysed: bool,
     last_sources: IndexVec<BlockId, BlockId>,
 }
 
-/// The home of a floating node.
-const EVERYWHERE: BlockId = BlockId(u32::MAX - 1);
 const NOWHERE: BlockId = BlockId(u32::MAX);
 
 type Verdict = Result<(), Box<Violation>>;
@@ -76,7 +76,7 @@ impl Verifier {
     }
 
     fn check(&mut self, function: &Function) -> Verdict {
-        self.find_homes(function)?;
+        self.check_blocks(function)?;
         self.last_sources.reset(function.blocks.len(), NOWHERE);
         let blocks = function.blocks.indices();
         let blocks = blocks.filter(|&block| !function.blocks[block].is_removed());
@@ -92,10 +92,36 @@ impl Verifier {
 
     #[inline]
     fn check_nodes(&mut self, function: &Function, block: BlockId) -> Verdict {
+        let start = function.blocks[block].nodes.start;
+        let dominating = if block == BlockId::ENTRY {
+            Span::default()
+        } else {
+            function.blocks[BlockId::ENTRY].nodes
+        };
+        let has_invokes = !function.exceptions.pads.is_empty();
         for (value, node) in function.nodes_of(block) {
-            if !node.opcode.is_floating() {
-                self.check_node(function, block, value, node)?;
+            if node.opcode.is_floating() {
+                continue;
             }
+            let operands = function.operands_of(node);
+            let earlier = Span {
+                start,
+                end: value.0,
+            };
+            for &operand in operands {
+                let is_available = earlier.contains(operand.0) | dominating.contains(operand.0)
+                    || self.is_available(function, operand, value, block);
+                require(
+                    is_available,
+                    value,
+                    "the definition of an operand does not dominate this use",
+                )?;
+                if has_invokes && function.nodes[operand].opcode == Opcode::Result {
+                    self.check_use_of_result(function, operand, value, block)?;
+                }
+            }
+            check_place(function, value, node, block)?;
+            self.check_types(function, value, node, operands)?;
         }
         Ok(())
     }
@@ -124,26 +150,13 @@ impl Verifier {
     }
 
     #[inline(always)]
-    fn check_node(
-        &mut self,
+    fn check_types(
+        &self,
         function: &Function,
-        block: BlockId,
         value: Value,
         node: &Node,
+        operands: &[Value],
     ) -> Verdict {
-        let operands = function.operands_of(node);
-        for &operand in operands {
-            let is_available = self.is_available(function, operand, value, block);
-            require(
-                is_available,
-                value,
-                "the definition of an operand does not dominate this use",
-            )?;
-            if !function.exceptions.pads.is_empty() {
-                self.check_use_of_invoke(function, operand, value, block)?;
-            }
-        }
-        check_place(function, value, node, block)?;
         let is_well_typed = match self.phase {
             Phase::Input | Phase::Edited => types::is_well_typed(function, node, operands),
             Phase::Legal => legal::is_well_typed(function, node, operands),
@@ -154,21 +167,13 @@ impl Verifier {
         Ok(())
     }
 
-    fn find_homes(&mut self, function: &Function) -> Verdict {
+    fn check_blocks(&self, function: &Function) -> Verdict {
         require(
             !function.blocks.is_empty(),
             Value(0),
             "a function needs at least one block",
         )?;
-        self.homes.clear();
-        let homes = function.nodes.raw.iter().map(|node| {
-            if node.opcode.is_floating() {
-                EVERYWHERE
-            } else {
-                NOWHERE
-            }
-        });
-        self.homes.raw.extend(homes);
+
         for (id, block) in function.blocks.iter() {
             let may_be_removed = self.phase != Phase::Input && id != BlockId::ENTRY;
             require(
@@ -176,11 +181,10 @@ impl Verifier {
                 Value(block.nodes.start),
                 "a block needs a terminator",
             )?;
-            for home in &mut self.homes.raw[block.nodes.range()] {
-                *home = if *home == NOWHERE { id } else { *home };
-            }
+
             for &phi in function.list(block.phis) {
-                let is_own = function.nodes[phi].opcode == Opcode::Phi && self.homes[phi] == id;
+                let is_own =
+                    function.nodes[phi].opcode == Opcode::Phi && block.nodes.contains(phi.0);
                 require(is_own, phi, "a block lists a phi that is not its own")?;
             }
         }
@@ -189,18 +193,15 @@ impl Verifier {
 
     /// The results of an invoke exist only if it returned.
     #[inline]
-    fn check_use_of_invoke(
+    fn check_use_of_result(
         &mut self,
         function: &Function,
         operand: Value,
         user: Value,
         block: BlockId,
     ) -> Verdict {
-        let home = self.homes[operand];
-        if function.nodes[operand].opcode != Opcode::Result
-            || home == NOWHERE
-            || !is_result_of_invoke(function, operand, home)
-        {
+        let home = self.home(function, operand, block);
+        if home == NOWHERE || !is_result_of_invoke(function, operand, home) {
             return Ok(());
         }
         let onward = if home == block {
@@ -215,7 +216,6 @@ impl Verifier {
         )
     }
 
-    #[inline(always)]
     fn is_available(
         &mut self,
         function: &Function,
@@ -223,11 +223,26 @@ impl Verifier {
         user: Value,
         block: BlockId,
     ) -> bool {
-        let Some(&home) = self.homes.raw.get(operand.0 as usize) else {
+        let Some(node) = function.nodes.raw.get(operand.0 as usize) else {
             return false;
         };
-        (home == EVERYWHERE) | (home == block) & (operand < user)
-            || self.dominates(function, if home == block { NOWHERE } else { home }, block)
+        node.opcode.is_floating()
+            || match self.home(function, operand, block) {
+                home if home != block => self.dominates(function, home, block),
+                _ => operand < user || self.dominates(function, NOWHERE, block),
+            }
+    }
+
+    /// The block of a node that is used in `block`.
+    #[inline]
+    fn home(&mut self, function: &Function, value: Value, block: BlockId) -> BlockId {
+        let likely = [block, BlockId::ENTRY]
+            .into_iter()
+            .find(|&it| function.is_in_block(value, it));
+        likely.unwrap_or_else(|| {
+            self.analyse(function);
+            self.homes[value]
+        })
     }
 
     /// Whether every way to `block` leads through `home`. That holds even for `NOWHERE` if there is
@@ -237,17 +252,21 @@ impl Verifier {
         if home == BlockId::ENTRY {
             return true;
         }
-        if !self.is_analysed {
-            self.analyse(function);
-        }
+        self.analyse(function);
         home != NOWHERE && self.dominators.dominates(home, block) || !self.flow.is_reachable(block)
     }
 
-    #[inline(never)]
+    #[inline]
     fn analyse(&mut self, function: &Function) {
+        if std::mem::replace(&mut self.is_analysed, true) {
+            return;
+        }
         self.flow.compute_of(function);
         self.dominators.compute(&self.flow);
-        self.is_analysed = true;
+        self.homes.reset(function.nodes.len(), NOWHERE);
+        for (id, block) in function.blocks.iter() {
+            self.homes.raw[block.nodes.range()].fill(id);
+        }
     }
 }
 

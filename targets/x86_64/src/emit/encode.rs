@@ -7,7 +7,7 @@ use rcc_objwriter::FixupKind;
 
 use super::fields::{Fields, Rm, low_bits};
 use super::vex::{self, Decorations};
-use crate::instructions::{self, Scheme, TAILCALL, evex, immediate};
+use crate::instructions::{self, Bytes, Scheme, TAILCALL, evex, immediate};
 use crate::registers::{FS, GS, RBP, RIP, is_segment};
 
 const FS_PREFIX: u8 = 0x64;
@@ -25,6 +25,8 @@ const NO_BASE: u8 = 5;
 
 /// An instruction has at most 15 bytes, and `Writer::value` may write 8 beyond its end.
 const ROOM: usize = 32;
+/// Taking a length modulo this changes nothing, but shows that it lies within the room.
+const LENGTH_LIMIT: usize = 16;
 
 #[inline(always)]
 pub fn encode(
@@ -61,25 +63,18 @@ pub fn write(
     if let Rm::Memory(&[Operand::Register(segment @ (FS | GS), _), ..]) = fields.rm {
         encoding.bytes.push(FS_PREFIX + u8::from(segment == GS));
     }
-    let (last, escapes) = short
-        .as_ref()
-        .map_or(form.opcode.as_slice(), std::slice::from_ref)
-        .split_last()
-        .expect("a row has an opcode");
+    let mut opcode = short.map_or(form.opcode, Bytes::single);
     if form.scheme != Scheme::Legacy {
         vex::write_prefix(form, fields, decorations, &mut encoding.bytes);
+        opcode = Bytes::single(*opcode.as_slice().last().expect("a row has an opcode"));
     }
     let mut out = Writer::new(encoding);
     if form.scheme == Scheme::Legacy {
-        for &prefix in form.prefixes.as_slice() {
-            out.byte(prefix);
-        }
+        out.value(form.prefixes.word().into(), form.prefixes.count());
         out.value(fields.rex.into(), (fields.rex != 0).into());
-        for &escape in escapes {
-            out.byte(escape);
-        }
     }
-    out.byte(last + fields.opcode_bits);
+    let added = u32::from(fields.opcode_bits) << (8 * (opcode.count() - 1));
+    out.value((opcode.word() + added).into(), opcode.count());
     match fields.rm {
         Rm::Absent => {}
         Rm::Register(register) => {
@@ -173,13 +168,13 @@ impl<'a> Writer<'a> {
 
     #[inline(always)]
     fn byte(&mut self, byte: u8) {
-        self.room[self.length] = byte;
+        self.room[self.length % LENGTH_LIMIT] = byte;
         self.length += 1;
     }
 
     #[inline(always)]
     fn value(&mut self, value: i64, size: u8) {
-        self.room[self.length..][..8].copy_from_slice(&value.to_le_bytes());
+        self.room[self.length % LENGTH_LIMIT..][..8].copy_from_slice(&value.to_le_bytes());
         self.length += usize::from(size);
     }
 
@@ -195,7 +190,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Makes the last `bytes` stand for an address. A distance counts from the instruction's start.
-    #[inline(never)]
+    #[inline(always)]
     fn await_immediate(&mut self, target: Operand, bytes: u8) {
         let modifier = target
             .modifier()
@@ -210,7 +205,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Marks the whole instruction for the linker.
-    #[cold]
+    #[inline(always)]
     fn mark(&mut self, kind: FixupKind, target: Operand) {
         self.fixups.push(CodeFixup {
             offset: self.start as u32,
@@ -224,13 +219,12 @@ impl<'a> Writer<'a> {
 /// Writes the ModRM byte, any SIB byte, and the displacement. A short displacement counts in units
 /// of `1 << unit_log2` bytes.
 #[inline(always)]
-fn encode_memory(memory: &[Operand], fields: &Fields, unit_log2: u32, out: &mut Writer) {
+fn encode_memory(memory: &instructions::Memory, fields: &Fields, unit_log2: u32, out: &mut Writer) {
     let base = memory[0].register().filter(|&base| !is_segment(base));
     let index = memory[1].register();
     let reg = (fields.reg & 7) << 3;
     let displacement = immediate(memory[3]);
     let modifier = memory[3].modifier();
-    let is_symbolic = modifier.is_some();
     match (base, modifier) {
         (None, Some(modifier)) if modifier != Modifier::Absolute => {
             out.byte(reg | NO_BASE);
@@ -251,7 +245,7 @@ fn encode_memory(memory: &[Operand], fields: &Fields, unit_log2: u32, out: &mut 
         && i8::try_from(displacement >> unit_log2).is_ok();
     let (mode, size) = match base {
         None => (NO_DISPLACEMENT, 4),
-        Some(_) if is_symbolic || !is_short => (LONG_DISPLACEMENT, 4),
+        Some(_) if modifier.is_some() || !is_short => (LONG_DISPLACEMENT, 4),
         // Without a displacement, the bits of `rbp` and `r13` would mean that there is no base.
         Some(base) if displacement != 0 || low_bits(base) == low_bits(RBP) => {
             (SHORT_DISPLACEMENT, 1)

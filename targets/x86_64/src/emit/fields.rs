@@ -21,7 +21,7 @@ pub fn sized(value: i64, bytes: u8) -> i64 {
 pub enum Rm<'a> {
     Absent,
     Register(Register),
-    Memory(&'a [Operand]),
+    Memory(&'a instructions::Memory),
 }
 
 /// The number that ends an instruction.
@@ -106,9 +106,10 @@ impl<'a> Fields<'a> {
 
     #[inline]
     pub fn address(&mut self, parts: &'a [Operand], bytes: u8) {
-        self.extend(parts[0].register(), REX_B);
-        self.extend(parts[1].register(), REX_X);
-        self.rm = Rm::Memory(&parts[..4]);
+        let memory = parts.first_chunk().expect("memory has four parts");
+        self.rm = Rm::Memory(memory);
+        self.extend(memory[0].register(), REX_B);
+        self.extend(memory[1].register(), REX_X);
         self.memory_bytes = bytes;
     }
 

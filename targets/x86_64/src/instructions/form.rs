@@ -38,6 +38,7 @@
 
 /// Up to three bytes.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct Bytes {
     bytes: [u8; 3],
     len: u8,
@@ -52,6 +53,26 @@ impl Bytes {
     const fn push(&mut self, byte: u8) {
         self.bytes[self.len as usize] = byte;
         self.len += 1;
+    }
+
+    #[inline]
+    pub fn single(byte: u8) -> Self {
+        Self {
+            bytes: [byte, 0, 0],
+            len: 1,
+        }
+    }
+
+    #[inline]
+    pub fn count(self) -> u8 {
+        self.len
+    }
+
+    /// The bytes from the lowest on. The others mean nothing.
+    #[inline]
+    pub fn word(self) -> u32 {
+        let [first, second, third] = self.bytes;
+        u32::from_le_bytes([first, second, third, self.len])
     }
 
     #[inline]

@@ -9,7 +9,7 @@ mod form;
 use rcc_codegen::machine::{Effects, MachineOpcode, Operand, Register, RegisterSet, Role};
 use rcc_codegen::target::{Description, InstructionRow, RowField};
 
-pub use self::form::{Form, Modes, Scheme, UnstatedSize};
+pub use self::form::{Bytes, Form, Modes, Scheme, UnstatedSize};
 use crate::registers::*;
 
 pub type Row = InstructionRow<Kind, Form>;

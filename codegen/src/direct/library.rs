@@ -111,6 +111,17 @@ impl<'a> Walk<'a> {
         self.keeps_tokens = true;
         write(self).expect("it has been written before");
         self.keeps_tokens = false;
+        let template = self.make_template(base)?;
+        if !template.may_hold_parts_of_numbers() {
+            return Some(template);
+        }
+        for token in &mut self.buffers.tokens {
+            *token = token.with_understudy();
+        }
+        (self.make_template(base)? == template).then_some(template)
+    }
+
+    fn make_template(&mut self, base: usize) -> Option<Template> {
         let recipe = (&self.buffers.tokens[..], &self.buffers.bindings[base..]);
         let symbol = self.function.symbol;
         let sample = (self.sampler).compile(recipe, symbol, self.patterns, &self.context)?;

@@ -11,7 +11,7 @@ use crate::machine::{
 pub const MAX_HOLES: usize = 32;
 
 /// All its inputs are in their registers before any of its code runs.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Template {
     pub inputs: Vec<Port>,
     /// The holes that no input fills.
@@ -36,13 +36,22 @@ pub struct Template {
     pub jump_tables: Vec<JumpTable>,
 }
 
+impl Template {
+    /// A lone instruction that holds a number whole has no use for its parts.
+    pub fn may_hold_parts_of_numbers(&self) -> bool {
+        let is_number = |(_, patch): &(_, Patch)| matches!(patch, Patch::Number { .. });
+        self.instructions.len() > 1 && self.patches.iter().any(is_number)
+    }
+}
+
+#[derive(PartialEq)]
 pub struct Block {
     pub instructions: Span,
     pub successors: SmallVec<[Successor; 2]>,
 }
 
 /// A register by which a template takes or gives a value, or that it needs for itself.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Port {
     /// A physical register, or a virtual one with the number of a hole.
     pub register: Register,
@@ -56,6 +65,7 @@ pub struct Port {
 }
 
 /// What an instance has in place of an operand, or of the reference in one.
+#[derive(PartialEq)]
 pub enum Patch {
     /// The slot of the token at this position.
     Slot(u32),

@@ -2,7 +2,8 @@
 //!
 //! Code seldom depends on the value of an offset or an immediate, only on whether an instruction can
 //! hold it. A token then names a class of numbers by its *stand-in*: the largest member, and one
-//! that is as awkward as any. What can hold that can hold the others.
+//! that is as awkward as any. What can hold that can hold the others. Code may also hold a number
+//! in parts, and then differs from that for a second member, the *understudy*.
 
 use rcc_ir::{AbiValue, Case, Flags, Location, Node, Opcode, Passing, SymbolId, Type};
 
@@ -147,6 +148,20 @@ impl Token {
             }
             0..=LONG_OFFSET => Some(Self::Offset(LONG_OFFSET)),
             _ => None,
+        }
+    }
+
+    /// The same token, with the understudy in place of any stand-in.
+    pub fn with_understudy(self) -> Self {
+        // It is as aligned as the stand-in, and differs from it in low and in high bits.
+        let understudy = |stand_in: i64| {
+            let zeros = stand_in.trailing_zeros();
+            (((stand_in >> zeros) * 2 / 3) | 1) << zeros
+        };
+        match self {
+            Self::Number(ty, stand_in) => Self::Number(ty, understudy(stand_in)),
+            Self::Offset(stand_in) => Self::Offset(understudy(stand_in)),
+            _ => self,
         }
     }
 

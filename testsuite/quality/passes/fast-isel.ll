@@ -1,7 +1,7 @@
 ; What the one walk of -O0 absorbs, and the copies that it avoids.
 ;
 ; RUN: X86 -march=x86-64 -O0 -relocation-model=pic
-; RUN: ARM -march=aarch64 -O0 -relocation-model=pic
+; RUN: ARM -march=aarch64 -O0 -relocation-model=pic -mattr=+strict-align
 
 declare i32 @callee(i32, ptr)
 
@@ -37,6 +37,16 @@ define i64 @offset_in_the_address(ptr %p) {
   %field = getelementptr i8, ptr %p, i64 24
   %value = load i64, ptr %field
   ret i64 %value
+}
+
+; Each byte has an offset of its own here.
+; CHECK-LABEL: access_in_parts:
+; ARM-DAG: ldrb {{w[0-9]+}}, [x0, #6]
+; ARM-DAG: ldrb {{w[0-9]+}}, [x0, #7]
+define i16 @access_in_parts(ptr %p) {
+  %field = getelementptr i8, ptr %p, i64 6
+  %value = load i16, ptr %field, align 1
+  ret i16 %value
 }
 
 ; CHECK-LABEL: arguments_made_in_place:

@@ -223,7 +223,7 @@ impl Shelver<'_> {
                 self.template.holes.extend(hole);
                 None
             }
-            Operand::Immediate(number) => self.number_patch(*number),
+            Operand::Immediate(number) => self.number_patch(*number).inspect(|_| *number = 0),
             Operand::Block(block) => Some(Patch::Block(self.number(*block))),
             Operand::Slot(slot) => Some(self.slot_patch(*slot)?),
             Operand::Address { reference, .. } => self.reference_patch(*reference),

@@ -18,9 +18,13 @@ const STAGES: [(&str, &str, [u32; 3]); 9] = [
     (
         "legalize",
         "/legalize/ /lower/ /abi/ /simplify/ /strength_reduction/",
-        [500, 1080, 1090],
+        [100, 1080, 1090],
     ),
-    ("select", "/select/ /patterns.rs", [750, 1090, 1130]),
+    (
+        "select",
+        "/select/ /direct/ /patterns.rs",
+        [920, 1090, 1130],
+    ),
     (
         "optimize",
         "codegen/src/optimize/ /analysis/structure /analysis/loops",
@@ -29,14 +33,14 @@ const STAGES: [(&str, &str, [u32; 3]); 9] = [
     (
         "allocate",
         "/allocate/ /analysis/intervals",
-        [310, 3310, 3310],
+        [10, 3310, 3310],
     ),
     (
         "lay out",
         "/layout/ /frame /peephole/ /guard",
         [200, 720, 730],
     ),
-    ("emit", "/emit/ objwriter/", [280, 410, 630]),
+    ("emit", "/emit/ objwriter/", [350, 410, 630]),
     ("shared", "/", [350, 1050, 1600]),
 ];
 const SHARED: usize = STAGES.len() - 1;

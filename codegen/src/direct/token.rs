@@ -2,8 +2,9 @@
 //!
 //! Code seldom depends on the value of an offset or an immediate, only on whether an instruction can
 //! hold it. A token then names a class of numbers by its *stand-in*: the largest member, and one
-//! that is as awkward as any. What can hold that can hold the others. Code may also hold a number
-//! in parts, and then differs from that for a second member, the *understudy*.
+//! that is as awkward as any. What can hold that can hold the others. But code may also hold parts of
+//! the number, which no patch would change. To find that out, the template is made again for a second
+//! member of the class, the *understudy*, and must come out the same.
 
 use rcc_ir::{AbiValue, Case, Flags, Location, Node, Opcode, Passing, SymbolId, Type};
 

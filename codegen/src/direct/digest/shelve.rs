@@ -223,6 +223,7 @@ impl Shelver<'_> {
                 self.template.holes.extend(hole);
                 None
             }
+            // The stand-in is erased, so that the understudy's template can be equal.
             Operand::Immediate(number) => self.number_patch(*number).inspect(|_| *number = 0),
             Operand::Block(block) => Some(Patch::Block(self.number(*block))),
             Operand::Slot(slot) => Some(self.slot_patch(*slot)?),

@@ -42,6 +42,12 @@ pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     result.map_err(|_| LAST_PANIC.take().unwrap_or_else(|| "internal error".into()))
 }
 
+/// Goes on with a panic that `catch` has stopped, perhaps on another thread.
+pub fn resume(message: String) -> ! {
+    LAST_PANIC.set(Some(message));
+    panic::resume_unwind(Box::new(()))
+}
+
 /// Adds to the message of a panic the pass that it has interrupted.
 pub fn in_pass(pass: Option<&str>, message: String) -> String {
     match pass {

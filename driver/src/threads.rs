@@ -4,12 +4,15 @@
 //! permit, so work can be shared out from within shared work.
 
 use std::num::NonZeroUsize;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
 
 use jobserver::{Acquired, Client, FromEnvErrorKind};
+use rcc_reader::Task;
 use rustix::process::{Resource, getrlimit};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
+
+use crate::panics;
 
 /// Workers get the usual stack size of a main thread, so that no input depends on which thread
 /// compiles it.
@@ -140,6 +143,18 @@ impl Threads {
             None => drain(own),
         }
         states
+    }
+
+    /// Runs each task once, on at most `useful` threads.
+    pub fn run_all(&self, tasks: Vec<Task>, useful: usize) {
+        let tasks = Vec::from_iter(tasks.into_iter().map(|task| Mutex::new(Some(task))));
+        let faults = self.share(&tasks, useful, |fault: &mut Option<String>, task| {
+            let task = task.lock().expect("one thread takes it").take();
+            *fault = fault.take().or(task.and_then(|it| panics::catch(it).err()));
+        });
+        if let Some(message) = faults.into_iter().flatten().next() {
+            panics::resume(message);
+        }
     }
 }
 

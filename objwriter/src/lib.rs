@@ -3,6 +3,7 @@
 //! An [`Object`] is built by appending *atoms* (functions, variables and tables) to sections. It is
 //! then written as ELF or as assembly text.
 
+mod annex;
 mod assembly;
 mod compress;
 pub mod dwarf;
@@ -11,6 +12,7 @@ mod exceptions;
 mod field;
 mod frame_tables;
 mod frames;
+mod image;
 pub mod leb128;
 mod listing;
 mod model;
@@ -25,6 +27,7 @@ mod standard_sections;
 mod symbol;
 mod unwind;
 
+pub use annex::Annex;
 pub use assembly::{is_plain_name, write_name};
 pub use compress::Compression;
 pub use elf::Files;
@@ -32,6 +35,7 @@ pub use exceptions::{CallRange, ExceptionTable, INDIRECT_ENCODING, TABLE_ENCODIN
 pub use field::{Field, HalfwordCheck, OutOfRange};
 pub use frame_tables::FrameTables;
 pub use frames::{FrameOptions, FrameTable, Pointer};
+pub use image::Image;
 pub use listing::Listing;
 pub use model::*;
 pub use relaxation::{Branch, CodeRun, FragmentId, Layout, Position, Sweep};
@@ -41,6 +45,14 @@ pub use sframe::StackTraceTable;
 pub use standard_sections::{Contents, List};
 pub use symbol::*;
 pub use unwind::{UnwindProgram, UnwindRules, UnwindStep};
+
+pub type Task<'a> = Box<dyn FnOnce() + Send + 'a>;
+
+/// Runs tasks in any order, perhaps on several threads, and returns when all are done.
+pub type Crew<'a> = &'a (dyn Fn(Vec<Task>) + Sync);
+
+/// The crew that has no threads.
+pub const ALONE: Crew = &|tasks| tasks.into_iter().for_each(|task| task());
 
 /// Why an object cannot be written.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -347,13 +347,14 @@ impl Table {
         self.bytes[position..][..4].copy_from_slice(&length.to_le_bytes());
     }
 
-    pub fn append(&mut self, other: Self) {
+    pub fn append(&mut self, mut other: Self) {
         let start = self.bytes.len() as u64;
-        self.fixups
-            .extend(other.fixups.into_iter().map(|fixup| Fixup {
-                offset: start + fixup.offset,
-                ..fixup
-            }));
+        other.fixups.iter_mut().for_each(|it| it.offset += start);
+        if self.fixups.is_empty() {
+            self.fixups = other.fixups;
+        } else {
+            self.fixups.extend(other.fixups);
+        }
         self.bytes.extend(other.bytes);
     }
 }

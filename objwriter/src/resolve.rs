@@ -2,10 +2,23 @@
 
 use object::elf;
 
+use crate::model::Section;
+
 use crate::{
-    Architecture, Binding, Definition, Error, Field, Fixup, FixupKind, Label, Object, SectionFlags,
-    SectionId, SymbolId, SymbolKind,
+    Architecture, Binding, Crew, Definition, Error, Field, Fixup, FixupKind, Label, Object,
+    SectionFlags, SectionId, SymbolId, SymbolKind, Task,
 };
+
+/// Neighbouring sections are resolved together until they have this many fixups.
+const FIXUPS_PER_TASK: usize = 1 << 14;
+
+/// What is taken out of a section, so that it can change while other threads read the object.
+struct Contents {
+    section: SectionId,
+    bytes: Vec<u8>,
+    fixups: Vec<Fixup>,
+    relocations: Result<Vec<Relocation>, Box<Error>>,
+}
 
 /// What a relocation is relative to.
 #[derive(Clone, Copy, Debug)]
@@ -141,50 +154,68 @@ impl Object<'_> {
     }
 
     /// Returns the relocations of each section.
-    pub(crate) fn resolve(&mut self) -> Result<Vec<Vec<Relocation>>, Error> {
-        (0..self.sections.len())
-            .map(|index| self.resolve_section(index))
+    pub(crate) fn resolve(&mut self, crew: Crew) -> Result<Vec<Vec<Relocation>>, Error> {
+        let take = |(section, number): (&mut Section, u32)| Contents {
+            section: SectionId(number),
+            bytes: std::mem::take(&mut section.bytes),
+            fixups: std::mem::take(&mut section.fixups),
+            relocations: Ok(Vec::new()),
+        };
+        let mut all: Vec<_> = self.sections.iter_mut().zip(0..).map(take).collect();
+        let mut count = 0;
+        let shares = all.split_inclusive_mut(|contents| {
+            count = count % FIXUPS_PER_TASK + contents.fixups.len();
+            count >= FIXUPS_PER_TASK
+        });
+        let resolve = |contents: &mut Contents| self.resolve_section(contents);
+        let tasks =
+            shares.map(|share| Box::new(move || share.iter_mut().for_each(resolve)) as Task);
+        crew(tasks.collect());
+        let put_back = |(contents, section): (Contents, &mut Section)| {
+            section.bytes = contents.bytes;
+            contents.relocations.map_err(|error| *error)
+        };
+        all.into_iter()
+            .zip(&mut self.sections)
+            .map(put_back)
             .collect()
     }
 
     /// Fills in what [`Self::resolve`] does, but keeps the fixups.
     pub(crate) fn fill_known(&mut self) -> Result<(), Error> {
         for index in 0..self.sections.len() {
-            let fixups = std::mem::take(&mut self.sections[index].fixups);
-            fixups
-                .iter()
-                .try_for_each(|fixup| self.resolve_fixup(index, fixup).map(drop))?;
-            self.sections[index].fixups = fixups;
+            let mut bytes = std::mem::take(&mut self.sections[index].bytes);
+            for fixup in &self.sections[index].fixups {
+                let outcome = self.resolve_fixup(SectionId(index as u32), fixup, &mut bytes);
+                outcome.map_err(|error| *error)?;
+            }
+            self.sections[index].bytes = bytes;
         }
         Ok(())
     }
 
     /// The relocations reuse the allocation of the fixups.
-    fn resolve_section(&mut self, index: usize) -> Result<Vec<Relocation>, Error> {
-        let fixups = std::mem::take(&mut self.sections[index].fixups);
-        fixups
-            .into_iter()
-            .filter_map(|fixup| self.resolve_fixup(index, &fixup).transpose())
-            .collect()
+    fn resolve_section(&self, contents: &mut Contents) {
+        let fixups = std::mem::take(&mut contents.fixups).into_iter();
+        let resolve = |fixup| self.resolve_fixup(contents.section, &fixup, &mut contents.bytes);
+        contents.relocations = fixups.map(resolve).filter_map(Result::transpose).collect();
     }
 
     #[inline]
     fn resolve_fixup(
-        &mut self,
-        section: usize,
+        &self,
+        section: SectionId,
         fixup: &Fixup,
-    ) -> Result<Option<Relocation>, Error> {
-        let architecture = self.architecture;
-        self.evaluate(SectionId(section as u32), fixup)
-            .and_then(|outcome| {
-                outcome.write(architecture, fixup, &mut self.sections[section].bytes)
-            })
-            .map_err(|problem| self.fault(section, fixup, problem))
+        bytes: &mut [u8],
+    ) -> Result<Option<Relocation>, Box<Error>> {
+        self.evaluate(section, fixup)
+            .and_then(|outcome| outcome.write(self.architecture, fixup, bytes))
+            .map_err(|problem| self.fault(section, fixup, problem).into())
     }
 
     #[cold]
-    fn fault(&self, section: usize, fixup: &Fixup, problem: &str) -> Error {
-        let extent = self.sections[section]
+    fn fault(&self, section: SectionId, fixup: &Fixup, problem: &str) -> Error {
+        let extent = self.sections[section.0 as usize]
             .extents
             .iter()
             .find(|extent| fixup.offset < extent.end);

@@ -12,6 +12,7 @@ fn read(source: &[u8], prints: bool) -> Result<String, Error> {
         source,
         rcc_ir::VendorIntrinsics::NONE,
         rcc_reader::UnknownNames::Refuse,
+        rcc_reader::ALONE,
     )?;
     let opened = start.elapsed();
     let mut scratch = Scratch::default();

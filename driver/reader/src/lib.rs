@@ -1,6 +1,6 @@
 //! Reads LLVM IR, as text or bitcode, into rcc's own.
 //!
-//! [`Reader::open`] runs once, on one thread: it finds the module's entities and reads its
+//! [`Reader::open`] runs once: it finds the module's entities and reads its
 //! declarations. Bodies and initializers are then read independently, in any order and on any
 //! thread.
 
@@ -16,6 +16,14 @@ pub use bitcode::is_bitcode;
 pub use error::Error;
 use module::Declarations;
 pub use module::UnknownNames;
+
+pub type Task<'a> = Box<dyn FnOnce() + Send + 'a>;
+
+/// Runs tasks in any order, perhaps on several threads, and returns when all are done.
+pub type Crew<'a> = &'a (dyn Fn(Vec<Task>) + Sync);
+
+/// The crew that has no threads.
+pub const ALONE: Crew = &|tasks| tasks.into_iter().for_each(|task| task());
 
 /// A function or variable that the module defines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,11 +68,12 @@ impl<'a> Reader<'a> {
         source: &'a [u8],
         vendor_intrinsics: &'static VendorIntrinsics,
         unknown: UnknownNames,
+        crew: Crew,
     ) -> Result<Self, Error> {
         let format = refuse_other_formats(source).and_then(|()| match is_bitcode(source) {
             true => bitcode::declare(source, vendor_intrinsics, unknown)
                 .map(|source| Format::Bitcode(source.into())),
-            false => text::declare(source, vendor_intrinsics, unknown)
+            false => text::declare(source, vendor_intrinsics, unknown, crew)
                 .map(|source| Format::Text(source.into())),
         });
         format.map(Self).map_err(|error| *error)

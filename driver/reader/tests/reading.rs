@@ -10,6 +10,7 @@ fn read(source: &[u8]) -> Result<(Vec<Function>, Vec<Initializer>, String), Erro
         source,
         rcc_ir::VendorIntrinsics::NONE,
         rcc_reader::UnknownNames::Refuse,
+        rcc_reader::ALONE,
     )?;
     let mut scratch = Scratch::default();
     let mut functions = Vec::new();

@@ -2,12 +2,13 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use memmap2::{Mmap, MmapOptions};
+use memmap2::{Mmap, MmapOptions, UncheckedAdvice};
+use rcc_objwriter::Image;
 
 use super::temporary::Temporary;
 
@@ -36,6 +37,19 @@ impl Deref for Input {
         match &self.contents {
             Contents::Mapped(bytes) => bytes,
             Contents::Copied(bytes) => bytes,
+        }
+    }
+}
+
+impl Input {
+    /// Gives up the memory of a range, which stays readable.
+    #[expect(unsafe_code, reason = "the advice would empty a private mapping")]
+    pub fn release(&self, range: Range<usize>) {
+        if let Contents::Mapped(map) = &self.contents {
+            // SAFETY: The mapping is shared, so the pages come back from the file as they were.
+            _ = unsafe {
+                map.unchecked_advise_range(UncheckedAdvice::DontNeed, range.start, range.len())
+            };
         }
     }
 }
@@ -85,11 +99,20 @@ fn map_or_copy(path: &Path) -> io::Result<Contents> {
 /// Writes to standard output if there is no path. If that is a pipe whose reader has left, rcc ends
 /// without a message.
 pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), String> {
+    write_with(path, &|sink| sink.write_all(bytes))
+}
+
+/// The same for a file in pieces.
+pub fn write_image(path: Option<&Path>, image: &Image) -> Result<(), String> {
+    write_with(path, &|sink| image.write_to(sink))
+}
+
+type Fill<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
+
+fn write_with(path: Option<&Path>, fill: Fill) -> Result<(), String> {
     let written = match path {
-        Some(path) => replace(path, bytes),
-        None => io::stdout()
-            .write_all(bytes)
-            .and_then(|()| io::stdout().flush()),
+        Some(path) => replace(path, fill),
+        None => fill(&mut io::stdout()).and_then(|()| io::stdout().flush()),
     };
     written.map_err(|error| match path {
         _ if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(CLOSED_PIPE_STATUS),
@@ -100,16 +123,14 @@ pub fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), String> {
 
 /// Puts a finished file in the place of the one that `path` leads to. Devices and pipes are written
 /// through.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn replace(path: &Path, fill: Fill) -> io::Result<()> {
     let Some(path) = replaceable(path) else {
         let mut stream = File::create(path)?;
         // Only a regular file can be emptied again, and the first error is the one to report.
-        return stream
-            .write_all(bytes)
-            .inspect_err(|_| drop(stream.set_len(0)));
+        return fill(&mut stream).inspect_err(|_| drop(stream.set_len(0)));
     };
     let (temporary, mut file) = Temporary::file_in(folder_of(&path))?;
-    file.write_all(bytes)?;
+    fill(&mut file)?;
     temporary.persist(&path)
 }
 

@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use rcc_objwriter::Image;
+
 use super::arguments::{self, Arguments};
 use super::batch::Batch;
 use super::files::{self, Input};
@@ -15,7 +17,7 @@ use crate::threads::Threads;
 use crate::timing::Timings;
 
 /// The path of an output, or None for standard output, and its contents.
-type Output = (Option<PathBuf>, Vec<u8>);
+type Output = (Option<PathBuf>, Image);
 
 pub fn run(mut arguments: Arguments) -> Outcome {
     if arguments.version {
@@ -51,7 +53,7 @@ pub fn run(mut arguments: Arguments) -> Outcome {
     arguments.settings.filetype = Some(arguments.file_type(has_archive));
     let outputs = compile_inputs(&arguments, &threads, &paths, &inputs, &mut timings)?;
     if arguments.settings.filetype != Some(FileType::Null) {
-        let write = |(path, bytes): &Output| files::write(path.as_deref(), bytes);
+        let write = |(path, image): &Output| files::write_image(path.as_deref(), image);
         timings.measure("write output", || outputs.iter().try_for_each(write))?;
     }
 
@@ -85,18 +87,17 @@ fn compile_inputs(
     let job = Job::new(&arguments.settings, threads);
     match inputs {
         [input] if !archive::is_archive(input) && !arguments.writes_archive() => {
-            let (bytes, log) = compile_alone(
-                Job {
-                    is_last: true,
-                    ..job
-                },
-                input,
-            )?;
+            let job = Job {
+                is_last: true,
+                release: &|range| input.release(range),
+                ..job
+            };
+            let (image, log) = compile_alone(job, input)?;
             timings.join(log.timings);
             arguments.inspection.write_graphs(&log.graphs)?;
             Ok(vec![(
                 arguments.output_of(paths[0].as_deref(), false),
-                bytes,
+                image,
             )])
         }
         _ if is_split => {
@@ -172,11 +173,11 @@ fn check_source_survives(
     }
 }
 
-pub fn compile_alone(job: Job, input: &Input) -> Outcome<(Vec<u8>, Log)> {
+pub fn compile_alone(job: Job, input: &Input) -> Outcome<(Image, Log)> {
     let mut log = Log::default();
-    let compiled = job.compile(input, &mut log);
+    let compiled = job.compile_to_image(input, &mut log);
     report::print_log(&log, &input.name, input);
-    let bytes = compiled.map_err(|errors| Failure::in_file(errors, &input.name, input, true))?;
+    let image = compiled.map_err(|errors| Failure::in_file(errors, &input.name, input, true))?;
     if let Some((path, split)) = job
         .settings
         .split_dwarf_output
@@ -185,7 +186,7 @@ pub fn compile_alone(job: Job, input: &Input) -> Outcome<(Vec<u8>, Log)> {
     {
         files::write(Some(path), split)?;
     }
-    Ok((bytes, log))
+    Ok((image, log))
 }
 
 fn compile_several(
@@ -202,12 +203,15 @@ fn compile_several(
             .into_iter()
             .flat_map(|product| product.members)
             .collect();
-        return Ok(vec![(arguments.output.clone(), archive::write(&members)?)]);
+        return Ok(vec![(
+            arguments.output.clone(),
+            archive::write(&members)?.into(),
+        )]);
     }
     outputs
         .into_iter()
         .zip(products)
-        .map(|(path, product)| Ok((path, product.into_bytes()?)))
+        .map(|(path, product)| Ok((path, product.into_bytes()?.into())))
         .collect()
 }
 

@@ -4,9 +4,12 @@ mod optimize;
 mod output;
 mod workers;
 
+use std::ops::Range;
+
 use rcc_codegen::inspect::{Graph, History};
 use rcc_codegen::{Definition, PassId, Plan};
-use rcc_reader::Reader;
+use rcc_objwriter::Image;
+use rcc_reader::{Reader, Task};
 
 use self::output::Translation;
 use self::output::assemble;
@@ -19,12 +22,19 @@ use crate::targets::{self, Configurations};
 use crate::threads::Threads;
 use crate::timing::Timings;
 
+/// The least input, in bytes, for which another thread pays in indexing or in merging.
+const BYTES_PER_HELPER: usize = 1 << 20;
+
+/// Is told that a range of the source is unlikely to be read again.
+pub type Release<'a> = &'a (dyn Fn(Range<usize>) + Sync);
+
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub settings: &'a Settings,
     pub threads: &'a Threads,
     /// Whether the process ends right after this job, so that memory need not be freed.
     pub is_last: bool,
+    pub release: Release<'a>,
 }
 
 /// What a compilation reports besides its result, even if that is an error.
@@ -49,7 +59,7 @@ pub struct Log {
     pub history: History,
 }
 
-type Compiled = Result<Vec<u8>, Vec<Diagnostic>>;
+type Compiled<Contents = Image> = Result<Contents, Vec<Diagnostic>>;
 
 fn general(message: String) -> Vec<Diagnostic> {
     vec![Diagnostic::general(message)]
@@ -61,10 +71,15 @@ impl<'a> Job<'a> {
             settings,
             threads,
             is_last: false,
+            release: &|_| {},
         }
     }
 
-    pub fn compile(self, source: &[u8], log: &mut Log) -> Compiled {
+    pub fn compile(self, source: &[u8], log: &mut Log) -> Compiled<Vec<u8>> {
+        self.compile_to_image(source, log).map(Image::into_bytes)
+    }
+
+    pub fn compile_to_image(self, source: &[u8], log: &mut Log) -> Compiled {
         let work = || {
             if saved::is_machine_ir(source) {
                 resume_machine_ir(self, source, log)
@@ -75,9 +90,15 @@ impl<'a> Job<'a> {
         panics::catch(work).map_err(general)?
     }
 
-    pub fn assemble(self, name: &str, text: &[u8], log: &mut Log) -> Compiled {
+    pub fn assemble(self, name: &str, text: &[u8], log: &mut Log) -> Compiled<Vec<u8>> {
         let target = targets::choose(self.settings, None).map_err(general)?;
         panics::catch(|| assemble(self.settings, target, (name, text), log)).map_err(general)?
+    }
+
+    /// The threads that help with the steps before and after the compilation of `source`'s definitions.
+    fn crew(self, source: &[u8]) -> impl Fn(Vec<Task>) + Sync {
+        let useful = source.len().div_ceil(BYTES_PER_HELPER);
+        move |tasks| self.threads.run_all(tasks, useful)
     }
 
     /// Frees memory, unless that would only delay the end of the process.
@@ -129,6 +150,8 @@ fn resume_machine_ir(job: Job, source: &[u8], log: &mut Log) -> Compiled {
     let compiled = compile(
         Job {
             settings: &settings,
+            // The module is only a part of the source.
+            release: &|_| {},
             ..job
         },
         &file.module,
@@ -156,7 +179,7 @@ fn compile(job: Job, source: &[u8], file: Option<&SavedFile>, log: &mut Log) -> 
         timings, warnings, ..
     } = &mut *log;
     let (mut reader, target) = timings
-        .measure("read module", || open(settings, source))
+        .measure("read module", || open(job, source))
         .map_err(|error| vec![error])?;
     if settings.emulates_thread_locals(reader.module()) {
         reader.module_mut().emulate_thread_locals();
@@ -237,17 +260,23 @@ fn check_shown_functions(
 /// Opens the module and picks its target. The reader needs the target's intrinsics, but the target
 /// may follow from the module's triple. So the triple is guessed first, and the module is opened
 /// again if the guess was wrong.
-fn open<'a>(
-    settings: &Settings,
-    source: &'a [u8],
-) -> Result<(Reader<'a>, &'static Definition), Diagnostic> {
+fn open<'a>(job: Job, source: &'a [u8]) -> Result<(Reader<'a>, &'static Definition), Diagnostic> {
+    let settings = job.settings;
+    let open = |intrinsics| {
+        Reader::open(
+            source,
+            intrinsics,
+            settings.unknown_names(),
+            &job.crew(source),
+        )
+    };
     let guess = targets::choose(settings, rcc_reader::guess_triple(source).as_deref());
     let intrinsics = guess
         .as_ref()
         .map_or(rcc_ir::VendorIntrinsics::NONE, |target| {
             target.patterns.vendor.intrinsics
         });
-    let reader = match Reader::open(source, intrinsics, settings.unknown_names()) {
+    let reader = match open(intrinsics) {
         Ok(reader) => reader,
         // A module for another machine is likely to have other faults as well, which would only
         // confuse.
@@ -261,11 +290,7 @@ fn open<'a>(
     let reader = if is_guessed {
         Ok(reader)
     } else {
-        Reader::open(
-            source,
-            target.patterns.vendor.intrinsics,
-            settings.unknown_names(),
-        )
+        open(target.patterns.vendor.intrinsics)
     };
     Ok((reader.map_err(Diagnostic::from_reader)?, target))
 }

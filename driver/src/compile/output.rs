@@ -4,7 +4,7 @@
 use rcc_codegen::debug::Catalog;
 use rcc_codegen::emit::{self, Fence, MergeError, Output, Parts};
 use rcc_codegen::{Definition, Options};
-use rcc_objwriter::Files;
+use rcc_objwriter::{Files, Image};
 use rcc_reader::Reader;
 
 use super::workers::{Products, Work};
@@ -72,13 +72,14 @@ impl Translation<'_> {
                     mtriple: Some(triple.into()),
                     ..settings.clone()
                 };
-                assemble(&settings, self.target, ("<generated assembly>", &text), log)
+                let source = ("<generated assembly>", &text.into_bytes()[..]);
+                assemble(&settings, self.target, source, log).map(Image::from)
             }
         }
     }
 
     /// Gives None if `output` is an object, but the module turns out to need text.
-    fn write(&self, output: &Output, log: &mut Log) -> Result<Option<Vec<u8>>, Vec<Diagnostic>> {
+    fn write(&self, output: &Output, log: &mut Log) -> Compiled<Option<Image>> {
         let Self {
             job,
             source,
@@ -105,11 +106,8 @@ impl Translation<'_> {
             return Ok(None);
         };
         if job.settings.plan.saves() {
-            return Ok(Some(saved::write(
-                &saved::header(job.settings, options, target),
-                &machine_ir,
-                source,
-            )));
+            let header = saved::header(job.settings, options, target);
+            return Ok(Some(saved::write(&header, &machine_ir, source).into()));
         }
         let parts = Parts {
             bodies: &mut bodies,
@@ -117,7 +115,14 @@ impl Translation<'_> {
             catalog: &mut catalog,
         };
         let merged = log.timings.measure("merge", || {
-            emit::merge(module, options, target.format, output, parts)
+            emit::merge(
+                module,
+                options,
+                target.format,
+                output,
+                parts,
+                &job.crew(source),
+            )
         });
         let Files { main, split } = merged.map_err(|error| vec![locate(reader, error)])?;
         log.split_dwarf = split;
@@ -150,7 +155,7 @@ pub(super) fn assemble(
     target: &Definition,
     source: (&str, &[u8]),
     log: &mut Log,
-) -> Compiled {
+) -> Compiled<Vec<u8>> {
     let mut syntax = targets::syntax(target).map_err(general)?;
     let options = settings.assembler_options();
     let assembled = log.timings.measure("assemble", || {

@@ -169,7 +169,9 @@ pub fn assemble(
         ..
     } = assembler;
     let (files, listing) = finished.filter(|_| is_sound).unzip();
-    let (object, split) = files.map(|files| (files.main, files.split)).unzip();
+    let (object, split) = files
+        .map(|files| (files.main.into_bytes(), files.split))
+        .unzip();
     Assembled {
         object,
         split: split.flatten(),

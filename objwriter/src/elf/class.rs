@@ -3,10 +3,11 @@
 use object::LittleEndian as LE;
 use object::elf::{self, Rel32, Rela32, Rela64, Sym32, Sym64};
 use object::pod::{bytes_of, bytes_of_slice};
-use object::{I32, I64, U32, U64};
+use object::{I32, U32};
 
-use crate::Architecture;
+use super::symbols::SymbolTable;
 use crate::resolve::Relocation;
+use crate::{Architecture, Image};
 
 /// How the files of an architecture hold addresses and relocations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,22 +65,27 @@ impl Class {
         }
     }
 
-    #[inline]
-    pub fn push_relocation(self, file: &mut Vec<u8>, relocation: &Relocation, symbol: u32) {
+    pub fn push_relocations(self, file: &mut Image, list: Vec<Relocation>, symbols: &SymbolTable) {
         if self == Self::Elf64 {
-            return file.extend_from_slice(bytes_of(&Rela64 {
-                r_offset: U64::new(LE, relocation.offset),
-                r_info: Rela64::r_info(LE, false, symbol, relocation.elf_type),
-                r_addend: I64::new(LE, relocation.addend),
-            }));
+            // The entries take the place of the relocations in memory.
+            let entry = |it: Relocation| {
+                let info = u64::from(symbols.anchor(it.anchor)) << 32 | u64::from(it.elf_type);
+                [it.offset, info, it.addend as u64].map(u64::to_le)
+            };
+            let entries: Vec<_> = list.into_iter().map(entry).collect();
+            return file.push_words(entries.into_flattened());
         }
-        let entry = Rela32 {
-            r_offset: U32::new(LE, relocation.offset as u32),
-            r_info: Rela32::r_info(LE, symbol, relocation.elf_type as u8),
-            r_addend: I32::new(LE, relocation.addend as i32),
-        };
         let (.., size) = self.relocation_section();
-        file.extend_from_slice(&bytes_of(&entry)[..size]);
+        let bytes = file.tail(list.len() * size);
+        for relocation in list {
+            let symbol = symbols.anchor(relocation.anchor);
+            let entry = Rela32 {
+                r_offset: U32::new(LE, relocation.offset as u32),
+                r_info: Rela32::r_info(LE, symbol, relocation.elf_type as u8),
+                r_addend: I32::new(LE, relocation.addend as i32),
+            };
+            bytes.extend_from_slice(&bytes_of(&entry)[..size]);
+        }
     }
 
     pub fn symbol_bytes(self) -> usize {

@@ -7,49 +7,39 @@ mod class;
 mod symbols;
 mod writer;
 
-use object::LittleEndian as LE;
-use object::elf::{self, Rela64, SectionHeader64, Sym64};
+use object::elf;
 
 use self::class::Class;
 use self::writer::Writer;
 use crate::model::Table;
 use crate::resolve::Relocation;
-use crate::{Binding, Error, Object, SectionFlags, SymbolKind};
+use crate::{Binding, Crew, Error, Image, Object, SectionFlags, SymbolKind};
 
-/// For contents of at least this many bytes, it pays to avoid holding two copies.
-const LARGE_CONTENTS: usize = 8 << 20;
-
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Files {
-    pub main: Vec<u8>,
+    pub main: Image,
     /// The `.dwo` file, if one was asked for.
     pub split: Option<Vec<u8>>,
 }
 
 impl Object<'_> {
     /// If `splits`, the `.dwo` sections go to a file of their own.
-    pub fn write_elf(mut self, splits: bool) -> Result<Files, Error> {
+    pub fn write_elf(mut self, splits: bool, crew: Crew) -> Result<Files, Error> {
         self.check_names()?;
         self.add_comment();
-        let mut relocations = self.resolve()?;
+        let mut relocations = self.resolve(crew)?;
         let split = splits
-            .then(|| self.split_off(&mut relocations)?.write_elf(false))
+            .then(|| self.split_off(&mut relocations)?.write_elf(false, crew))
             .transpose()?;
         self.compress_debug_sections();
-        // A list of relocations still occupies the larger allocation of its fixups.
-        relocations
-            .iter_mut()
-            .filter(|list| size_of_val(&list[..]) >= LARGE_CONTENTS)
-            .for_each(Vec::shrink_to_fit);
-        let file = Vec::with_capacity(self.largest_file_size(&relocations));
         let contents = self
             .sections
             .iter_mut()
             .map(|section| std::mem::take(&mut section.bytes))
             .collect();
         Ok(Files {
-            main: Writer::new(&self, &relocations, file).write(contents),
-            split: split.map(|files| files.main),
+            main: Writer::new(&self, &relocations).write(contents, relocations),
+            split: split.map(|files| files.main.into_bytes()),
         })
     }
 
@@ -60,7 +50,7 @@ impl Object<'_> {
         let wrong = symbols
             .chain(sections)
             .chain([self.source_name])
-            .find(|name| name.contains(&0));
+            .find(|name| memchr::memchr(0, name).is_some());
         let fault = |name: &[u8]| format!("the name '{}' holds a zero byte", name.escape_ascii());
         wrong.map_or(Ok(()), |name| {
             Err(Error {
@@ -95,30 +85,6 @@ impl Object<'_> {
                 .iter()
                 .any(|section| section.header.flags.contains(SectionFlags::RETAINED))
     }
-
-    /// An upper bound on the size of the file. Reserving it means that the file never moves as it
-    /// grows.
-    fn largest_file_size(&self, relocations: &[Vec<Relocation>]) -> usize {
-        /// A bound on what a section needs for headers, padding, marker symbols and entries in a
-        /// group.
-        const OVERHEAD: usize = 512;
-        let sections = self
-            .sections
-            .iter()
-            .map(|section| OVERHEAD + section.header.name.len() + section.bytes.len());
-        let symbols = self
-            .symbols
-            .iter()
-            .map(|symbol| size_of::<Sym64<LE>>() + size_of::<u32>() + symbol.name.len() + 1);
-        let relocations = relocations
-            .iter()
-            .map(|list| list.len() * size_of::<Rela64<LE>>());
-        let groups = self.groups.len() * (size_of::<SectionHeader64<LE>>() + size_of::<u32>());
-        sections.chain(symbols).chain(relocations).sum::<usize>()
-            + groups
-            + self.source_name.len()
-            + 2 * OVERHEAD
-    }
 }
 
 /// The numbers of the section headers. The groups come first, then each section with its
@@ -151,10 +117,10 @@ fn short_number(number: u32) -> Option<u16> {
     (number < elf::SHN_LORESERVE.into()).then_some(number as u16)
 }
 
-/// Appends to a table of names that begins at `start`. Returns the name's offset in it.
-fn push_name(file: &mut Vec<u8>, start: usize, name: &[u8]) -> u32 {
-    let offset = file.len() - start;
-    file.extend_from_slice(name);
-    file.push(0);
+/// Appends to a table of names. Returns the name's offset in it.
+fn push_name(table: &mut Vec<u8>, name: &[u8]) -> u32 {
+    let offset = table.len();
+    table.extend_from_slice(name);
+    table.push(0);
     offset as u32
 }

@@ -1,7 +1,5 @@
 //! Which symbols an ELF file lists, and in what order.
 
-use std::ops::Range;
-
 use object::elf::{self, Sym64};
 use object::{LittleEndian as LE, U16, U32, U64};
 
@@ -19,20 +17,14 @@ pub(super) struct SymbolTable {
     /// The contents of `.symtab_shndx`: for each entry, the number of its section if that does not
     /// fit the entry itself. It stops at the last entry that needs it.
     pub large_sections: Vec<u32>,
-    /// Where the string table lies in the file.
-    pub names: Range<u64>,
+    /// The contents of `.strtab`.
+    pub names: Vec<u8>,
     by_symbol: Vec<u32>,
     by_section: Vec<u32>,
 }
 
 impl SymbolTable {
-    /// Builds the table, and appends its string table to `file`.
-    pub fn new(
-        object: &Object,
-        relocations: &[Vec<Relocation>],
-        numbering: &Numbering,
-        file: &mut Vec<u8>,
-    ) -> Self {
+    pub fn new(object: &Object, relocations: &[Vec<Relocation>], numbering: &Numbering) -> Self {
         let mut is_needed = vec![false; object.symbols.len()];
         let is_anchor = mark_anchors(object, relocations, &mut is_needed);
         let mut named_groups = vec![None; object.symbols.len()];
@@ -49,9 +41,10 @@ impl SymbolTable {
             .entries
             .reserve(2 + object.symbols.len() + 2 * object.sections.len());
         table.entries.push(Sym64::default());
-        table.names.start = file.len() as u64;
-        file.push(0);
-        table.add_markers(object, numbering, &is_anchor, file);
+        table.names.push(0);
+        table.add_markers(object, numbering, &is_anchor);
+        let names = object.symbols.iter().map(|it| it.name.len() + 1);
+        table.names.reserve_exact(names.sum());
         for locals in [true, false] {
             table.local_count = table.entries.len() as u32;
             for (position, symbol) in object.symbols.iter().enumerate() {
@@ -62,11 +55,11 @@ impl SymbolTable {
                     let section = place.map(|(section, _)| numbering.sections[section.0 as usize]);
                     let section = section.or(named_groups[position].filter(|_| locals));
                     let entry = describe(symbol, place.map_or(0, |(_, offset)| offset as u64));
-                    table.by_symbol[position] = table.add(&symbol.name, section, entry, file);
+                    table.by_symbol[position] = table.add(&symbol.name, section, entry);
                 }
             }
         }
-        table.names.end = file.len() as u64;
+
         table
     }
 
@@ -84,13 +77,7 @@ impl SymbolTable {
 
     /// Adds the local symbols that stand for the source file, for sections, and for the start of
     /// code.
-    fn add_markers(
-        &mut self,
-        object: &Object,
-        numbering: &Numbering,
-        is_anchor: &[bool],
-        file: &mut Vec<u8>,
-    ) {
+    fn add_markers(&mut self, object: &Object, numbering: &Numbering, is_anchor: &[bool]) {
         let marker = |st_info| Sym64 {
             st_info,
             ..Sym64::default()
@@ -100,7 +87,7 @@ impl SymbolTable {
                 st_shndx: U16::new(LE, elf::SHN_ABS),
                 ..marker(elf::STT_FILE)
             };
-            self.add(object.source_name, None, entry, file);
+            self.add(object.source_name, None, entry);
         }
         for ((section, &number), &is_anchor) in object
             .sections
@@ -109,7 +96,7 @@ impl SymbolTable {
             .zip(is_anchor)
         {
             let own = if is_anchor {
-                self.add(b"", Some(number), marker(elf::STT_SECTION), file)
+                self.add(b"", Some(number), marker(elf::STT_SECTION))
             } else {
                 0
             };
@@ -118,20 +105,14 @@ impl SymbolTable {
                 && !object.has_mapping_symbols
                 && section.header.flags.contains(SectionFlags::EXECUTABLE)
             {
-                self.add(name, Some(number), marker(elf::STT_NOTYPE), file);
+                self.add(name, Some(number), marker(elf::STT_NOTYPE));
             }
         }
     }
 
-    fn add(
-        &mut self,
-        name: &[u8],
-        section: Option<u32>,
-        mut entry: Sym64<LE>,
-        file: &mut Vec<u8>,
-    ) -> u32 {
+    fn add(&mut self, name: &[u8], section: Option<u32>, mut entry: Sym64<LE>) -> u32 {
         if !name.is_empty() {
-            entry.st_name = U32::new(LE, push_name(file, self.names.start as usize, name));
+            entry.st_name = U32::new(LE, push_name(&mut self.names, name));
         }
         if let Some(section) = section {
             entry.st_shndx = U16::new(LE, short_number(section).unwrap_or(elf::SHN_XINDEX));

@@ -5,10 +5,10 @@ use std::ops::Range;
 use object::elf;
 
 use super::symbols::SymbolTable;
-use super::{Class, LARGE_CONTENTS, Numbering, push_name, short_number};
+use super::{Class, Numbering, push_name, short_number};
 use crate::model::Section;
 use crate::resolve::Relocation;
-use crate::{Object, SectionKind};
+use crate::{Image, Object, SectionKind};
 
 /// Offsets in the file need no more alignment than this, whatever the section's address needs.
 const MAX_FILE_ALIGNMENT: u64 = 64;
@@ -57,53 +57,48 @@ impl Header {
 pub(super) struct Writer<'a> {
     object: &'a Object<'a>,
     class: Class,
-    /// The relocations of each section.
-    relocations: &'a [Vec<Relocation>],
     numbering: Numbering,
-    file: Vec<u8>,
+    file: Image,
     headers: Vec<Header>,
 }
 
 impl<'a> Writer<'a> {
-    pub(super) fn new(
-        object: &'a Object<'a>,
-        relocations: &'a [Vec<Relocation>],
-        file: Vec<u8>,
-    ) -> Self {
+    /// `relocations` has a list for each section.
+    pub(super) fn new(object: &'a Object<'a>, relocations: &[Vec<Relocation>]) -> Self {
         let numbering = Numbering::new(object, relocations);
         let headers = Vec::with_capacity(numbering.symbol_table as usize + 4);
         Self {
             object,
             class: Class::of(object.architecture),
-            relocations,
             numbering,
-            file,
+            file: Image::default(),
             headers,
         }
     }
 
     /// `contents` are the bytes of the sections, which have been taken out of them.
-    pub(super) fn write(mut self, contents: Vec<Vec<u8>>) -> Vec<u8> {
+    pub(super) fn write(
+        mut self,
+        contents: Vec<Vec<u8>>,
+        relocations: Vec<Vec<Relocation>>,
+    ) -> Image {
         let (_, file_header_bytes, _) = self.class.headers();
-        self.file.resize(file_header_bytes, 0);
+        self.file.push_bytes(vec![0; file_header_bytes]);
         self.headers.push(Header::default());
-        let symbols = SymbolTable::new(
-            self.object,
-            self.relocations,
-            &self.numbering,
-            &mut self.file,
-        );
-        self.write_groups(&symbols);
-        let (names, offsets) = self.write_section_names();
+        let mut symbols = SymbolTable::new(self.object, &relocations, &self.numbering);
+        let symbol_names = self.write_table(std::mem::take(&mut symbols.names));
+        self.write_groups(&symbols, &relocations);
+        let (names, offsets) = self.write_section_names(&relocations);
+        let has_symbols = symbols.entries.len() > 1 || relocations.iter().any(|it| !it.is_empty());
         let sections = self.object.sections.iter().zip(contents);
-        for (((section, bytes), relocations), name) in sections.zip(self.relocations).zip(offsets) {
+        for (((section, bytes), relocations), name) in sections.zip(relocations).zip(offsets) {
             self.write_section(section, bytes, name);
             if !relocations.is_empty() {
                 self.write_relocations(relocations, &symbols);
             }
         }
-        if symbols.entries.len() > 1 || self.relocations.iter().any(|list| !list.is_empty()) {
-            self.write_symbols(&symbols);
+        if has_symbols {
+            self.write_symbols(&symbols, symbol_names);
         }
         self.headers.push(Header {
             extent: names,
@@ -113,28 +108,29 @@ impl<'a> Writer<'a> {
     }
 
     /// Adds a section whose contents `write` appends to the file.
-    fn add(&mut self, header: Header, write: impl FnOnce(&mut Vec<u8>)) {
-        let start = self.align(header.alignment.min(MAX_FILE_ALIGNMENT));
+    fn add(&mut self, header: Header, write: impl FnOnce(&mut Image)) {
+        let start = self.file.align(header.alignment.min(MAX_FILE_ALIGNMENT));
         write(&mut self.file);
         self.headers.push(Header {
-            extent: start..self.file.len() as u64,
+            extent: start..self.file.end(),
             ..header
         });
     }
 
-    fn align(&mut self, alignment: u64) -> u64 {
-        let end = (self.file.len() as u64).next_multiple_of(alignment.max(1));
-        self.file.resize(end as usize, 0);
-        end
+    /// Appends a table of names, whose header comes later. Returns where it lies.
+    fn write_table(&mut self, names: Vec<u8>) -> Range<u64> {
+        let start = self.file.end();
+        self.file.push_bytes(names);
+        start..self.file.end()
     }
 
-    fn write_groups(&mut self, symbols: &SymbolTable) {
+    fn write_groups(&mut self, symbols: &SymbolTable, relocations: &[Vec<Relocation>]) {
         let mut members = Vec::new();
         for ((section, relocations), &number) in self
             .object
             .sections
             .iter()
-            .zip(self.relocations)
+            .zip(relocations)
             .zip(&self.numbering.sections)
         {
             if let Some(group) = section.header.group {
@@ -156,9 +152,10 @@ impl<'a> Writer<'a> {
                     ..usual
                 },
                 |file| {
-                    file.extend((if group.is_comdat { elf::GRP_COMDAT } else { 0 }).to_le_bytes());
+                    let mut push = |word: u32| file.tail(4).extend(word.to_le_bytes());
+                    push(if group.is_comdat { elf::GRP_COMDAT } else { 0 });
                     while let Some((_, member)) = members.next_if(|&(group, _)| group == position) {
-                        file.extend(member.to_le_bytes());
+                        push(member);
                     }
                 },
             );
@@ -166,23 +163,18 @@ impl<'a> Writer<'a> {
     }
 
     /// Returns the extent of the table, and the offset in it of each section's name.
-    fn write_section_names(&mut self) -> (Range<u64>, Vec<u32>) {
-        let start = self.file.len();
+    fn write_section_names(&mut self, relocations: &[Vec<Relocation>]) -> (Range<u64>, Vec<u32>) {
         let (prefix, ..) = self.class.relocation_section();
-        let file = &mut self.file;
-        file.extend(COMMON_NAMES.as_bytes());
+        let sections = self.object.sections.iter();
+        let room = |section: &Section| prefix.len() + section.header.name.len() + 1;
+        let mut table = Vec::from(COMMON_NAMES);
+        table.reserve_exact(sections.clone().map(room).sum());
         let write = |(section, relocations): (&Section, &Vec<_>)| {
-            file.extend_from_slice(if relocations.is_empty() { b"" } else { prefix });
-            push_name(file, start, &section.header.name)
+            table.extend_from_slice(if relocations.is_empty() { b"" } else { prefix });
+            push_name(&mut table, &section.header.name)
         };
-        let offsets = self
-            .object
-            .sections
-            .iter()
-            .zip(self.relocations)
-            .map(write)
-            .collect();
-        (start as u64..file.len() as u64, offsets)
+        let offsets = sections.zip(relocations).map(write).collect();
+        (self.write_table(table), offsets)
     }
 
     fn write_section(&mut self, section: &Section, bytes: Vec<u8>, name: u32) {
@@ -199,8 +191,8 @@ impl<'a> Writer<'a> {
             SectionKind::InitArray | SectionKind::FiniArray | SectionKind::PreinitArray
         );
         let linked = linked_to.and_then(|symbol| self.object.locate(symbol));
-        let start = self.align(section.alignment.min(MAX_FILE_ALIGNMENT));
-        move_bytes(bytes, &mut self.file);
+        let start = self.file.align(section.alignment.min(MAX_FILE_ALIGNMENT));
+        self.file.push_bytes(bytes);
         self.headers.push(Header {
             name,
             kind: kind.description().0,
@@ -218,7 +210,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes the relocations of the section that was written last.
-    fn write_relocations(&mut self, relocations: &[Relocation], symbols: &SymbolTable) {
+    fn write_relocations(&mut self, relocations: Vec<Relocation>, symbols: &SymbolTable) {
         let position = self.headers.len() - 1;
         let class = self.class;
         let (prefix, kind, entry_size) = class.relocation_section();
@@ -233,13 +225,11 @@ impl<'a> Writer<'a> {
             entry_size,
         };
         self.add(header, |file| {
-            for relocation in relocations {
-                class.push_relocation(file, relocation, symbols.anchor(relocation.anchor));
-            }
+            class.push_relocations(file, relocations, symbols)
         });
     }
 
-    fn write_symbols(&mut self, symbols: &SymbolTable) {
+    fn write_symbols(&mut self, symbols: &SymbolTable, names: Range<u64>) {
         let own = self.numbering.symbol_table;
         let is_extended = !symbols.large_sections.is_empty();
         let class = self.class;
@@ -255,7 +245,12 @@ impl<'a> Writer<'a> {
                 info: symbols.local_count,
                 ..table
             },
-            |file| class.push_symbols(file, &symbols.entries),
+            |file| {
+                class.push_symbols(
+                    file.tail(size_of_val(&symbols.entries[..])),
+                    &symbols.entries,
+                )
+            },
         );
         if is_extended {
             self.add(
@@ -269,21 +264,19 @@ impl<'a> Writer<'a> {
                         .iter()
                         .chain(std::iter::repeat(&0))
                         .take(symbols.entries.len());
-                    for number in numbers {
-                        file.extend(number.to_le_bytes());
-                    }
+                    file.push_bytes(numbers.flat_map(|it| it.to_le_bytes()).collect());
                 },
             );
         }
         self.headers.push(Header {
-            extent: symbols.names.clone(),
+            extent: names,
             ..Header::common(".strtab", elf::SHT_STRTAB, 1, 0)
         });
     }
 
     /// Writes the section headers and the file header. The last section must be the table of
     /// section names.
-    fn finish(mut self) -> Vec<u8> {
+    fn finish(mut self) -> Image {
         // A number that is too large for the file header goes into the header of the null section.
         let count = self.headers.len() as u32;
         let names = self.headers.len() as u32 - 1;
@@ -291,16 +284,17 @@ impl<'a> Writer<'a> {
         let short_names = short_number(names);
         self.headers[0].extent.end = short_count.map_or(count.into(), |_| 0);
         self.headers[0].link = short_names.map_or(names, |_| 0);
-        let start = self.align(8);
+        let start = self.file.align(8);
+        let (.., header_bytes) = self.class.headers();
         for header in &self.headers {
-            header.write(self.class, &mut self.file);
+            header.write(self.class, self.file.tail(header_bytes));
         }
         let counts = [
             short_count.unwrap_or(0),
             short_names.unwrap_or(elf::SHN_XINDEX),
         ];
         let header = self.file_header(start, counts);
-        self.file[..header.len()].copy_from_slice(&header);
+        self.file.overwrite_start(&header);
         self.file
     }
 
@@ -331,17 +325,4 @@ impl<'a> Writer<'a> {
         header.extend(sizes.into_iter().flat_map(u16::to_le_bytes));
         header
     }
-}
-
-/// Appends `bytes` to `file`. Large contents are moved in a few steps, each of which frees its
-/// memory.
-fn move_bytes(mut bytes: Vec<u8>, file: &mut Vec<u8>) {
-    const STEPS: usize = 8;
-    let step = bytes.len().div_ceil(STEPS);
-    while bytes.len() >= LARGE_CONTENTS.max(step) {
-        file.extend_from_slice(&bytes[..step]);
-        bytes.drain(..step);
-        bytes.shrink_to_fit();
-    }
-    file.extend_from_slice(&bytes);
 }

@@ -82,6 +82,7 @@ fn read(source: &[u8]) -> Result<(), Error> {
         source,
         VendorIntrinsics::NONE,
         rcc_reader::UnknownNames::Refuse,
+        rcc_reader::ALONE,
     )?;
     let mut scratch = Default::default();
     let mut function = Function::default();

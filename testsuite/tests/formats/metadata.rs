@@ -128,6 +128,7 @@ fn describe(module: &Path) -> String {
         &source,
         VendorIntrinsics::NONE,
         rcc_reader::UnknownNames::Refuse,
+        rcc_reader::ALONE,
     )
     .unwrap();
     let module = reader.module();

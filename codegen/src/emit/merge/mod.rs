@@ -9,14 +9,14 @@ mod records;
 use rcc_ir::{ComdatId, Index, Linkage, Module, SymbolId};
 use rcc_objwriter::dwarf::Batch;
 use rcc_objwriter::{
-    self as obj, Atom, Contents, Files, Fixup, FixupKind, FrameTables, GroupId, Label, Object,
-    SectionHeader, SectionId,
+    self as obj, Annex, Atom, Contents, Crew, Files, Fixup, FixupKind, FrameTables, GroupId, Label,
+    Object, SectionHeader, SectionId, Task,
 };
 use rustc_hash::FxHashMap;
 
 use super::placement::Placement;
 use super::symbols::{self, Auxiliary};
-use super::{Body, Code, MergeError, Output, PRODUCER};
+use super::{Body, MergeError, Output, PRODUCER};
 use crate::debug::Catalog;
 use crate::encoded::object_id;
 use crate::target::ObjectFormat;
@@ -29,8 +29,7 @@ type Merged<T = ()> = Result<T, obj::Error>;
 
 /// What the workers have made for one `Output`, in source order.
 pub struct Parts<'a, 'b> {
-    /// Each initializer is emptied as soon as it is in its section, so that its data is never held
-    /// three times.
+    /// Each initializer is emptied as soon as it is in its section, so that little is held twice.
     pub bodies: &'a mut [(SymbolId, Body)],
     /// The debug information of each unit, apart from that of its functions.
     pub units: &'a [Batch],
@@ -44,9 +43,10 @@ pub fn merge(
     format: &ObjectFormat,
     output: &Output,
     parts: Parts,
+    crew: Crew,
 ) -> Result<Files, MergeError> {
     Merger::new(module, options, format, parts.bodies)
-        .write(output, parts)
+        .write(output, parts, crew)
         .map_err(|obj::Error { symbol, message }| MergeError {
             symbol: symbol
                 .map(|symbol| SymbolId(symbol.0))
@@ -118,31 +118,14 @@ impl<'a> Merger<'a> {
         }
     }
 
-    fn write(mut self, output: &Output, parts: Parts<'a, '_>) -> Merged<Files> {
-        let Parts {
-            bodies,
-            units,
-            catalog,
-        } = parts;
-        let module = self.module;
-        let runs_stack = (bodies.iter())
-            .any(|(_, body)| matches!(body, Body::Function(code) if code.makes_trampolines));
-        self.reserve_text(bodies);
-        let mut batches = self.add_bodies(bodies)?;
-        batches.extend(units);
-        for id in module.symbols.indices() {
-            self.define_alias(id)?;
-        }
-        self.add_structors(Contents::Constructors, &module.constructors)?;
-        self.add_structors(Contents::Destructors, &module.destructors)?;
-        self.add_notes(runs_stack)?;
-
+    fn write(mut self, output: &Output, parts: Parts<'a, '_>, crew: Crew) -> Merged<Files> {
+        let debug_sections = self.add_parts(parts, crew)?;
         let Self {
             mut object, frames, ..
         } = self;
         let frame_directive = frames.directive();
         frames.add_to(&mut object);
-        catalog.add_sections(&mut object, &batches);
+        object.attach(debug_sections);
         match *output {
             Output::Object {
                 compression,
@@ -150,34 +133,57 @@ impl<'a> Merger<'a> {
                 ..
             } => {
                 object.set_compression(compression);
-                object.write_elf(is_split)
+                object.write_elf(is_split, crew)
             }
-            Output::Assembly { ref header, .. } => object
-                .write_assembly(&[frame_directive, header].concat())
-                .map(|main| Files { main, split: None }),
+            Output::Assembly { ref header, .. } => {
+                let text = object.write_assembly(&[frame_directive, header].concat())?;
+                Ok(Files {
+                    main: text.into(),
+                    split: None,
+                })
+            }
         }
     }
 
-    /// Returns the debug information of the functions.
-    fn add_bodies(&mut self, bodies: &'a mut [(SymbolId, Body)]) -> Merged<Vec<&'a Batch>> {
-        let mut batches = Vec::new();
+    /// Adds the code and the data. Returns the debug sections, which are made meanwhile.
+    fn add_parts(&mut self, parts: Parts<'a, '_>, crew: Crew) -> Merged<Annex> {
+        let of_function = |(_, body): &mut (SymbolId, Body)| match body {
+            Body::Function(code) => code.debug.take(),
+            Body::Variable(_) => None,
+        };
+        let of_functions: Vec<_> = parts.bodies.iter_mut().filter_map(of_function).collect();
+        let batches = Vec::from_iter(of_functions.iter().map(Box::as_ref).chain(parts.units));
+        let mut annex = self.object.annex();
+        let mut outcome = Ok(());
+        let mut tasks: Vec<Task> = vec![Box::new(|| outcome = self.add_module(parts.bodies))];
+        if !batches.is_empty() {
+            tasks.insert(
+                0,
+                Box::new(|| parts.catalog.add_sections(&mut annex, &batches)),
+            );
+        }
+        crew(tasks);
+        outcome.map(|()| annex)
+    }
+
+    fn add_module(&mut self, bodies: &'a mut [(SymbolId, Body)]) -> Merged {
+        let module = self.module;
+        let runs_stack = (bodies.iter())
+            .any(|(_, body)| matches!(body, Body::Function(code) if code.makes_trampolines));
+        self.reserve_text(bodies);
         for (id, body) in bodies {
-            let is_defined = self.module.symbols[*id].is_defined;
             match body {
-                Body::Function(code) => {
-                    let code: &'a Code = code;
-                    batches.extend(code.debug.as_deref());
-                    if is_defined {
-                        self.add_function(*id, code)?;
-                    }
-                }
-                Body::Variable(initializer) if is_defined => {
-                    self.add_variable(*id, std::mem::take(initializer))?
-                }
-                Body::Variable(_) => {}
+                _ if !module.symbols[*id].is_defined => {}
+                Body::Function(code) => self.add_function(*id, code)?,
+                Body::Variable(contents) => self.add_variable(*id, std::mem::take(contents))?,
             }
         }
-        Ok(batches)
+        for id in module.symbols.indices() {
+            self.define_alias(id)?;
+        }
+        self.add_structors(Contents::Constructors, &module.constructors)?;
+        self.add_structors(Contents::Destructors, &module.destructors)?;
+        self.add_notes(runs_stack)
     }
 
     /// Makes the standard section of code the first one, with room for all the code that shares it.

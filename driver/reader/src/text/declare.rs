@@ -10,8 +10,9 @@ use smallvec::SmallVec;
 use super::attributes::Group;
 use super::header::Trailer;
 use super::index::{GlobalEntity, GlobalKind, Index};
-use super::skip::occurrences;
-use super::{Global, Name, Source, Tables};
+use super::metadata::Offsets;
+use super::{Global, Name, Source, Tables, chunks};
+use crate::Crew;
 use crate::build::Intrinsic;
 use crate::error::{Result, error, fail};
 use crate::module::{
@@ -23,9 +24,12 @@ pub fn declare<'a>(
     source: &'a [u8],
     vendor_intrinsics: &'static rcc_ir::VendorIntrinsics,
     unknown: UnknownNames,
+    crew: Crew,
 ) -> Result<Source<'a>> {
-    let mut index = Index::scan(source)?;
-    let metadata = std::mem::take(&mut index.metadata);
+    let chunks = chunks::index(source, crew)?;
+    let metadata = Offsets::of(&chunks)?;
+    let mut index = Index::default();
+    chunks.into_iter().for_each(|chunk| index.append(chunk));
     let tables = Tables {
         source,
         vendor_intrinsics,
@@ -47,7 +51,7 @@ pub fn declare<'a>(
     declarer.comdats(&index.comdats)?;
     declarer.groups(&index.groups)?;
     declarer.names(&index.globals)?;
-    declarer.labels(&index.globals);
+    declarer.labels(&index);
     for entity in &index.globals {
         declarer.global(entity)?;
     }
@@ -194,10 +198,10 @@ impl<'a> Declarer<'a> {
 
     /// Gives a symbol to each block whose address is taken. A malformed address is reported later,
     /// where it is used.
-    fn labels(&mut self, entities: &[GlobalEntity<'a>]) {
+    fn labels(&mut self, index: &Index<'a>) {
         let mut bodies = None;
-        for mut cursor in occurrences(self.out.tables.source, "blockaddress") {
-            let offset = cursor.position;
+        for &offset in &index.block_addresses {
+            let mut cursor = self.out.tables.cursor(offset);
             cursor.word();
             let (true, Ok(name), true, Ok(block)) = (
                 cursor.eat(b'('),
@@ -208,7 +212,7 @@ impl<'a> Declarer<'a> {
                 continue;
             };
             let bodies = bodies.get_or_insert_with(|| {
-                let defined = entities
+                let defined = (index.globals)
                     .iter()
                     .filter(|entity| entity.kind == GlobalKind::Definition);
                 defined

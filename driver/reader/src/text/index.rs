@@ -1,10 +1,8 @@
 //! The first pass over a module. It finds where each top-level entity lies, without reading it.
 
-use super::metadata::Offsets;
+use super::skip::occurrences;
 use super::{Cursor, Name};
 use crate::error::{Result, fail};
-
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GlobalKind {
@@ -21,6 +19,15 @@ pub struct GlobalEntity<'a> {
     pub end: usize,
 }
 
+/// The definition of a numbered node of metadata.
+#[derive(Clone, Copy)]
+pub struct NodeEntity {
+    pub number: u32,
+    pub start: u32,
+    /// The offset of the text after the `=`.
+    pub value: u32,
+}
+
 /// Where the entities lie. Each plain `usize` is the offset of the text after an `=`.
 #[derive(Default)]
 pub struct Index<'a> {
@@ -33,22 +40,37 @@ pub struct Index<'a> {
     pub globals: Vec<GlobalEntity<'a>>,
     pub groups: Vec<(u32, usize)>,
     pub named_metadata: Vec<(Name<'a>, usize)>,
-    pub metadata: Offsets,
+    pub nodes: Vec<NodeEntity>,
+    /// The offset of each `blockaddress`.
+    pub block_addresses: Vec<usize>,
 }
 
 impl<'a> Index<'a> {
-    pub fn scan(source: &'a [u8]) -> Result<Self> {
-        let mut index = Self::default();
-        let start = if source.starts_with(BYTE_ORDER_MARK) {
-            BYTE_ORDER_MARK.len()
-        } else {
-            0
+    pub fn scan(source: &'a [u8], start: usize) -> Result<Self> {
+        // This search is the quickest way to bring the text into the cache, so it goes first.
+        let mut index = Self {
+            block_addresses: occurrences(source, start, "blockaddress").collect(),
+            ..Self::default()
         };
         let mut cursor = Cursor::new(source, start);
         while !cursor.is_at_end() {
             index.entity(&mut cursor)?;
         }
         Ok(index)
+    }
+
+    /// Adds what follows in the source, except for its numbered nodes.
+    pub fn append(&mut self, later: Self) {
+        self.source_name = later.source_name.or(self.source_name);
+        self.triple = later.triple.or(self.triple);
+        self.layout = later.layout.or(self.layout);
+        self.assembly += &later.assembly;
+        self.types.extend(later.types);
+        self.comdats.extend(later.comdats);
+        self.globals.extend(later.globals);
+        self.groups.extend(later.groups);
+        self.named_metadata.extend(later.named_metadata);
+        self.block_addresses.extend(later.block_addresses);
     }
 
     fn entity(&mut self, cursor: &mut Cursor<'a>) -> Result {
@@ -70,7 +92,11 @@ impl<'a> Index<'a> {
             skip_to_entity(cursor)?
         }
         match (sigil, name) {
-            (b'!', Name::Number(number)) => self.metadata.define(number, value, start)?,
+            (b'!', Name::Number(number)) => self.nodes.push(NodeEntity {
+                number,
+                start: start as u32,
+                value: value as u32,
+            }),
             (b'!', name) => self.named_metadata.push((name, value)),
             (b'%', name) => self.types.push((name, value)),
             (b'$', name) => self.comdats.push((name, value)),
@@ -179,7 +205,7 @@ fn looks_like_c(word: &[u8], rest: &[u8]) -> bool {
         || rest.starts_with(b"//")
 }
 
-fn starts_entity(cursor: &Cursor) -> bool {
+pub fn starts_entity(cursor: &Cursor) -> bool {
     match cursor.peek() {
         b'!' | b'%' | b'$' | b'@' | b'^' => {
             let mut ahead = *cursor;

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use rcc_ir::{MetadataId, MetadataName};
 use rustc_hash::FxHashMap;
 
+use super::index::{Index, NodeEntity};
 use super::{Cursor, Tables};
 use crate::error::{Result, error, fail};
 use crate::module::{Attachment, verdicts};
@@ -14,8 +15,7 @@ use crate::module::{Attachment, verdicts};
 #[derive(Default)]
 pub struct Offsets {
     dense: Vec<u32>,
-    /// The nodes whose numbers are so large, for the size of the source, that a table would waste
-    /// memory.
+    /// The nodes whose numbers are not below the count of nodes. LLVM leaves few gaps.
     sparse: FxHashMap<u32, u32>,
     /// The number of the node at each offset. This table and the next are built only for machine
     /// IR.
@@ -24,18 +24,31 @@ pub struct Offsets {
 }
 
 impl Offsets {
-    pub fn define(&mut self, number: u32, offset: usize, name_offset: usize) -> Result {
-        let index = number as usize;
-        if self.get(number).is_some() {
-            fail!(name_offset, "!{number} is defined twice");
-        }
-        if index > offset {
-            self.sparse.insert(number, offset as u32);
-        } else if index < self.dense.len() {
-            self.dense[index] = offset as u32;
-        } else {
-            self.dense.resize(index, 0);
-            self.dense.push(offset as u32);
+    pub fn of(chunks: &[Index]) -> Result<Self> {
+        let count = chunks.iter().map(|chunk| chunk.nodes.len()).sum();
+        let mut offsets = Self {
+            dense: vec![0; count],
+            ..Self::default()
+        };
+        let mut nodes = chunks.iter().flat_map(|chunk| &chunk.nodes);
+        nodes.try_for_each(|&node| offsets.define(node))?;
+        Ok(offsets)
+    }
+
+    fn define(
+        &mut self,
+        NodeEntity {
+            number,
+            start,
+            value,
+        }: NodeEntity,
+    ) -> Result {
+        let earlier = match self.dense.get_mut(number as usize) {
+            Some(offset) => std::mem::replace(offset, value),
+            None => self.sparse.insert(number, value).unwrap_or(0),
+        };
+        if earlier != 0 {
+            fail!(start as usize, "!{number} is defined twice");
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ mod assembly;
 mod attributes;
 mod body;
 mod call;
+mod chunks;
 mod constant;
 mod cursor;
 mod declare;

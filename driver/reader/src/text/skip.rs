@@ -22,6 +22,7 @@ impl Cursor<'_> {
         match self.rest() {
             [] => return Err(self.expected("more text")),
             [b'"', ..] => return self.raw_string().map(drop),
+            [b'/', b'*', ..] => fail!(self.position, "this comment is never closed"),
             [b'%' | b'@' | b'!' | b'$' | b'c', b'"', ..] => {
                 self.position += 1;
                 return self.raw_string().map(drop);
@@ -108,13 +109,14 @@ impl Cursor<'_> {
     }
 }
 
-/// A cursor at each place where `token` stands outside strings and comments.
-pub fn occurrences<'a>(source: &'a [u8], token: &'a str) -> impl Iterator<Item = Cursor<'a>> {
+/// The offsets from `start` on at which `token` stands outside strings and comments.
+pub fn occurrences(source: &[u8], start: usize, token: &str) -> impl Iterator<Item = usize> {
     let mut cursor = Cursor {
         source,
-        position: 0,
+        position: start,
     };
-    memmem::find_iter(source, token).filter_map(move |found| {
+    memmem::find_iter(&source[start..], token).filter_map(move |distance| {
+        let found = start + distance;
         if let Some(newline) = memchr::memrchr(b'\n', source.get(cursor.position..found)?) {
             cursor = Cursor::new(source, cursor.position + newline);
         }
@@ -123,6 +125,6 @@ pub fn occurrences<'a>(source: &'a [u8], token: &'a str) -> impl Iterator<Item =
                 cursor.position = found + 1;
             }
         }
-        (cursor.position == found && cursor.is_at_word(token)).then_some(cursor)
+        (cursor.position == found && cursor.is_at_word(token)).then_some(found)
     })
 }

@@ -1,5 +1,6 @@
 //! Reads and compiles all definitions of a module, in parallel.
 
+mod trail;
 mod worker;
 
 use std::cmp::Reverse;
@@ -12,7 +13,9 @@ use rcc_codegen::emit::{Body, Output};
 use rcc_codegen::inspect::{Graph, History};
 use rcc_ir::{SymbolId, UnitId};
 use rcc_objwriter::dwarf::Batch;
+use rcc_reader::Definition;
 
+use self::trail::Trail;
 use self::worker::Worker;
 use crate::compile::Log;
 use crate::compile::output::Translation;
@@ -24,6 +27,8 @@ pub const BYTES_PER_THREAD: usize = 1 << 17;
 /// A definition counts as small if each thread's share of the input is at least this many times its
 /// size.
 const SMALL_PER_THREAD: usize = 128;
+/// A definition of no more bytes is small in any module.
+const LEAST_LARGE: usize = 4 << 10;
 
 /// What all workers share.
 pub struct Work<'a> {
@@ -194,17 +199,28 @@ impl<'a> Work<'a> {
         let definitions = reader.definitions();
         let total: usize = definitions.iter().map(|definition| definition.length).sum();
         let useful = total / BYTES_PER_THREAD;
+        let threads = if useful > 1 {
+            job.threads.limit().min(useful)
+        } else {
+            1
+        };
+        let small = (total / threads / SMALL_PER_THREAD).max(LEAST_LARGE);
         let mut order = Vec::from_iter(0..definitions.len());
-        if useful > 1 && job.threads.limit() > 1 {
-            let small = total / job.threads.limit().min(useful) / SMALL_PER_THREAD;
-            order.sort_by_key(|&position| Reverse(definitions[position].length.max(small)));
-        }
+        order.sort_by_key(|&position| Reverse(definitions[position].length.max(small)));
         let units = reader.module().debug.units.indices().map(Task::Describe);
         let tasks: Vec<_> = units.chain(order.into_iter().map(Task::Define)).collect();
+        let trail = Trail::new(reader, job.release);
         job.threads
             .share(&tasks, useful, |worker: &mut Worker, &task| match task {
                 _ if self.needs_text.load(Ordering::Relaxed) => {}
-                Task::Define(position) => worker.define(self, position),
+                Task::Define(position) => {
+                    let Definition { offset, length, .. } = definitions[position];
+                    if length <= small {
+                        trail.advance_to(offset);
+                    }
+                    worker.expect_at_most(length.max(small));
+                    worker.define(self, position)
+                }
                 Task::Describe(unit) => worker.describe(self, unit),
             })
     }

@@ -20,6 +20,11 @@ use crate::targets::Configurations;
 use crate::timing::Timings;
 use crate::{events, foreign, panics};
 
+/// Buffers are given up once they have served a definition of this many bytes, and of so many times
+/// as many as any that is still to come.
+const LEAST_OUTSIZE: usize = 128 << 10;
+const OUTSIZE_FACTOR: usize = 4;
+
 #[derive(Default)]
 struct Buffers<'a> {
     scratch: Scratch,
@@ -32,6 +37,8 @@ struct Buffers<'a> {
 #[derive(Default)]
 pub(super) struct Worker<'a> {
     buffers: Buffers<'a>,
+    /// The length of the longest definition that the buffers may have served.
+    room: usize,
     pub units: Vec<(UnitId, Batch)>,
     pub outcomes: Vec<Outcome>,
     /// The findings on the current function. Most functions have none.
@@ -50,6 +57,19 @@ impl<'a> Worker<'a> {
             self.timings
                 .measure("describe units", || describer.describe_unit(unit)),
         ));
+    }
+
+    /// Takes a bound on the length of all further definitions. The memory that only longer ones needed
+    /// can then hold results.
+    pub(super) fn expect_at_most(&mut self, length: usize) {
+        if self.room > LEAST_OUTSIZE.max(OUTSIZE_FACTOR * length) {
+            self.buffers = Buffers {
+                describer: self.buffers.describer.take(),
+                ..Buffers::default()
+            };
+            self.room = 0;
+        }
+        self.room = self.room.max(length);
     }
 
     pub(super) fn define(&mut self, work: &Work<'a>, position: usize) {

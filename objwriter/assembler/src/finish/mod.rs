@@ -189,7 +189,10 @@ impl<'a, 'b> Writer<'a, 'b> {
         }
         let options = self.assembler.options;
         let listing = options.listing.as_ref().map(|it| self.print_listing(it));
-        match self.object.write_elf(options.splits_dwarf) {
+        match self
+            .object
+            .write_elf(options.splits_dwarf, rcc_objwriter::ALONE)
+        {
             Ok(files) => Ok((files, listing)),
             Err(error) => Err(vec![(end, error.message)]),
         }

@@ -33,12 +33,15 @@ pub struct Editor {
     is_recording: bool,
     /// The notes, in order, by the span of an instruction's operands, which identifies it.
     notes: Vec<(Span, Note)>,
+    /// For each operand from the first noted one on: the first note that starts there or later.
+    by_operand: Vec<u32>,
 }
 
 impl Editor {
     pub(super) fn begin(&mut self, context: &Context) {
         self.code.clear();
         self.notes.clear();
+        self.by_operand.clear();
         self.location = Location::default();
         self.is_recording = context.options.verify_machine_code || context.optimize();
     }
@@ -55,20 +58,18 @@ impl Editor {
     /// What `instruction` stands for, if the allocator made it.
     #[inline]
     pub(super) fn note(&self, instruction: Instruction) -> Option<Note> {
-        let start = instruction.operands.start;
-
-        let position = self
-            .notes
-            .binary_search_by_key(&start, |it| it.0.start)
-            .ok()?;
-        let (operands, note) = self.notes[position];
+        let distance = instruction.operands.start.checked_sub(self.first_noted())?;
+        let (operands, note) = self.notes[*self.by_operand.get(distance as usize)? as usize];
         (operands == instruction.operands).then_some(note)
     }
 
     #[inline]
     pub(super) fn add(&mut self, instruction: Instruction, note: Note) {
         if self.is_recording {
+            let position = self.notes.len() as u32;
             self.notes.push((instruction.operands, note));
+            let distance = instruction.operands.start - self.first_noted();
+            self.by_operand.resize(distance as usize + 1, position);
         }
         self.code.push(Instruction {
             location: self.location,

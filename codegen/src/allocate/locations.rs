@@ -41,12 +41,18 @@ impl Locations {
         &runs[runs.partition_point(|run| run.range.end <= point)..]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn register(&self, bundles: &Bundles, variable: Virtual, point: Point) -> Option<Register> {
         let known = &bundles.variables[variable];
-        if !known.is_split {
-            return known.register;
+        if known.is_split {
+            self.register_of_split(variable, point)
+        } else {
+            known.register
         }
+    }
+
+    #[inline(never)]
+    fn register_of_split(&self, variable: Virtual, point: Point) -> Option<Register> {
         let next = self.runs_from(variable, point).first()?;
         (next.range.start <= point).then_some(next.register)
     }

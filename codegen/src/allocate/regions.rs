@@ -121,13 +121,23 @@ impl Regions {
     }
 
     fn keep_least_blocked(&mut self, useful: BankSet) {
-        let mut blocked = [0.0f32; BankSet::CAPACITY];
+        let mut blocked = [0.0; BankSet::CAPACITY];
+        // A register is charged for all that follows when it is taken, and repaid when it is freed.
+        let mut rest: f64 = self
+            .stretches
+            .iter()
+            .map(|it| f64::from(it.frequency))
+            .sum();
+        let mut free = useful;
         for stretch in &self.stretches {
-            for register in (useful - stretch.free).iter() {
-                blocked[BankSet::position(register)] += stretch.frequency;
+            for changed in (free ^ stretch.free).iter() {
+                let charge = if free.contains(changed) { rest } else { -rest };
+                blocked[BankSet::position(changed)] += charge;
             }
+            free = stretch.free;
+            rest -= f64::from(stretch.frequency);
         }
-        let blocked = |register: &Register| blocked[BankSet::position(*register)];
+        let blocked = |register: &Register| blocked[BankSet::position(*register)] as f32;
         self.candidates
             .sort_by(|a, b| blocked(a).total_cmp(&blocked(b)));
         self.candidates.truncate(LANES);

@@ -120,8 +120,14 @@ impl Walk<'_> {
     }
 
     /// Makes the moves of all sites up to `last`.
-    #[inline]
+    #[inline(always)]
     fn moves_up_to(&mut self, last: Site) {
+        if self.moves.first().is_some_and(|first| first.site <= last) {
+            self.make_moves(last);
+        }
+    }
+
+    fn make_moves(&mut self, last: Site) {
         while let Some(&SitedMove { site, between, .. }) =
             self.moves.first().filter(|first| first.site <= last)
         {
@@ -276,7 +282,7 @@ impl Walk<'_> {
     }
 
     /// Saves the copy of a tie: `r0 = ADD r1(tied), r0  =>  r0 = ADD r0(tied), r1`.
-    #[inline]
+    #[inline(always)]
     fn commute_if_better(&mut self, instruction: Instruction, gap: Point) {
         if let Some(tie) = Tie::of(
             self.emitter.function,

@@ -44,7 +44,7 @@ pub struct Loops {
 }
 
 impl Loops {
-    /// `closes_loop` takes an edge. If it accepts one whose target does not dominate its source, the
+    /// `closes_loop` takes an edge that leads backwards. If it accepts one whose target does not dominate its source, the
     /// loop has side entries, and is good only for guessing frequencies.
     pub(super) fn compute(
         &mut self,
@@ -54,20 +54,24 @@ impl Loops {
     ) {
         self.all.clear();
         self.innermost.reset(block_count, None);
-        for &header in flow.reverse_postorder().iter().rev() {
-            self.pending.extend(
-                flow.predecessors(header)
-                    .iter()
-                    .filter(|&&latch| closes_loop(latch, header)),
-            );
+        for (position, &header) in flow.reverse_postorder().iter().enumerate().rev() {
+            let latest_first = flow.predecessors(header).iter().rev();
+            for &latch in latest_first.take_while(|&&it| flow.position(it) >= position) {
+                if closes_loop(latch, header) {
+                    self.pending.push(latch);
+                }
+            }
             if !self.pending.is_empty() {
                 self.collect(header, flow);
             }
         }
-        self.find_contiguous_loops(flow);
-        self.number_in_preorder();
-        self.limit_depth();
-        self.list_members(flow);
+        self.closed.reset(block_count, None);
+        if !self.all.is_empty() {
+            self.find_contiguous_loops(flow);
+            self.number_in_preorder();
+            self.limit_depth();
+            self.list_members(flow);
+        }
     }
 
     fn limit_depth(&mut self) {
@@ -127,7 +131,6 @@ impl Loops {
     }
 
     fn find_contiguous_loops(&mut self, flow: &ControlFlow) {
-        self.closed.reset(self.innermost.len(), None);
         for (position, &block) in flow.reverse_postorder().iter().enumerate() {
             if let Some(id) = self.innermost[block] {
                 self.all[id].size += 1;

@@ -73,6 +73,7 @@ impl Assigner {
         self.bundles.tuples = tuples;
 
         self.fill_queue(function, problem);
+        self.queue.start();
         while let Some(id) = self.queue.pop() {
             let known = self.bundles.all.len();
             self.place(id, function, problem)?;

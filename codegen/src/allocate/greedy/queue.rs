@@ -31,12 +31,23 @@ const MAX_KEY: u32 = (1 << KEY_BITS) - 1;
 pub(super) struct Queue {
     /// Each entry has a priority in its high half. Its low half is the complement of a bundle's
     /// number, so that the older of two equal bundles goes first.
-    heap: BinaryHeap<u64>,
+    /// Most bundles are there from the start, and sorting those is quicker than a heap.
+    initial: Vec<u64>,
+    later: BinaryHeap<u64>,
+    is_running: bool,
 }
 
 impl Queue {
     pub fn clear(&mut self) {
-        self.heap.clear();
+        self.initial.clear();
+        self.later.clear();
+        self.is_running = false;
+    }
+
+    /// This must precede the first `pop`.
+    pub fn start(&mut self) {
+        self.initial.sort_unstable();
+        self.is_running = true;
     }
 
     pub fn push(&mut self, id: BundleId, bundles: &Bundles, problem: &Problem) {
@@ -50,13 +61,20 @@ impl Queue {
             Stage::Splittable | Stage::Remainder => (Tier::Deferred, by_cost),
         };
         let priority = (tier as u32) << KEY_BITS | key.min(MAX_KEY);
-        self.heap
-            .push(u64::from(priority) << u32::BITS | u64::from(!id.0));
+        let entry = u64::from(priority) << u32::BITS | u64::from(!id.0);
+        match self.is_running {
+            true => self.later.push(entry),
+            false => self.initial.push(entry),
+        }
     }
 
     #[inline]
     pub fn pop(&mut self) -> Option<BundleId> {
-        self.heap.pop().map(|entry| BundleId(!(entry as u32)))
+        let entry = match self.later.peek() > self.initial.last() {
+            true => self.later.pop(),
+            false => self.initial.pop(),
+        };
+        entry.map(|entry| BundleId(!(entry as u32)))
     }
 }
 

@@ -3,22 +3,20 @@
 use rcc_ir::Span;
 
 use super::CLEARLY_MORE;
-use super::lanes::{Lanes, Mask};
+use super::lanes::{Chance, Chances, Mask, chance};
 use super::stretches::{Link, Stretch};
 
 /// An active stretch.
 pub struct Node {
     /// Has 1 in the lanes that are open, and 0 in the others. No probability may exceed it.
-    open: Lanes,
-    /// How often the value has flowed into the stretch in the register, since its last turn.
-    inflow: Lanes,
-    arrives: Lanes,
-    wanted: Lanes,
+    open: Chances,
+    /// The supply, and what has flowed into the stretch since its last turn.
+    inflow: Chances,
+    arrives: Chances,
+    wanted: Chances,
     /// The probabilities that the stretch has of itself, by a use or by the moves of phis.
-    supply: f32,
-    demand: f32,
-    /// The reciprocal of its frequency.
-    period: f32,
+    supply: Chance,
+    demand: Chance,
     /// Nearly all stretches have one link or two. Always doing the work of two is quicker than
     /// mispredicting which it is, so an edge that is missing is there with no effect.
     first_edges: [Edge; 2],
@@ -29,9 +27,9 @@ pub struct Node {
 #[derive(Clone, Copy)]
 struct Edge {
     target: u32,
-    frequency: f32,
-    /// The share of the exits of its source that take it.
-    share: f32,
+    /// The shares that take it: of the exits of its source, and of the entries of its target.
+    of_exits: Chance,
+    of_entries: Chance,
 }
 
 #[derive(Default)]
@@ -44,9 +42,7 @@ impl Node {
     /// The lanes in which holding the register saves more than it costs.
     #[inline]
     pub fn paying_lanes(&self) -> Mask {
-        let mut sum = self.arrives;
-        sum.add(&self.wanted, 1.0);
-        sum.above(CLEARLY_MORE)
+        (self.arrives).exceed_one_with(&self.wanted, chance(CLEARLY_MORE - 1.0))
     }
 }
 
@@ -55,34 +51,34 @@ impl Network {
         self.nodes.clear();
         self.edges.clear();
         for stretch in active.iter().map(|&position| &stretches[position]) {
-            let edge_of = |link: &Link| {
-                let target = &stretches[link.target as usize];
-                let is_active = target.open != 0;
-                let frequency = if is_active { link.frequency } else { 0.0 };
-                Edge {
-                    target: if is_active { target.rank } else { stretch.rank },
-                    frequency,
-                    share: frequency / stretch.frequency,
-                }
-            };
             let idle = Edge {
                 target: stretch.rank,
-                frequency: 0.0,
-                share: 0.0,
+                of_exits: 0,
+                of_entries: 0,
             };
-            let mut edges = links[stretch.links.range()].iter().map(edge_of);
+            let edge_of = |link: &Link| {
+                let target = &stretches[link.target as usize];
+                (target.open != 0).then(|| Edge {
+                    target: target.rank,
+                    of_exits: chance(link.frequency / stretch.frequency),
+                    of_entries: chance(link.frequency / target.frequency),
+                })
+            };
+            let mut edges = links[stretch.links.range()].iter().filter_map(edge_of);
             let first_edges = [(); 2].map(|()| edges.next().unwrap_or(idle));
-            let other_edges = Span::append(&mut self.edges, edges.filter(|it| it.frequency > 0.0));
+            let [supply, demand] = match stretch.is_use {
+                true => [Chance::MAX; 2],
+                false => [stretch.supply, stretch.demand].map(chance),
+            };
             self.nodes.push(Node {
-                open: Lanes::of(stretch.open),
-                inflow: Lanes::ZERO,
-                arrives: Lanes::ZERO,
-                wanted: Lanes::ZERO,
-                supply: if stretch.is_use { 1.0 } else { stretch.supply },
-                demand: if stretch.is_use { 1.0 } else { stretch.demand },
-                period: stretch.frequency.recip(),
+                open: Chances::of(stretch.open),
+                inflow: Chances::all(supply),
+                arrives: Chances::NONE,
+                wanted: Chances::NONE,
+                supply,
+                demand,
                 first_edges,
-                other_edges,
+                other_edges: Span::append(&mut self.edges, edges),
             });
         }
     }
@@ -106,26 +102,22 @@ impl Network {
                 ..
             } = self.nodes[source];
             let edges = first_edges.iter().chain(&self.edges[other_edges.range()]);
-            for backward in edges.filter(|it| (it.target as usize <= source) & (it.frequency > 0.0))
+            for backward in edges.filter(|it| (it.target as usize <= source) & (it.of_entries > 0))
             {
                 let open = self.nodes[source].open;
-                self.nodes[backward.target as usize]
-                    .inflow
-                    .add(&open, backward.frequency);
+                let target = &mut self.nodes[backward.target as usize];
+                target.inflow.add(&open, backward.of_entries);
             }
         }
     }
 
     fn sweep_forwards(&mut self) {
-        for source in 0..self.nodes.len() {
-            let node = &mut self.nodes[source];
-            let mut arrives = Lanes::all(node.supply);
-            arrives.add(
-                &std::mem::replace(&mut node.inflow, Lanes::ZERO),
-                node.period,
-            );
-            arrives.limit(&node.open);
+        let nodes = &mut self.nodes[..];
+        for source in 0..nodes.len() {
+            let node = &mut nodes[source];
+            let arrives = node.inflow.within(&node.open);
             node.arrives = arrives;
+            node.inflow = Chances::all(node.supply);
             let Node {
                 first_edges,
                 other_edges,
@@ -133,23 +125,21 @@ impl Network {
             } = *node;
             let edges = first_edges.iter().chain(&self.edges[other_edges.range()]);
             edges.for_each(|edge| {
-                let target = &mut self.nodes[edge.target as usize];
-                target.inflow.add(&arrives, edge.frequency);
+                nodes[edge.target as usize]
+                    .inflow
+                    .add(&arrives, edge.of_entries)
             });
         }
     }
 
     fn sweep_backwards(&mut self) {
-        for source in (0..self.nodes.len()).rev() {
-            let node = &self.nodes[source];
-            let mut wanted = Lanes::all(node.demand);
-            let edges = node
-                .first_edges
-                .iter()
-                .chain(&self.edges[node.other_edges.range()]);
-            edges.for_each(|edge| wanted.add(&self.nodes[edge.target as usize].wanted, edge.share));
-            wanted.limit(&node.open);
-            self.nodes[source].wanted = wanted;
+        let nodes = &mut self.nodes[..];
+        for source in (0..nodes.len()).rev() {
+            let node = &nodes[source];
+            let mut wanted = Chances::all(node.demand);
+            let edges = (node.first_edges.iter()).chain(&self.edges[node.other_edges.range()]);
+            edges.for_each(|edge| wanted.add(&nodes[edge.target as usize].wanted, edge.of_exits));
+            nodes[source].wanted = wanted.within(&node.open);
         }
     }
 }

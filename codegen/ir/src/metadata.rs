@@ -49,9 +49,23 @@ impl FromStr for MetadataName {
     }
 }
 
+/// A `DILocation` as the input states it.
+#[derive(Clone, Copy, Default)]
+pub struct Position {
+    pub line: u32,
+    pub column: u32,
+    pub scope: MetadataId,
+    pub inlined_at: Option<MetadataId>,
+}
+
 pub trait MetadataSource: Sync {
     /// Replaces the contents of `node`.
     fn read(&self, id: MetadataId, node: &mut MetadataNode) -> Result<(), Box<InputError>>;
+
+    /// Reads a `DILocation`, if the format has a quicker way for it than `read`. Most nodes are these.
+    fn plain_position(&self, _: MetadataId) -> Option<Position> {
+        None
+    }
 
     /// The contents of a [`MetadataValue::String`].
     fn string(&self, id: MetadataId) -> Result<Cow<'_, [u8]>, Box<InputError>>;

@@ -3,7 +3,7 @@
 //! The attachments come last, and one of them says whether the function has debug information at
 //! all. So locations and records are collected first, and given to the builder at the end.
 
-use rcc_ir::{DebugOperand, Location, MetadataId, Span};
+use rcc_ir::{DebugOperand, Location, MetadataId, Position, Span};
 use smallvec::SmallVec;
 
 use super::body::Body;
@@ -13,7 +13,7 @@ use super::metadata::View;
 use super::record::Record;
 use super::stream::Extent;
 use super::values::Entry;
-use crate::build::{Position, RecordArgument, RecordKind};
+use crate::build::{RecordArgument, RecordKind};
 use crate::error::Result;
 
 struct PendingRecord {

@@ -4,7 +4,7 @@
 //! Chains of scopes and of inlined calls are followed in loops, with a limit that catches cycles.
 
 use rcc_ir::{
-    Field, FileId, Location, MetadataId, MetadataKind, MetadataNode, Scope, ScopeId,
+    Field, FileId, Location, MetadataId, MetadataKind, MetadataNode, Position, Scope, ScopeId,
     SourceLocation, Subprogram,
 };
 use rustc_hash::FxHashMap;
@@ -13,15 +13,6 @@ use super::Builder;
 use crate::error::{Result, fail};
 
 const MAX_CHAIN: usize = 1 << 16;
-
-/// A `DILocation` as the input states it.
-#[derive(Clone, Copy, Default)]
-pub struct Position {
-    pub line: u32,
-    pub column: u32,
-    pub scope: MetadataId,
-    pub inlined_at: Option<MetadataId>,
-}
 
 /// What is known of a scope's metadata node, from the node itself and from those around it.
 #[derive(Clone, Copy, Default)]
@@ -145,6 +136,9 @@ impl Builder<'_> {
     }
 
     fn position(&mut self, id: MetadataId) -> Result<Position> {
+        if let Some(position) = self.metadata.plain_position(id) {
+            return Ok(position);
+        }
         let node = &mut self.buffers.lines.node;
         self.metadata.read(id, node)?;
         let Some(scope) = node.get(Field::Scope).node() else {

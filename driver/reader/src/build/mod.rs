@@ -53,7 +53,7 @@ pub use data::DataWriter;
 pub use exceptions::SourceClause;
 pub use global::Global;
 pub use intrinsic::Intrinsic;
-pub use lines::Position;
+
 pub use memory::MemoryAccess;
 pub use operation::Cast;
 pub use records::{RecordArgument, RecordKind};

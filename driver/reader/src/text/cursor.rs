@@ -67,6 +67,55 @@ pub fn is_name_byte(byte: u8) -> bool {
     NAME_BYTES[usize::from(byte)]
 }
 
+/// So many bytes of a name are tested at once. A loop over them would mostly be mispredicted at its end.
+const CHUNK: usize = 16;
+
+/// How many name bytes a chunk starts with.
+#[inline]
+fn name_length(chunk: &[u8; CHUNK]) -> usize {
+    let others = std::array::from_fn(|it| u8::from(!may_be_in_name(chunk[it])).wrapping_neg());
+    u128::from_le_bytes(others).trailing_zeros() as usize / 8
+}
+
+/// Mangled names have hundreds of bytes.
+#[inline(never)]
+fn long_name_length(text: &[u8]) -> usize {
+    let (chunks, rest) = text.as_chunks();
+    for (chunk, start) in chunks.iter().zip((0..).step_by(CHUNK)) {
+        if let length @ ..CHUNK = name_length(chunk) {
+            return start + length;
+        }
+    }
+    CHUNK * chunks.len() + rest.iter().take_while(|&&it| is_name_byte(it)).count()
+}
+
+/// The value and the count of the digits that eight bytes start with, unless all are digits. Each step
+/// works on all bytes of a word at once.
+#[inline(always)]
+fn short_digits(bytes: &[u8]) -> Option<(u64, usize)> {
+    let each = |byte: u8| u64::from_le_bytes([byte; 8]);
+    let digits = u64::from_le_bytes(bytes.try_into().ok()?) ^ each(b'0');
+    let others = (digits | digits.wrapping_add(each(0x80 - 10))) & each(0x80);
+    let count = std::num::NonZero::new(others)?.trailing_zeros() / 8;
+    // With zeros before them, neighbours are joined to numbers of two, four and eight digits.
+    let ones = digits.wrapping_shl(64 - 8 * count);
+    let twos = ones.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+    let fours = twos.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+    Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32, count as usize))
+}
+
+/// The same for up to 18 digits.
+#[cold]
+fn long_digits(text: &[u8]) -> Option<(u64, usize)> {
+    let count = text
+        .iter()
+        .take(19)
+        .take_while(|it| it.is_ascii_digit())
+        .count();
+    let append = |value, digit: &u8| 10 * value + u64::from(digit - b'0');
+    (count <= 18).then(|| (text[..count].iter().fold(0, append), count))
+}
+
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
     pub source: &'a [u8],
@@ -184,10 +233,11 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub fn peek_word(&self) -> &'a [u8] {
         let rest = self.rest();
-        &rest[..rest
-            .iter()
-            .position(|&byte| !is_name_byte(byte))
-            .unwrap_or(rest.len())]
+        let length = match rest.first_chunk().map(name_length) {
+            Some(length @ ..CHUNK) => length,
+            _ => long_name_length(rest),
+        };
+        &rest[..length]
     }
 
     #[inline]
@@ -195,20 +245,6 @@ impl<'a> Cursor<'a> {
         let word = self.peek_word();
         self.advance(word.len());
         word
-    }
-
-    /// Like `word`, but quicker for mangled names, which have hundreds of bytes.
-    fn long_word(&mut self) -> &'a [u8] {
-        const CHUNK: usize = 16;
-        let rest = self.rest();
-        let is_within = |chunk: &&[u8; CHUNK]| {
-            chunk
-                .iter()
-                .fold(true, |all, &byte| all & may_be_in_name(byte))
-        };
-        let known = CHUNK * rest.as_chunks().0.iter().take_while(is_within).count();
-        self.position += known;
-        &rest[..known + self.word().len()]
     }
 
     #[inline(always)]
@@ -246,16 +282,11 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn small_number(&self, distance: usize) -> Option<(u64, usize)> {
         let start = self.position + distance;
-        let mut value = 0u64;
-        let mut end = start;
-        while self.byte_at(end).is_ascii_digit() {
-            value = value
-                .wrapping_mul(10)
-                .wrapping_add(u64::from(self.byte_at(end) - b'0'));
-            end += 1;
-        }
-        ((1..=18).contains(&(end - start)) && !is_name_byte(self.byte_at(end)))
-            .then_some((value, end - start))
+        let (value, length) = match self.source.get(start..start + 8) {
+            Some(bytes) if let Some(found) = short_digits(bytes) => found,
+            _ => long_digits(self.source.get(start..)?)?,
+        };
+        (length > 0 && !is_name_byte(self.byte_at(start + length))).then_some((value, length))
     }
 
     #[inline]
@@ -329,7 +360,7 @@ impl<'a> Cursor<'a> {
         let text = if self.peek() == b'"' {
             self.string()?
         } else {
-            Cow::Borrowed(self.long_word())
+            Cow::Borrowed(self.word())
         };
         if text.is_empty() || self.byte_at(start) == b'"' && text.contains(&0) {
             fail!(start, "a name must not be empty or hold a zero byte");
@@ -405,5 +436,34 @@ pub fn unescape_into(mut raw: &[u8], bytes: &mut Vec<u8>) {
         };
         bytes.push(byte);
         raw = rest;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_and_words_of_every_length_end_where_they_should() {
+        const DIGITS: &str = "90817263544536271809";
+        for (length, after) in
+            (0..DIGITS.len()).flat_map(|it| (0..=255).map(move |byte| (it, byte)))
+        {
+            for padding in ["", "9999999999999999"] {
+                let text = [&DIGITS.as_bytes()[..length], &[after], padding.as_bytes()].concat();
+                let cursor = Cursor {
+                    source: &text,
+                    position: 0,
+                };
+                if is_name_byte(after) {
+                    assert_eq!(cursor.peek_word(), text);
+                    assert!(after.is_ascii_digit() || cursor.small_number(0).is_none());
+                } else {
+                    let number = DIGITS[..length].parse().ok().filter(|_| length <= 18);
+                    assert_eq!(cursor.small_number(0), number.map(|it| (it, length)));
+                    assert_eq!(cursor.peek_word().len(), length);
+                }
+            }
+        }
     }
 }

@@ -54,14 +54,9 @@ impl Offsets {
     }
 
     #[inline]
-    fn get(&self, number: u32) -> Option<usize> {
-        let dense = self
-            .dense
-            .get(number as usize)
-            .filter(|&&offset| offset != 0);
-        dense
-            .or_else(|| self.sparse.get(&number))
-            .map(|&offset| offset as usize)
+    pub fn id(&self, number: u32) -> Option<MetadataId> {
+        let offset = (self.dense.get(number as usize)).or_else(|| self.sparse.get(&number));
+        offset.copied().filter(|&it| it != 0).map(MetadataId)
     }
 
     pub fn name_of(&self, id: MetadataId, source: &[u8]) -> MetadataName {
@@ -81,7 +76,7 @@ impl Offsets {
 
     pub fn named(&self, name: MetadataName, source: &[u8]) -> Option<MetadataId> {
         let offset = match name {
-            MetadataName::Number(number) => self.get(number)?,
+            MetadataName::Number(number) => return self.id(number),
             MetadataName::Local(line, column) => {
                 let line_start = *self
                     .line_starts(source)
@@ -147,12 +142,11 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub(super) fn metadata(&mut self, tables: &Tables) -> Result<MetadataId> {
         let start = self.position;
-        let offset = match self.numbered(b'!') {
-            Some(number) if let Some(offset) = tables.metadata.get(number) => offset,
+        match self.numbered(b'!') {
+            Some(number) if let Some(id) = tables.metadata.id(number) => Ok(id),
             Some(number) => fail!(start, "!{number} is never defined"),
-            None => self.skip_metadata().map(|()| start)?,
-        };
-        Ok(MetadataId(offset as u32))
+            None => self.skip_metadata().map(|()| MetadataId(start as u32)),
+        }
     }
 }
 

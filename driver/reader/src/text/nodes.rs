@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use gimli::constants as dw;
 use rcc_ir::{
     Field, MetadataId, MetadataKind, MetadataName, MetadataNode, MetadataSource, MetadataValue,
-    Type,
+    Position, Type,
 };
 
 use super::keywords::keyword_number;
@@ -23,20 +23,42 @@ impl MetadataSource for Source<'_> {
             node.kind = MetadataKind::Tuple;
             return self.read_items(cursor, b'}', node);
         }
-        node.kind = match cursor.eat_word("DILocation") {
-            true => MetadataKind::Location,
-            false => cursor
-                .word()
-                .strip_prefix(b"DI")
-                .and_then(MetadataKind::named)
-                .unwrap_or(MetadataKind::Unknown),
-        };
+        let kind = cursor
+            .word()
+            .strip_prefix(b"DI")
+            .and_then(MetadataKind::named);
+        node.kind = kind.unwrap_or(MetadataKind::Unknown);
         cursor.expect(b'(')?;
         match node.kind {
             MetadataKind::Unknown => Ok(()),
             MetadataKind::Expression | MetadataKind::ArgList => self.read_items(cursor, b')', node),
             _ => self.read_fields(cursor, node),
         }
+    }
+
+    /// Knows only the spelling that LLVM writes.
+    fn plain_position(&self, id: MetadataId) -> Option<Position> {
+        let mut cursor = self.tables.cursor(self.offset(id));
+        cursor.eat_word("distinct");
+        let line = cursor.number_after(b"!DILocation(line: ")?;
+        let column = cursor.number_after(b", column: ").unwrap_or(0);
+        let scope = self
+            .tables
+            .metadata
+            .id(cursor.number_after(b", scope: !")?)?;
+        let inlined_at = match cursor.number_after(b", inlinedAt: !") {
+            Some(number) => Some(self.tables.metadata.id(number)?),
+            None => None,
+        };
+        // These fields only group the steps of a debugger.
+        cursor.number_after(b", atomGroup: ");
+        cursor.number_after(b", atomRank: ");
+        (cursor.peek() == b')').then_some(Position {
+            line,
+            column,
+            scope,
+            inlined_at,
+        })
     }
 
     fn string(&self, id: MetadataId) -> Result<Cow<'_, [u8]>> {
@@ -138,22 +160,21 @@ impl<'a> Source<'a> {
 }
 
 impl Cursor<'_> {
-    /// Takes the name of a field and its colon. Most nodes that are read are locations, so their
-    /// fields have a fast path.
+    /// Takes the name of a field and its colon.
     #[inline(always)]
     fn field(&mut self) -> Result<Option<Field>> {
-        let (field, length) = match self.rest() {
-            rest if rest.starts_with(b"line:") => (Field::Line, 5),
-            rest if rest.starts_with(b"column:") => (Field::Column, 7),
-            rest if rest.starts_with(b"scope:") => (Field::Scope, 6),
-            rest if rest.starts_with(b"inlinedAt:") => (Field::InlinedAt, 10),
-            _ => {
-                let field = Field::named(self.word());
-                return self.expect(b':').map(|()| field);
-            }
-        };
-        self.advance(length);
-        Ok(Some(field))
+        let field = Field::named(self.word());
+        self.expect(b':').map(|()| field)
+    }
+
+    /// Takes exactly `text` and a number, or else nothing.
+    #[inline(always)]
+    fn number_after(&mut self, text: &[u8]) -> Option<u32> {
+        self.rest().strip_prefix(text)?;
+        let (number, length) = self.small_number(text.len())?;
+        let number = number.try_into().ok()?;
+        self.position += text.len() + length;
+        Some(number)
     }
 
     /// Parses numbers and keywords that are joined by `|`.

@@ -31,7 +31,9 @@ impl Walk<'_> {
             .filter(|&id| !self.buffers.is_reached[id]);
         self.machine.layout.extend(unreached);
         self.describe_frame();
-        Some(())
+        // A call that an operation has become expects room for its arguments at the stack pointer.
+        let frame = &self.machine.frame;
+        (!frame.is_dynamic || frame.outgoing_bytes == 0).then_some(())
     }
 
     fn describe_frame(&mut self) {
@@ -39,7 +41,8 @@ impl Walk<'_> {
         let convention = target.convention();
         let frame = &mut self.machine.frame;
         frame.signature = self.function.signature;
-        frame.has_frame_pointer = self.context.wants_frame_pointer(frame.has_calls);
+        frame.has_frame_pointer =
+            frame.is_dynamic || self.context.wants_frame_pointer(frame.has_calls);
         frame.reserved = convention.reserved | target.reserved_registers();
         if frame.has_frame_pointer {
             frame.reserved.insert(convention.frame_pointer);

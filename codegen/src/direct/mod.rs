@@ -91,8 +91,13 @@ impl DirectSelection {
             return;
         }
         self.flow.compute_order_of(function);
-        self.buffers.reset(function, &self.flow);
+        let moves_stack = self.buffers.reset(function, &self.flow);
+        // Samples have no attributes, so they would lack the probes.
+        if moves_stack && context.hardening().probe.is_some() {
+            return;
+        }
         select::declare(function, machine);
+        machine.frame.is_dynamic = moves_stack;
         let mut walk = Walk {
             function,
             machine,
@@ -124,15 +129,15 @@ impl DirectSelection {
 }
 
 impl Buffers {
-    fn reset(&mut self, function: &Function, flow: &ControlFlow) {
-        survey::run(function, flow.reverse_postorder(), &mut self.values);
-
+    /// Returns whether the function moves the stack pointer.
+    fn reset(&mut self, function: &Function, flow: &ControlFlow) -> bool {
         self.bindings.clear();
         self.is_reached.reset(function.blocks.len(), false);
         self.argument_slots.clear();
         self.free_slots.clear();
         self.pool.clear();
         self.definitions.reset(tracking::table_size(function), None);
+        survey::run(function, flow.reverse_postorder(), &mut self.values)
     }
 }
 

@@ -47,6 +47,7 @@ impl Walk<'_> {
             Opcode::Call => self.write_call(node)?,
             opcode if opcode.is_floating() => self.write_floating(node)?,
             opcode if opcode.is_terminator() => self.write_terminator(value, node)?,
+            Opcode::VendorEffect if self.function.results(value).next().is_some() => return None,
             opcode if scope::includes_operation(opcode) => self.write_operation(value, node),
             _ => return None,
         }
@@ -168,9 +169,13 @@ impl Walk<'_> {
         if node.opcode == Opcode::Math {
             self.write(Token::Name(self.function.name_in(node)), 0);
         }
-        operands
-            .iter()
-            .for_each(|&operand| self.write_input(operand));
+        for &operand in operands {
+            match node.opcode {
+                // An intrinsic may need an immediate.
+                Opcode::Vendor | Opcode::VendorEffect => self.write_simple(operand),
+                _ => self.write_input(operand),
+            }
+        }
     }
 
     #[inline]
@@ -306,6 +311,7 @@ impl Walk<'_> {
             is_variadic: site.signature.is_variadic,
             is_untracked: site.is_untracked,
             is_unmergeable: site.is_unmergeable,
+            has_dynamic_stack: self.machine.frame.is_dynamic,
         };
         self.write(token, 0);
         let (&callee, arguments) = function.operands_of(node).split_first()?;

@@ -17,6 +17,7 @@ use rcc_ir::{
 
 use super::token::{Binding, LARGEST_ACCESS, Operator, Token};
 use crate::Context;
+use crate::legalize::moves_stack;
 use crate::lower::Legalization;
 use crate::machine::MachineFunction;
 use crate::select::{Patterns, Selection};
@@ -40,6 +41,8 @@ pub struct Sample {
     /// The first block of the recipe's own code.
     pub start: BlockId,
     pub exits: Range<u32>,
+    /// Whether the recipe occurs only in functions that move the stack pointer.
+    pub may_move_stack: bool,
     /// How many values it passes to its exit. It is `None` if the recipe ends a block.
     pub output_count: Option<usize>,
     /// The position of the token for each input, and for each slot.
@@ -78,6 +81,7 @@ impl Sampler {
             inputs: Values::new().into_iter(),
         };
         maker.make_function();
+        self.sample.may_move_stack = self.cursor.function.nodes.raw.iter().any(moves_stack);
         let attributes = &Attributes::default();
         let context = &Context {
             attributes,
@@ -115,6 +119,15 @@ impl Maker<'_> {
         self.sample.output_count = None;
         if self.tokens[0] == Token::Entry {
             return self.make_entry();
+        }
+        if let Token::Call {
+            has_dynamic_stack: true,
+            ..
+        } = self.tokens[0]
+        {
+            // This shows the call what kind of function it is in, and lies before the recipe's code.
+            let anywhere = self.cursor.undefined(Type::POINTER);
+            (self.cursor).push(Node::new(Opcode::StackRestore, Type::VOID, [anywhere]));
         }
         self.receive_inputs();
         match self.tokens[0] {
@@ -323,6 +336,7 @@ impl Maker<'_> {
             is_variadic,
             is_untracked,
             is_unmergeable,
+            ..
         } = self.next_token()
         else {
             unreachable!("the recipe is that of a call")

@@ -57,5 +57,9 @@ pub fn includes_operation(opcode: Opcode) -> bool {
     use Opcode::*;
     (Select..=InsertLane).contains(&opcode)
         || (AtomicUpdate..=Prefetch).contains(&opcode)
-        || matches!(opcode, Freeze | Reduce | Trap | DebugTrap)
+        || matches!(
+            opcode,
+            Freeze | Reduce | Trap | DebugTrap | Vendor | VendorEffect
+        )
+        || matches!(opcode, DynamicAlloca | StackSave | StackRestore)
 }

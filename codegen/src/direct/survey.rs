@@ -5,6 +5,7 @@
 
 use rcc_ir::{BlockId, Function, IndexVec, Node, Opcode, Passing, SlotId, Span, Type, Value};
 
+use crate::legalize;
 use crate::machine::{Bank, Class, Register};
 
 /// At most this many deferred nodes wait for each other, since each holds registers meanwhile.
@@ -66,12 +67,13 @@ impl ValueState {
     }
 }
 
-/// Visits users before definitions, so the uses of dead nodes never count.
+/// Visits users before definitions, so the uses of dead nodes never count. Returns whether the function
+/// moves the stack pointer.
 pub fn run(
     function: &Function,
     reverse_postorder: &[BlockId],
     values: &mut IndexVec<Value, ValueState>,
-) {
+) -> bool {
     values.clear();
     values
         .raw
@@ -80,6 +82,7 @@ pub fn run(
             ..ValueState::UNUSED
         }));
     let mut epoch = NEVER;
+    let mut moves_stack = false;
     for &block in reverse_postorder.iter().rev() {
         let span = function.blocks[block].nodes;
         for edge in function.successors(block) {
@@ -99,6 +102,7 @@ pub fn run(
                 continue;
             } else if node.has_effect() {
                 epoch += 1;
+                moves_stack |= legalize::moves_stack(node);
             } else if state.uses == 0 {
                 continue;
             } else if state.uses == 1
@@ -115,6 +119,7 @@ pub fn run(
             }
         }
     }
+    moves_stack
 }
 
 /// The `sret` parameter, which some conventions have a function return.

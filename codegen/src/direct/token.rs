@@ -50,6 +50,8 @@ pub enum Token {
         is_variadic: bool,
         is_untracked: bool,
         is_unmergeable: bool,
+        /// Whether the caller moves its stack pointer, and so keeps no room for arguments.
+        has_dynamic_stack: bool,
     },
     /// The start of the function. Its parameters follow, and then its results.
     Entry,
@@ -202,7 +204,12 @@ impl Token {
                 is_variadic,
                 is_untracked,
                 is_unmergeable,
-            } => code(9, bits([is_variadic, is_untracked, is_unmergeable]), 0),
+                has_dynamic_stack,
+            } => code(
+                9,
+                bits([is_variadic, is_untracked, is_unmergeable]),
+                has_dynamic_stack.into(),
+            ),
             Self::Entry => code(10, 0, 0),
             Self::Return => code(11, 0, 0),
             Self::Argument(value) => abi_code(12, value),

@@ -29,6 +29,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::interfaces::costs;
 pub use self::scalable::Addresses;
+pub use self::stack::moves_stack;
 use crate::target::{Action, Actions};
 use crate::{Context, Error};
 

@@ -30,7 +30,8 @@ impl<'a> StackState<'a> {
     }
 }
 
-fn moves_stack(node: &Node) -> bool {
+#[inline]
+pub fn moves_stack(node: &Node) -> bool {
     matches!(node.opcode, Opcode::DynamicAlloca | Opcode::StackRestore)
 }
 

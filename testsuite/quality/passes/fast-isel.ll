@@ -79,3 +79,19 @@ small:
 large:
   ret i32 2
 }
+
+; The walk takes a function whose stack moves. The general passes would spill %old where it is made.
+; CHECK-LABEL: dynamic_stack:
+; X86: andq $-16
+; X86: movq %rax, -16(%rbp)
+; X86-NEXT: callq
+; ARM: mov sp, x9
+; ARM: str x8, [x29, #16]
+; ARM-NEXT: bl callee
+define i32 @dynamic_stack(i64 %count) {
+  %old = call ptr @llvm.stacksave()
+  %items = alloca i8, i64 %count
+  %result = call i32 @callee(i32 0, ptr %items)
+  call void @llvm.stackrestore(ptr %old)
+  ret i32 %result
+}

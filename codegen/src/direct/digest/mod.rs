@@ -31,7 +31,7 @@ struct Line {
 
 /// `usable` are the registers that the walk hands out.
 pub fn digest(sample: &mut Sample, usable: RegisterSet, context: &Context) -> Option<Template> {
-    if !has_plain_needs(&sample.machine, context) {
+    if !has_plain_needs(sample, context) {
         return None;
     }
     let line = Line::of(sample)?;
@@ -39,9 +39,10 @@ pub fn digest(sample: &mut Sample, usable: RegisterSet, context: &Context) -> Op
     shelve::shelve(sample, &line, holes)
 }
 
-/// Whether any register of the two usual banks will do for each value, and the frame need not know
-/// of the code.
-fn has_plain_needs(machine: &MachineFunction, context: &Context) -> bool {
+/// Whether any register of the two usual banks will do for each value, and the code needs no frame
+/// pointer that the walk cannot foresee.
+fn has_plain_needs(sample: &Sample, context: &Context) -> bool {
+    let machine = &sample.machine;
     let descriptions = context.target.descriptions();
     let is_free = |it: &Instruction| {
         descriptions[usize::from(it.opcode.0)]
@@ -53,7 +54,7 @@ fn has_plain_needs(machine: &MachineFunction, context: &Context) -> bool {
         matches!(class.bank, Bank::INTEGER | Bank::VECTOR)
             && u32::from(class.bytes) <= VECTOR_BITS / 8
     }) && machine.instructions.iter().all(is_free)
-        && !machine.frame.has_frame_pointer
+        && (sample.may_move_stack || !machine.frame.has_frame_pointer)
 }
 
 impl Line {

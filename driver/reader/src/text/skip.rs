@@ -111,10 +111,7 @@ impl Cursor<'_> {
 
 /// The offsets from `start` on at which `token` stands outside strings and comments.
 pub fn occurrences(source: &[u8], start: usize, token: &str) -> impl Iterator<Item = usize> {
-    let mut cursor = Cursor {
-        source,
-        position: start,
-    };
+    let mut cursor = Cursor::new(source, start);
     memmem::find_iter(&source[start..], token).filter_map(move |distance| {
         let found = start + distance;
         if let Some(newline) = memchr::memrchr(b'\n', source.get(cursor.position..found)?) {

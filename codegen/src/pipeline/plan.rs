@@ -1,6 +1,7 @@
 //! Which passes run, and what is shown of them.
 
 use std::fmt;
+use std::sync::LazyLock;
 
 use super::table::{ALIASES, PASSES};
 use super::{IR, LEGAL, Level, Pass, SSA, Stage};
@@ -183,9 +184,12 @@ impl Plan {
             .copied()
             .or(self.stop)
             .unwrap_or(PassId::END);
-        let optimizes = context.optimize();
-        (first.0..end.0)
-            .map(PassId)
-            .filter(move |id| id.pass().level.runs(optimizes))
+        static BY_LEVEL: LazyLock<[Vec<PassId>; 2]> = LazyLock::new(|| {
+            let passes =
+                |optimizes| PassId::all().filter(move |id| id.pass().level.runs(optimizes));
+            [false, true].map(|optimizes| passes(optimizes).collect())
+        });
+        let passes = BY_LEVEL[usize::from(context.optimize())].iter().copied();
+        passes.filter(move |id| (first..end).contains(id))
     }
 }

@@ -38,7 +38,10 @@ pub struct Compiler {
 impl Compiler {
     /// The compilers of one module should share a library, so that each template is made once.
     pub fn share(&mut self, library: &Arc<Library>) {
-        self.workspace.direct.library.clone_from(library);
+        // All threads would contend for the count of references.
+        if !Arc::ptr_eq(&self.workspace.direct.library, library) {
+            self.workspace.direct.library = library.clone();
+        }
     }
 
     /// Runs one round of the optimiser on verified IR.

@@ -29,6 +29,8 @@ const NOTHING: u32 = u32::MAX;
 /// The limit on the number of blocks times the number of places.
 const MAX_STATE: usize = 1 << 25;
 const MAX_SWEEPS: usize = 32;
+/// A state has a multiple of this many places.
+const GROUP: usize = 8;
 
 /// What a step does to the places.
 #[derive(Clone, Copy)]
@@ -127,7 +129,7 @@ impl ValueLocations {
 
     /// Finds the state at the start of each block. Gives None if that would take too long.
     fn solve(&mut self, function: &MachineFunction) -> Option<()> {
-        let width = self.register_count + self.slots.len();
+        let width = (self.register_count + self.slots.len()).next_multiple_of(GROUP);
         let size = width * function.blocks.len();
         if size > MAX_STATE {
             return None;
@@ -213,14 +215,9 @@ impl ValueLocations {
                 continue;
             }
             let state = &self.states[block.0 as usize * width..][..width];
-            if current[..] != *state {
-                let offset = placed.block_offset(block);
-                for (place, (held, &new)) in current.iter_mut().zip(state).enumerate() {
-                    if *held != new {
-                        end_range(offset, place, std::mem::replace(held, new));
-                    }
-                }
-            }
+            let offset = placed.block_offset(block);
+            for_each_difference(current, state, |place, old| end_range(offset, place, old));
+            current.copy_from_slice(state);
             for &(offset, action) in &self.steps[self.step_spans[block].range()] {
                 apply(action, current, &function.tracking.values, |place, old| {
                     end_range(offset, place, old)
@@ -229,6 +226,18 @@ impl ValueLocations {
         }
         for (place, &value) in current.iter().enumerate() {
             end_range(size, place, value);
+        }
+    }
+}
+
+/// Calls `visit` with each place that has different values in two states, and with the first of those.
+/// There are few, so the search takes whole groups of places at a time.
+#[inline]
+fn for_each_difference(old: &[u32], new: &[u32], mut visit: impl FnMut(usize, u32)) {
+    let groups = old.as_chunks::<GROUP>().0.iter().zip(new.as_chunks().0);
+    for (number, (old, new)) in groups.enumerate().filter(|(_, (old, new))| old != new) {
+        for place in (0..GROUP).filter(|&place| old[place] != new[place]) {
+            visit(GROUP * number + place, old[place]);
         }
     }
 }

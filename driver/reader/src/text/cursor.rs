@@ -89,33 +89,6 @@ fn long_name_length(text: &[u8]) -> usize {
     CHUNK * chunks.len() + rest.iter().take_while(|&&it| is_name_byte(it)).count()
 }
 
-/// The value and the count of the digits that eight bytes start with, unless all are digits. Each step
-/// works on all bytes of a word at once.
-#[inline(always)]
-fn short_digits(bytes: &[u8]) -> Option<(u64, usize)> {
-    let each = |byte: u8| u64::from_le_bytes([byte; 8]);
-    let digits = u64::from_le_bytes(bytes.try_into().ok()?) ^ each(b'0');
-    let others = (digits | digits.wrapping_add(each(0x80 - 10))) & each(0x80);
-    let count = std::num::NonZero::new(others)?.trailing_zeros() / 8;
-    // With zeros before them, neighbours are joined to numbers of two, four and eight digits.
-    let ones = digits.wrapping_shl(64 - 8 * count);
-    let twos = ones.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
-    let fours = twos.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
-    Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32, count as usize))
-}
-
-/// The same for up to 18 digits.
-#[cold]
-fn long_digits(text: &[u8]) -> Option<(u64, usize)> {
-    let count = text
-        .iter()
-        .take(19)
-        .take_while(|it| it.is_ascii_digit())
-        .count();
-    let append = |value, digit: &u8| 10 * value + u64::from(digit - b'0');
-    (count <= 18).then(|| (text[..count].iter().fold(0, append), count))
-}
-
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
     pub source: &'a [u8],
@@ -150,6 +123,19 @@ impl<'a> Cursor<'a> {
         self.source.get(self.position..).unwrap_or_default()
     }
 
+    /// The bytes from `distance` ahead, unless the source ends among them. They need no further checks.
+    #[inline(always)]
+    pub fn window<const LENGTH: usize>(&self, distance: usize) -> Option<&'a [u8; LENGTH]> {
+        self.ahead(distance, LENGTH)?.first_chunk()
+    }
+
+    #[inline(always)]
+    fn ahead(&self, distance: usize, length: usize) -> Option<&'a [u8]> {
+        // A source is smaller than 4 GiB. Saying so spares a check for overflow.
+        let start = self.position as u32 as usize + distance;
+        self.source.get(start..start + length)
+    }
+
     pub fn is_at_end(&self) -> bool {
         self.position >= self.source.len()
     }
@@ -157,30 +143,28 @@ impl<'a> Cursor<'a> {
     /// Moves past `length` bytes and the space after them.
     #[inline(always)]
     pub fn advance(&mut self, length: usize) {
-        let mut position = self.position + length;
-        let mut next = self.byte_at(position);
-        if next == b' ' {
-            position += 1;
-            next = self.byte_at(position);
-        }
-        self.position = position;
-        if MAY_START_SPACE[usize::from(next)] {
-            self.skip_space();
+        self.position += length;
+        let is_token = |byte: u8| !MAY_START_SPACE[usize::from(byte)];
+        match self.window(0) {
+            Some(&[b' ', next]) if is_token(next) => self.position += 1,
+            Some(&[next, _]) if is_token(next) => {}
+            _ => self.skip_space(),
         }
     }
 
     #[inline(never)]
     fn skip_space(&mut self) {
-        let mut rest = self.rest();
         // The usual cases are the indentation of an instruction, and that of a debug record.
-        if let [b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..] = rest {
-            self.position += 3;
-            return;
+        match self.window(0) {
+            Some([b'\n', b' ', b' ', b'%' | b'a'..=b'z', _, _]) => self.position += 3,
+            Some(b"\n    #") => self.position += 5,
+            _ => self.skip_any_space(),
         }
-        if rest.starts_with(b"\n    #") {
-            self.position += 5;
-            return;
-        }
+    }
+
+    #[inline(never)]
+    fn skip_any_space(&mut self) {
+        let mut rest = self.rest();
         loop {
             rest = match rest {
                 // LLVM writes up to fifty spaces before the comment beside a label.
@@ -249,7 +233,15 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn is_at_word(&self, word: &str) -> bool {
-        self.rest().starts_with(word.as_bytes()) && !is_name_byte(self.peek_at(word.len()))
+        match self.ahead(0, word.len() + 1) {
+            Some([start @ .., next]) => start == word.as_bytes() && !is_name_byte(*next),
+            _ => self.ends_with(word),
+        }
+    }
+
+    #[cold]
+    fn ends_with(self, word: &str) -> bool {
+        self.rest() == word.as_bytes()
     }
 
     #[inline(always)]
@@ -281,12 +273,28 @@ impl<'a> Cursor<'a> {
     /// digits and is not part of a longer word.
     #[inline(always)]
     pub fn small_number(&self, distance: usize) -> Option<(u64, usize)> {
-        let start = self.position + distance;
-        let (value, length) = match self.source.get(start..start + 8) {
-            Some(bytes) if let Some(found) = short_digits(bytes) => found,
-            _ => long_digits(self.source.get(start..)?)?,
+        let Some(window) = self.window::<8>(distance) else {
+            return self.any_number(distance);
         };
-        (length > 0 && !is_name_byte(self.byte_at(start + length))).then_some((value, length))
+        let mut value = 0;
+        for (length, &byte) in window.iter().enumerate() {
+            if !byte.is_ascii_digit() {
+                return (length > 0 && !is_name_byte(byte)).then_some((value, length));
+            }
+            value = 10 * value + u64::from(byte - b'0');
+        }
+        self.any_number(distance)
+    }
+
+    /// The same for a long number, and near the end of the source.
+    #[cold]
+    fn any_number(self, distance: usize) -> Option<(u64, usize)> {
+        let rest = self.rest().get(distance..)?;
+        let digits = || rest.iter().take(19).take_while(|it| it.is_ascii_digit());
+        let length = digits().count();
+        let append = |value, digit: &u8| 10 * value + u64::from(digit - b'0');
+        ((1..=18).contains(&length) && !is_name_byte(self.peek_at(distance + length)))
+            .then(|| (digits().fold(0, append), length))
     }
 
     #[inline]

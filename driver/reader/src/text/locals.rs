@@ -182,7 +182,7 @@ impl<'a> Body<'a, '_> {
 
     #[inline(always)]
     pub fn typed_operand(&mut self) -> Result<Operand> {
-        let ty = match self.text.rest().first_chunk() {
+        let ty = match self.text.window(0) {
             Some(b"ptr %") => SourceType::POINTER,
             Some(b"i32 %") => SourceType::Plain(Type::I32),
             Some(b"i64 %") => SourceType::Plain(Type::I64),

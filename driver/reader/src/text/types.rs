@@ -45,10 +45,8 @@ impl Parser<'_, '_> {
     /// Parses any type but void.
     #[inline(always)]
     pub fn ty(&mut self) -> Result<SourceType> {
-        let start = self.position;
-        let end = self.position + 4;
-        let ty = match self.source.get(start..end) {
-            Some(b"ptr " | b"ptr,") if self.byte_at(end) != b'a' => SourceType::POINTER,
+        let ty = match self.window(0) {
+            Some(b"ptr " | b"ptr,") if self.peek_at(4) != b'a' => SourceType::POINTER,
             Some(b"i32 " | b"i32,") => SourceType::Plain(Type::I32),
             Some(b"i64 " | b"i64,") => SourceType::Plain(Type::I64),
             _ => return self.other_type(),

@@ -7,7 +7,7 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use memmap2::{Mmap, MmapOptions, UncheckedAdvice};
+use memmap2::{Mmap, UncheckedAdvice};
 use rcc_objwriter::Image;
 
 use super::temporary::Temporary;
@@ -89,7 +89,7 @@ fn map_or_copy(path: &Path) -> io::Result<Contents> {
     if file.metadata()?.len() >= MIN_MAPPED_SIZE
         // SAFETY: Nothing may change the input during the compilation. rcc writes only once it has
         // done reading.
-        && let Ok(bytes) = unsafe { MmapOptions::new().populate().map(&file) }
+        && let Ok(bytes) = unsafe { Mmap::map(&file) }
     {
         return Ok(Contents::Mapped(bytes));
     }

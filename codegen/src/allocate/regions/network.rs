@@ -17,10 +17,27 @@ pub struct Node {
     /// The probabilities that the stretch has of itself, by a use or by the moves of phis.
     supply: Chance,
     demand: Chance,
-    /// Nearly all stretches have one link or two. Always doing the work of two is quicker than
-    /// mispredicting which it is, so an edge that is missing is there with no effect.
-    first_edges: [Edge; 2],
-    other_edges: Span,
+    exits: Exits,
+}
+
+/// Nearly all stretches have one link or two. Always doing the work of two is quicker than
+/// mispredicting which it is, so an edge that is missing is there with no effect.
+#[derive(Clone, Copy)]
+struct Exits {
+    first: [Edge; 2],
+    /// In `Network::edges`.
+    others: Span,
+}
+
+impl Exits {
+    #[inline(always)]
+    fn for_each(self, pool: &[Edge], mut visit: impl FnMut(Edge)) {
+        visit(self.first[0]);
+        visit(self.first[1]);
+        for position in self.others.range() {
+            visit(pool[position]);
+        }
+    }
 }
 
 /// A link between two active stretches.
@@ -65,7 +82,10 @@ impl Network {
                 })
             };
             let mut edges = links[stretch.links.range()].iter().filter_map(edge_of);
-            let first_edges = [(); 2].map(|()| edges.next().unwrap_or(idle));
+            let exits = Exits {
+                first: [edges.next().unwrap_or(idle), edges.next().unwrap_or(idle)],
+                others: Span::append(&mut self.edges, edges),
+            };
             let [supply, demand] = match stretch.is_use {
                 true => [Chance::MAX; 2],
                 false => [stretch.supply, stretch.demand].map(chance),
@@ -77,8 +97,7 @@ impl Network {
                 wanted: Chances::NONE,
                 supply,
                 demand,
-                first_edges,
-                other_edges: Span::append(&mut self.edges, edges),
+                exits,
             });
         }
     }
@@ -95,19 +114,20 @@ impl Network {
 
     /// The forward flow starts from the hope that the value comes round every loop in the register.
     fn assume_loops_keep_value(&mut self) {
-        for source in 0..self.nodes.len() {
-            let Node {
-                first_edges,
-                other_edges,
-                ..
-            } = self.nodes[source];
-            let edges = first_edges.iter().chain(&self.edges[other_edges.range()]);
-            for backward in edges.filter(|it| (it.target as usize <= source) & (it.of_entries > 0))
-            {
-                let open = self.nodes[source].open;
-                let target = &mut self.nodes[backward.target as usize];
-                target.inflow.add(&open, backward.of_entries);
-            }
+        let nodes = &mut self.nodes[..];
+        for source in 0..nodes.len() {
+            let Node { open, exits, .. } = nodes[source];
+            exits.for_each(
+                &self.edges,
+                #[inline(always)]
+                |edge| {
+                    if (edge.target as usize <= source) & (edge.of_entries > 0) {
+                        nodes[edge.target as usize]
+                            .inflow
+                            .add(&open, edge.of_entries);
+                    }
+                },
+            );
         }
     }
 
@@ -118,17 +138,15 @@ impl Network {
             let arrives = node.inflow.within(&node.open);
             node.arrives = arrives;
             node.inflow = Chances::all(node.supply);
-            let Node {
-                first_edges,
-                other_edges,
-                ..
-            } = *node;
-            let edges = first_edges.iter().chain(&self.edges[other_edges.range()]);
-            edges.for_each(|edge| {
-                nodes[edge.target as usize]
-                    .inflow
-                    .add(&arrives, edge.of_entries)
-            });
+            node.exits.for_each(
+                &self.edges,
+                #[inline(always)]
+                |edge| {
+                    nodes[edge.target as usize]
+                        .inflow
+                        .add(&arrives, edge.of_entries)
+                },
+            );
         }
     }
 
@@ -137,8 +155,11 @@ impl Network {
         for source in (0..nodes.len()).rev() {
             let node = &nodes[source];
             let mut wanted = Chances::all(node.demand);
-            let edges = (node.first_edges.iter()).chain(&self.edges[node.other_edges.range()]);
-            edges.for_each(|edge| wanted.add(&nodes[edge.target as usize].wanted, edge.of_exits));
+            node.exits.for_each(
+                &self.edges,
+                #[inline(always)]
+                |edge| wanted.add(&nodes[edge.target as usize].wanted, edge.of_exits),
+            );
             nodes[source].wanted = wanted.within(&node.open);
         }
     }

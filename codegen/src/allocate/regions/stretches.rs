@@ -45,6 +45,7 @@ pub struct Stretch {
 /// A way from one stretch to another. Links are kept in the order of their sources.
 #[derive(Clone, Copy)]
 pub struct Link {
+    pub source: u32,
     pub target: u32,
     pub frequency: f32,
 }
@@ -185,7 +186,11 @@ impl Regions {
     fn add_link(&mut self, source: u32, target: u32, start: Point, frequency: f32) {
         let stretch = self.stretches.get(target as usize);
         if stretch.is_some_and(|stretch| stretch.range.start == start) {
-            self.links.push(Link { target, frequency });
+            self.links.push(Link {
+                source,
+                target,
+                frequency,
+            });
             if target <= source {
                 self.sweeps = SWEEPS_WITH_CYCLES;
             }

@@ -71,9 +71,12 @@ pub fn is_name_byte(byte: u8) -> bool {
 const CHUNK: usize = 16;
 
 /// How many name bytes a chunk starts with.
-#[inline]
+#[inline(always)]
 fn name_length(chunk: &[u8; CHUNK]) -> usize {
-    let others = std::array::from_fn(|it| u8::from(!may_be_in_name(chunk[it])).wrapping_neg());
+    let mut others = *chunk;
+    for byte in &mut others {
+        *byte = u8::from(!may_be_in_name(*byte)).wrapping_neg();
+    }
     u128::from_le_bytes(others).trailing_zeros() as usize / 8
 }
 

@@ -1,6 +1,6 @@
 //! Reads and compiles all definitions of a module, in parallel.
 
-mod trail;
+mod residency;
 mod worker;
 
 use std::cmp::Reverse;
@@ -13,9 +13,8 @@ use rcc_codegen::emit::{Body, Output};
 use rcc_codegen::inspect::{Graph, History};
 use rcc_ir::{SymbolId, UnitId};
 use rcc_objwriter::dwarf::Batch;
-use rcc_reader::Definition;
 
-use self::trail::Trail;
+use self::residency::Residency;
 use self::worker::Worker;
 use crate::compile::Log;
 use crate::compile::output::Translation;
@@ -195,7 +194,12 @@ impl<'a> Work<'a> {
     /// in source order. There they share most with their neighbours, and the merge will want them
     /// in that order.
     fn run_workers(&self) -> Vec<Worker<'a>> {
-        let Translation { job, reader, .. } = self.translation;
+        let Translation {
+            job,
+            reader,
+            options,
+            ..
+        } = self.translation;
         let definitions = reader.definitions();
         let total: usize = definitions.iter().map(|definition| definition.length).sum();
         let useful = total / BYTES_PER_THREAD;
@@ -209,16 +213,17 @@ impl<'a> Work<'a> {
         order.sort_by_key(|&position| Reverse(definitions[position].length.max(small)));
         let units = reader.module().debug.units.indices().map(Task::Describe);
         let tasks: Vec<_> = units.chain(order.into_iter().map(Task::Define)).collect();
-        let trail = Trail::new(reader, job.release);
+        // Beside the little work of -O0, mapping the pages twice would be felt.
+        let residency = (options.optimize).then(|| Residency::new(reader, job.release));
         job.threads
             .share(&tasks, useful, |worker: &mut Worker, &task| match task {
                 _ if self.needs_text.load(Ordering::Relaxed) => {}
                 Task::Define(position) => {
-                    let Definition { offset, length, .. } = definitions[position];
-                    if length <= small {
-                        trail.advance_to(offset);
+                    let definition = &definitions[position];
+                    if let Some(residency) = &residency {
+                        residency.make_room_for(definition);
                     }
-                    worker.expect_at_most(length.max(small));
+                    worker.expect_at_most(definition.length.max(small));
                     worker.define(self, position)
                 }
                 Task::Describe(unit) => worker.describe(self, unit),

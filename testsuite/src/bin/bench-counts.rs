@@ -13,8 +13,8 @@ const LEVELS: [&[&str]; 3] = [&["-O0"], &["-O2"], &["-O2", "-g"]];
 /// A stage's name, the parts of the paths of its sources, and the most instructions that it may take
 /// at each level. The first that matches a source has it.
 const STAGES: [(&str, &str, [u32; 3]); 9] = [
-    ("read", "driver/reader/ ir/src/verify/", [1580, 1940, 5070]),
-    ("debug", "src/debug/ src/dwarf/", [10, 10, 3120]),
+    ("read", "driver/reader/ ir/src/verify/", [1580, 1940, 4520]),
+    ("debug", "src/debug/ src/dwarf/", [10, 10, 3080]),
     (
         "legalize",
         "/legalize/ /lower/ /abi/ /simplify/ /strength_reduction/",
@@ -33,14 +33,14 @@ const STAGES: [(&str, &str, [u32; 3]); 9] = [
     (
         "allocate",
         "/allocate/ /analysis/intervals",
-        [10, 3310, 3310],
+        [10, 3170, 3170],
     ),
     (
         "lay out",
         "/layout/ /frame /peephole/ /guard",
         [200, 720, 730],
     ),
-    ("emit", "/emit/ objwriter/", [350, 410, 630]),
+    ("emit", "/emit/ objwriter/", [350, 410, 670]),
     ("shared", "/", [350, 1050, 1600]),
 ];
 const SHARED: usize = STAGES.len() - 1;

@@ -14,8 +14,8 @@ pub struct SectionId(pub(crate) u32);
 pub struct GroupId(pub(crate) u32);
 
 /// A function, a variable or a table, ready to be appended to a section.
-#[derive(Clone, Copy, Debug)]
-pub struct Atom<'a, 'b> {
+#[derive(Debug)]
+pub struct Atom<'b> {
     /// This symbol becomes defined as the start of the atom, and takes its size.
     pub symbol: Option<SymbolId>,
     pub alignment: u64,
@@ -23,10 +23,10 @@ pub struct Atom<'a, 'b> {
     /// Zeros follow the bytes, up to this size.
     pub size: u64,
     /// What stands for the bytes in assembly text.
-    pub listing: Option<&'a Listing>,
+    pub listing: Option<Box<Listing>>,
 }
 
-impl<'b> Atom<'_, 'b> {
+impl<'b> Atom<'b> {
     pub fn new(symbol: Option<SymbolId>, alignment: u64, bytes: &'b [u8]) -> Self {
         Self {
             symbol,
@@ -40,12 +40,12 @@ impl<'b> Atom<'_, 'b> {
 
 /// Where an atom lies in its section.
 #[derive(Debug)]
-pub(crate) struct Extent<'a> {
+pub(crate) struct Extent {
     pub symbol: Option<SymbolId>,
     pub alignment: u64,
     pub start: u64,
     pub end: u64,
-    pub listing: Option<&'a Listing>,
+    pub listing: Option<Box<Listing>>,
 }
 
 #[derive(Debug)]
@@ -57,7 +57,7 @@ pub(crate) struct Section<'a> {
     pub bytes: Vec<u8>,
     /// The fixups, in order of offset.
     pub fixups: Vec<Fixup>,
-    pub extents: Vec<Extent<'a>>,
+    pub extents: Vec<Extent>,
 }
 
 impl Section<'_> {
@@ -206,19 +206,12 @@ impl<'a> Object<'a> {
         })
     }
 
-    /// Makes room for more contents, which saves copying them as the section grows.
-    pub fn reserve(&mut self, section: SectionId, bytes: usize, fixups: usize) {
-        let section = &mut self.sections[section.0 as usize];
-        section.bytes.reserve(bytes);
-        section.fixups.reserve(fixups);
-    }
-
     /// Appends an atom to a section. The offsets of `fixups` ascend, and count from the start of
     /// the atom.
     pub fn append(
         &mut self,
         id: SectionId,
-        atom: Atom<'a, '_>,
+        atom: Atom,
         fixups: impl IntoIterator<Item = Fixup>,
     ) -> Result<(), Error> {
         let Atom {

@@ -1,7 +1,7 @@
 //! Makes the [`Code`] of a function: its bytes and fixups, and the tables that describe them.
 
 use rcc_ir::BlockId;
-use rcc_objwriter::{self as obj, Fixup, Label, UnwindProgram};
+use rcc_objwriter::{self as obj, Fixup, Label, UnwindProgram, Unwinder};
 
 use super::records::Records;
 use super::symbols::Referent;
@@ -44,17 +44,13 @@ impl Emitter {
             );
         }
         code.handlers = exceptions::describe(function, context.module, placed, size).map(Box::new);
-        code.is_unwound_at_run_time = code.handlers.is_some()
-            || context.attributes.wants_unwind_table
-            || !context.attributes.never_unwinds;
-        code.has_unwind =
-            code.is_unwound_at_run_time || has_debug || context.options.force_debug_frame;
+        code.unwinder = unwinder(context, code.handlers.is_some(), has_debug);
         if let Output::Assembly { fence, .. } = output {
             let leaves_reach =
                 !knows_sizes && context.target.object_format().has_relaxing_assembler;
             code.listing =
                 Some(listing::print(function, context, placed, &code, fence, leaves_reach)?.into());
-        } else if code.has_unwind && size > 0 {
+        } else if code.unwinder.is_some() && size > 0 {
             code.unwind = Some(self.unwind_program(context));
         }
         Ok(Some(code))
@@ -175,6 +171,14 @@ impl Code {
             }
         }
     }
+}
+
+fn unwinder(context: &Context, has_handlers: bool, has_debug: bool) -> Option<Unwinder> {
+    let attributes = context.attributes;
+    if has_handlers || attributes.wants_unwind_table || !attributes.never_unwinds {
+        return Some(Unwinder::Program);
+    }
+    (has_debug || context.options.force_debug_frame).then_some(Unwinder::Debugger)
 }
 
 /// Fills in the distance from a fixup to the offset `target` in the same code.

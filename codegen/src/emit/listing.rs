@@ -57,7 +57,7 @@ pub fn print(
     fence: &Fence,
     leaves_reach: bool,
 ) -> Result<Listing, Error> {
-    let has_unwind = code.has_unwind;
+    let has_unwind = code.unwinder.is_some();
     let mut listing = Listing::default();
     let size = code.bytes.len() as u32;
     listing.text.reserve(TEXT_PER_BYTE * size as usize);

@@ -1,7 +1,7 @@
 //! Emission: finished machine functions and initializers become an object file or assembly text.
 //!
-//! A worker's [`Emitter`] turns each function into a self-contained [`Code`]. [`merge`] then joins
-//! all bodies in source order. Both kinds of output take the same path: text is encoded too, since
+//! A worker's [`Emitter`] turns each function into a self-contained [`Code`]. The [`Merger`] takes
+//! the bodies in source order. Both kinds of output take the same path: text is encoded too, since
 //! only relaxation can tell which branches are long, and merely carries a listing that stands for
 //! the bytes.
 
@@ -17,7 +17,9 @@ mod thunks;
 
 use rcc_ir::{Initializer, SymbolId};
 use rcc_objwriter::dwarf::Batch;
-use rcc_objwriter::{Architecture, CodeRun, Fixup, Listing, Position, UnwindProgram, UnwindStep};
+use rcc_objwriter::{
+    Architecture, CodeRun, Fixup, Listing, Position, UnwindProgram, UnwindStep, Unwinder,
+};
 use rustc_hash::FxHashMap;
 use symbols::Auxiliary;
 
@@ -27,7 +29,7 @@ use crate::machine::MachineOpcode;
 use crate::target::Encoding;
 
 pub use listing::Fence;
-pub use merge::{Parts, merge};
+pub use merge::Merger;
 
 /// How rcc names itself in what it compiles.
 pub const PRODUCER: &str = concat!("rcc ", env!("CARGO_PKG_VERSION"));
@@ -93,11 +95,9 @@ pub struct Code {
     jump_tables: Vec<Vec<u32>>,
     /// The blocks whose address is taken, and their offsets.
     labels: Vec<(SymbolId, u32)>,
-    /// Whether it has unwind information. For text, that is in the listing and not in `unwind`.
-    has_unwind: bool,
+    /// For whom it has unwind information. For text, that is in the listing and not in `unwind`.
+    unwinder: Option<Unwinder>,
     unwind: Option<UnwindProgram>,
-    /// The program itself may unwind through it, and not only a debugger.
-    is_unwound_at_run_time: bool,
     handlers: Option<Box<exceptions::Handlers>>,
     debug: Option<Box<Batch>>,
     listing: Option<Box<Listing>>,

@@ -2,12 +2,12 @@
 //! machine IR.
 
 use rcc_codegen::debug::Catalog;
-use rcc_codegen::emit::{self, Fence, MergeError, Output, Parts};
+use rcc_codegen::emit::{Fence, MergeError, Merger, Output};
 use rcc_codegen::{Definition, Options};
 use rcc_objwriter::{Files, Image};
 use rcc_reader::Reader;
 
-use super::workers::{Products, Work};
+use super::workers::{Collector, Products, Work};
 use super::{Compiled, Job, Log, general};
 use crate::diagnostics::{Diagnostic, name_in};
 use crate::saved::{self, SavedCode};
@@ -96,38 +96,36 @@ impl Translation<'_> {
             target.format,
             output.is_assembly(),
         );
-        let products = Work::new(self, output, &catalog).run(log)?;
-        let Some(Products {
-            mut bodies,
-            units,
-            machine_ir,
-        }) = products
-        else {
+        let mut collector = Collector::new(self, output);
+        let Some(units) = Work::new(self, output, &catalog).run(&mut collector, log) else {
             return Ok(None);
         };
-        if job.settings.plan.saves() {
-            let header = saved::header(job.settings, options, target);
-            return Ok(Some(saved::write(&header, &machine_ir, source).into()));
-        }
-        let parts = Parts {
-            bodies: &mut bodies,
-            units: &units,
-            catalog: &mut catalog,
+        let faults = catalog
+            .take_faults()
+            .into_iter()
+            .map(Diagnostic::from_reader);
+        let merger = match collector.finish(faults.collect(), log)? {
+            Products::Merged(merger) => merger,
+            Products::MachineIr(functions) => {
+                let header = saved::header(job.settings, options, target);
+                return Ok(Some(saved::write(&header, &functions, source).into()));
+            }
         };
-        let merged = log.timings.measure("merge", || {
-            emit::merge(
-                module,
-                options,
-                target.format,
-                output,
-                parts,
-                &job.crew(source),
-            )
-        });
-        let Files { main, split } = merged.map_err(|error| vec![locate(reader, error)])?;
+        let finish = || merger.finish(&units, &mut catalog, &job.crew(source));
+        let files = log.timings.measure("finish file", finish);
+        let Files { main, split } = files.map_err(|error| vec![locate(reader, error)])?;
         log.split_dwarf = split;
-        job.discard((catalog, bodies, units));
+        job.discard((catalog, units));
         Ok(Some(main))
+    }
+
+    pub(super) fn merger<'a>(&'a self, output: &'a Output) -> Merger<'a> {
+        Merger::new(
+            self.reader.module(),
+            self.options,
+            self.target.format,
+            output,
+        )
     }
 }
 

@@ -22,7 +22,7 @@ impl Printer<'_> {
         };
         self.write_attributes(symbol);
         self.write_symbol("", symbol, ":\n");
-        match extent.listing {
+        match &extent.listing {
             Some(listing) => self.write_listing(symbol, listing)?,
             None => self.write_data(section, extent)?,
         }

@@ -4,14 +4,14 @@ use super::ADDRESS_SIZE;
 use super::record::Hole;
 use super::tables::{Section, Tables};
 use super::units::WrittenUnit;
-use crate::{Annex, FixupKind};
+use crate::{FixupKind, Object};
 
 const VERSION: u16 = 2;
 /// This follows the header, to align the pairs of an address and a size.
 const PADDING: [u8; 4] = [0; 4];
 
-pub fn add_section(annex: &mut Annex, units: &[WrittenUnit], tables: &mut Tables) {
-    let mut section = Section::new(annex, "aranges", false);
+pub fn add_section(object: &mut Object, units: &[WrittenUnit], tables: &mut Tables) {
+    let mut section = Section::new(object, "aranges", false);
     for unit in units {
         section.table.push_with_length(|table| {
             let segment_size = 0;
@@ -31,5 +31,5 @@ pub fn add_section(annex: &mut Annex, units: &[WrittenUnit], tables: &mut Tables
             table.bytes.extend([0; 2 * ADDRESS_SIZE as usize]);
         });
     }
-    section.add_to(annex);
+    section.add_to(object);
 }

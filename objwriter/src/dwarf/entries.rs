@@ -57,6 +57,13 @@ pub(super) struct WrittenTree {
     pub has_children: bool,
 }
 
+impl WrittenTree {
+    #[inline]
+    pub fn holes_in<'a>(&self, batch: &'a Batch) -> &'a [(u32, Hole)] {
+        &batch.entries.holes[self.holes.start as usize..self.holes.end as usize]
+    }
+}
+
 pub struct EntryWriter<'a> {
     pools: &'a Pools,
     record: Record,

@@ -6,7 +6,7 @@ use super::lines::FileNumbers;
 use super::record::{Hole, Record, push_string};
 use super::tables::{Section, Tables};
 use super::{Format, Pools, StringId};
-use crate::Annex;
+use crate::Object;
 use crate::leb128::push_unsigned;
 
 /// The flag in a version 5 header that says that the offset of the unit's line table follows.
@@ -73,7 +73,7 @@ pub struct MacroWriter {
 }
 
 impl MacroWriter {
-    pub fn new(annex: &mut Annex, format: Format) -> Self {
+    pub fn new(object: &mut Object, format: Format) -> Self {
         let stem = if format.version >= 5 {
             "macro"
         } else {
@@ -81,7 +81,7 @@ impl MacroWriter {
         };
         Self {
             format,
-            section: Section::new(annex, stem, format.is_split),
+            section: Section::new(object, stem, format.is_split),
         }
     }
 

@@ -20,6 +20,7 @@ mod lines;
 mod lists;
 mod macros;
 mod names;
+mod pieces;
 mod placement;
 mod record;
 mod tables;

@@ -11,7 +11,7 @@ use super::tables::Section;
 use super::units::WrittenUnit;
 use crate::leb128::push_unsigned;
 use crate::model::Table;
-use crate::{Annex, FixupKind, Label};
+use crate::{FixupKind, Label, Object};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NameIndex {
@@ -58,12 +58,12 @@ impl Name<'_> {
     }
 }
 
-pub fn add_public_tables(annex: &mut Annex, index: NameIndex, units: &[WrittenUnit]) {
+pub fn add_public_tables(object: &mut Object, index: NameIndex, units: &[WrittenUnit]) {
     const VERSION: u16 = 2;
     let is_gnu = index == NameIndex::Gnu;
     for (stem, has_types) in [("pubnames", false), ("pubtypes", true)] {
         let mut section = Section::new(
-            annex,
+            object,
             &format!("{}{stem}", if is_gnu { "gnu_" } else { "" }),
             false,
         );
@@ -87,7 +87,7 @@ pub fn add_public_tables(annex: &mut Annex, index: NameIndex, units: &[WrittenUn
                 table.bytes.extend([0; 4]);
             });
         }
-        section.add_to(annex);
+        section.add_to(object);
     }
 }
 
@@ -103,7 +103,7 @@ struct Row<'a> {
 
 /// Adds `.debug_names`. The names go to `strings`, where the linker merges them with those that the
 /// entries use.
-pub fn add_hashed_table(annex: &mut Annex, units: &[WrittenUnit], strings: &mut Section) {
+pub fn add_hashed_table(object: &mut Object, units: &[WrittenUnit], strings: &mut Section) {
     const VERSION: u32 = 5;
     const NAMES_PER_BUCKET: usize = 2;
     let mut rows = rows_of(units);
@@ -117,7 +117,7 @@ pub fn add_hashed_table(annex: &mut Annex, units: &[WrittenUnit], strings: &mut 
     let entry_offsets: Vec<_> = rows.iter().map(|row| pool.add(&row.entries)).collect();
     let abbreviations = pool.abbreviations();
 
-    let mut section = Section::new(annex, "names", false);
+    let mut section = Section::new(object, "names", false);
     section.table.push_with_length(|table| {
         let type_units = 0;
         let augmentation_size = 0;
@@ -153,7 +153,7 @@ pub fn add_hashed_table(annex: &mut Annex, units: &[WrittenUnit], strings: &mut 
         table.bytes.extend(abbreviations);
         table.bytes.extend(pool.bytes);
     });
-    section.add_to(annex);
+    section.add_to(object);
 }
 
 fn rows_of<'a>(units: &'a [WrittenUnit]) -> Vec<Row<'a>> {

@@ -9,11 +9,14 @@ use rustc_hash::FxHashMap;
 use super::entries::WrittenTree;
 use super::record::Hole;
 use super::{Batch, EntryId, Tree, TreeKind};
+use crate::crew::{Crew, in_order};
 
 pub const NONE: u32 = u32::MAX;
 /// Marks a tree whose ancestors are being placed.
 const PENDING: u32 = u32::MAX - 1;
 const MAX_NAMESPACE_DEPTH: usize = 1 << 10;
+/// One thread at a time follows the references of so many nodes.
+const NODES_PER_TASK: usize = 1 << 12;
 
 /// A unit, or one copy of a tree. The units come first.
 #[derive(Clone, Copy)]
@@ -68,7 +71,7 @@ fn number_trees(trees: &[(&Batch, &WrittenTree)], batches: &[&Batch]) -> Vec<u32
 }
 
 impl<'a> Placement<'a> {
-    pub fn new(batches: &[&'a Batch], unit_count: u32) -> Self {
+    pub fn new(batches: &[&'a Batch], unit_count: u32, crew: Crew) -> Self {
         let total =
             |count: fn(&Batch) -> usize| batches.iter().map(|batch| count(batch)).sum::<usize>();
         let size = Size {
@@ -100,7 +103,8 @@ impl<'a> Placement<'a> {
             nodes,
             chain: Default::default(),
         };
-        placement.place_all(batches);
+        placement.place_roots(batches);
+        placement.place_referents(unit_count as usize, crew);
         placement.repeat_statics();
         placement
     }
@@ -136,9 +140,8 @@ impl<'a> Placement<'a> {
         self.tree(number).parent.map(|parent| self.resolve(parent))
     }
 
-    /// Places the roots and the concrete trees, and then all that they refer to, breadth first.
-    fn place_all(&mut self, batches: &[&Batch]) {
-        let mut followed = self.nodes.len();
+    /// Places the roots and the concrete trees.
+    fn place_roots(&mut self, batches: &[&Batch]) {
         let mut number = 0;
         for batch in batches {
             for &id in batch.roots.iter() {
@@ -151,17 +154,42 @@ impl<'a> Placement<'a> {
                 number += 1;
             }
         }
-        while let Some(&Node { unit, .. }) = self.nodes.get(followed) {
-            let (batch, written) = self.contents(followed as u32);
-            for &(_, hole) in
-                &batch.entries.holes[written.holes.start as usize..written.holes.end as usize]
-            {
-                if let Hole::Reference(id) | Hole::Child(id) = hole {
-                    self.place(self.resolve(id), unit);
+    }
+
+    /// Places all that the nodes from `followed` on refer to, breadth first. Threads share the search
+    /// of each generation.
+    fn place_referents(&mut self, mut followed: usize, crew: Crew) {
+        while followed < self.nodes.len() {
+            let mut found = Vec::new();
+            let shares = self.nodes[followed..].chunks(NODES_PER_TASK);
+            in_order(
+                crew,
+                shares,
+                |nodes| self.unplaced_referents(nodes),
+                |it| found.push(it),
+            );
+            followed = self.nodes.len();
+            for (tree, unit) in found.into_iter().flatten() {
+                self.place(tree, unit);
+            }
+        }
+    }
+
+    /// Each tree comes with the unit that refers to it.
+    fn unplaced_referents(&self, nodes: &[Node]) -> Vec<(u32, u32)> {
+        let mut found = Vec::new();
+        for node in nodes {
+            let (batch, written) = self.trees[node.tree as usize];
+            for &(_, hole) in written.holes_in(batch) {
+                if let Hole::Reference(id) | Hole::Child(id) = hole
+                    && let tree = self.resolve(id)
+                    && self.placed[tree as usize] == NONE
+                {
+                    found.push((tree, node.unit));
                 }
             }
-            followed += 1;
         }
+        found
     }
 
     #[inline]

@@ -51,19 +51,30 @@ pub enum Hole {
 }
 
 /// Bytes with holes between them. The holes take no room in `bytes`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Record {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Record<H = Hole> {
     pub bytes: Vec<u8>,
     /// The holes with their positions in `bytes`, in ascending order.
-    pub holes: Vec<(u32, Hole)>,
+    pub holes: Vec<(u32, H)>,
+}
+
+impl<H> Default for Record<H> {
+    fn default() -> Self {
+        Self {
+            bytes: Vec::new(),
+            holes: Vec::new(),
+        }
+    }
+}
+
+impl<H> Record<H> {
+    #[inline]
+    pub fn push_hole(&mut self, hole: H) {
+        self.holes.push((self.bytes.len() as u32, hole));
+    }
 }
 
 impl Record {
-    #[inline]
-    pub fn push_hole(&mut self, hole: Hole) {
-        self.holes.push((self.bytes.len() as u32, hole));
-    }
-
     #[inline]
     pub fn push_distance(&mut self, format: Format, kind: FixupKind, from: u32, to: u32) {
         match kind {

@@ -5,7 +5,7 @@ use super::record::{Hole, List, push_string};
 use super::{ADDRESS_SIZE, Format};
 use crate::leb128::{fill_unsigned, push_unsigned};
 use crate::model::Table;
-use crate::{Annex, Fixup, FixupKind, Label, SectionFlags, SectionHeader, Symbol, SymbolId};
+use crate::{Fixup, FixupKind, Label, Object, SectionFlags, SectionHeader, Symbol, SymbolId};
 
 /// The size of the headers of `.debug_addr` and `.debug_str_offsets` in version 5.
 pub const SHORT_HEADER: usize = 8;
@@ -21,9 +21,9 @@ pub struct Section {
 }
 
 impl Section {
-    pub fn new(annex: &mut Annex, stem: &str, is_split: bool) -> Self {
+    pub fn new(object: &mut Object, stem: &str, is_split: bool) -> Self {
         let name = format!(".debug_{stem}{}", if is_split { ".dwo" } else { "" });
-        let start = annex.add_symbol(Symbol::temporary(format!(".L{}", &name[1..])));
+        let start = object.add_symbol(Symbol::temporary(format!(".L{}", &name[1..])));
         Self {
             name,
             start,
@@ -47,7 +47,7 @@ impl Section {
         Label::Symbol(self.start)
     }
 
-    pub fn add_to(self, annex: &mut Annex) {
+    pub fn add_to(self, object: &mut Object) {
         let flags = if self.name.ends_with(".dwo") {
             SectionFlags::EXCLUDED
         } else {
@@ -60,7 +60,7 @@ impl Section {
             }
             _ => SectionHeader::new(self.name.into_bytes(), flags),
         };
-        annex.add_table(header, self.table);
+        object.add_table(header, 1, self.table);
     }
 }
 
@@ -72,15 +72,15 @@ pub struct Lists {
 }
 
 impl Lists {
-    fn new(annex: &mut Annex, stem: &str, is_split: bool) -> Self {
+    fn new(object: &mut Object, stem: &str, is_split: bool) -> Self {
         Self {
-            section: Section::new(annex, stem, is_split),
+            section: Section::new(object, stem, is_split),
             contents: Table::default(),
             offsets: Vec::new(),
         }
     }
 
-    fn add_to(mut self, annex: &mut Annex, format: Format) {
+    fn add_to(mut self, object: &mut Object, format: Format) {
         if format.version < 5 {
             self.section.table.append(self.contents);
         } else {
@@ -95,7 +95,7 @@ impl Lists {
                 table.append(self.contents);
             });
         }
-        self.section.add_to(annex);
+        self.section.add_to(object);
     }
 }
 
@@ -124,22 +124,22 @@ pub struct Tables<'a> {
 }
 
 impl<'a> Tables<'a> {
-    pub fn new(annex: &mut Annex, format: Format, texts: Vec<&'a [u8]>) -> Self {
+    pub fn new(object: &mut Object, format: Format, texts: Vec<&'a [u8]>) -> Self {
         let Format {
             version, is_split, ..
         } = format;
         let lists = match version {
             5.. => [
-                Lists::new(annex, "rnglists", is_split),
-                Lists::new(annex, "loclists", is_split),
+                Lists::new(object, "rnglists", is_split),
+                Lists::new(object, "loclists", is_split),
             ],
             _ => [
-                Lists::new(annex, "ranges", false),
-                Lists::new(annex, "loc", is_split),
+                Lists::new(object, "ranges", false),
+                Lists::new(object, "loc", is_split),
             ],
         };
-        let mut addresses = Section::new(annex, "addr", false);
-        let mut string_offsets = Section::new(annex, "str_offsets", is_split);
+        let mut addresses = Section::new(object, "addr", false);
+        let mut string_offsets = Section::new(object, "str_offsets", is_split);
         if version >= 5 {
             // Each header is a length to be filled in, the version, and two bytes of sizes or
             // padding.
@@ -149,7 +149,7 @@ impl<'a> Tables<'a> {
                 .extend([0, 0, 0, 0, 5, 0, ADDRESS_SIZE, 0]);
             string_offsets.table.bytes.extend([0, 0, 0, 0, 5, 0, 0, 0]);
         }
-        let strings = Section::new(annex, "str", is_split);
+        let strings = Section::new(object, "str", is_split);
         let string_numbers = vec![UNNUMBERED; texts.len()];
         let function_address = None;
         let string_count = 0;
@@ -274,7 +274,7 @@ impl<'a> Tables<'a> {
         self.addresses.table.fixups.len() as u32 - 1
     }
 
-    pub fn add_to(mut self, annex: &mut Annex) {
+    pub fn add_to(mut self, object: &mut Object) {
         if self.format.version >= 5 {
             self.addresses.table.fill_length(0);
             self.string_offsets.table.fill_length(0);
@@ -286,10 +286,10 @@ impl<'a> Tables<'a> {
                 .extend([0; ADDRESS_SIZE as usize]);
         }
         for lists in self.lists {
-            lists.add_to(annex, self.format);
+            lists.add_to(object, self.format);
         }
         for section in [self.addresses, self.string_offsets, self.strings] {
-            section.add_to(annex);
+            section.add_to(object);
         }
     }
 }

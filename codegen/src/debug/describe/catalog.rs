@@ -7,8 +7,8 @@ use rcc_ir::{
     Field, Index, InputError, MetadataId, MetadataNode, MetadataSource, MetadataValue, Module,
     NameTable, UnitId,
 };
-use rcc_objwriter::Annex;
 use rcc_objwriter::dwarf::{self, Batch, File, Format, Interner, NameIndex, Pools, StringId, Unit};
+use rcc_objwriter::{Crew, Object};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -90,7 +90,7 @@ impl<'a> Catalog<'a> {
     }
 
     /// Adds all debug sections to the object. `batches` must be in source order.
-    pub(crate) fn add_sections(&mut self, annex: &mut Annex, batches: &[&Batch]) {
+    pub(crate) fn add_sections(&mut self, object: &mut Object, batches: &[&Batch], crew: Crew) {
         let debug = &self.module.debug;
         let files = debug.files.all();
         let files = files.iter().map(|file| File {
@@ -113,7 +113,7 @@ impl<'a> Catalog<'a> {
         });
         let files: Vec<_> = files.collect();
         let units: Vec<_> = units.collect();
-        dwarf::add_sections(annex, &mut self.pools, &files, &units, batches);
+        dwarf::add_sections(object, &mut self.pools, &files, &units, batches, crew);
     }
 
     /// Split units cannot refer to each other, so split DWARF merges all units into one.

@@ -87,7 +87,7 @@ impl<'a> Merger<'a> {
         let (bytes, fixups) =
             handlers
                 .table
-                .write(object_id(function), &types, code.listing.is_some());
+                .write(object_id(function), &types, self.output.is_assembly());
         let section = self.section(
             self.placement.table(Contents::ExceptionTables, function),
             Some(function),

@@ -12,8 +12,11 @@ use crate::emit::thunks::Thunk;
 use crate::encoded::object_id;
 
 impl<'a> Merger<'a> {
-    pub(super) fn add_function(&mut self, id: SymbolId, code: &'a Code) -> Merged {
+    pub(super) fn add_function(&mut self, id: SymbolId, code: &mut Code) -> Merged {
         let function = object_id(id);
+        self.runs_stack |= code.makes_trampolines;
+        self.batches.extend(code.debug.take().map(|batch| *batch));
+
         let auxiliaries = code
             .auxiliaries
             .iter()
@@ -38,7 +41,7 @@ impl<'a> Merger<'a> {
         self.object.append(
             section,
             Atom {
-                listing: code.listing.as_deref(),
+                listing: code.listing.take(),
                 ..atom
             },
             fixups,
@@ -50,14 +53,14 @@ impl<'a> Merger<'a> {
         if let Some(records) = &code.records {
             self.add_to_lists(id, records, code.bytes.len() as u32)?;
         }
-        for thunk in &code.thunks {
+        for thunk in std::mem::take(&mut code.thunks) {
             self.add_thunk(thunk, code)?;
         }
         self.add_unwind(id, code)
     }
 
     /// Does nothing if the thunk is there already, or if the module defines it.
-    fn add_thunk(&mut self, thunk: &'a Thunk, caller: &Code) -> Merged {
+    fn add_thunk(&mut self, thunk: Thunk, caller: &Code) -> Merged {
         let id = self.auxiliary(Auxiliary::Runtime(thunk.name), caller)?;
         let is_of_module = self
             .module
@@ -90,7 +93,7 @@ impl<'a> Merger<'a> {
         };
         let section = self.object.section(header);
         let atom = Atom {
-            listing: Some(&thunk.listing),
+            listing: Some(thunk.listing.into()),
             ..Atom::new(Some(id), 1 << thunk.place.alignment_log2, &thunk.bytes)
         };
         self.object.append(section, atom, fixups)
@@ -113,6 +116,7 @@ impl<'a> Merger<'a> {
                 target: table,
             });
         }
+        self.frames.serve(code.unwinder);
         if let Some(program) = &code.unwind {
             self.frames
                 .add_function(options, object_id(id), code.bytes.len() as u32, program);

@@ -1,4 +1,5 @@
-//! Joins the bodies of a module into one file.
+//! Joins the bodies of a module into one file. Each is copied to its section and dropped; only its
+//! debug information waits for the end.
 
 mod aliases;
 mod auxiliaries;
@@ -9,8 +10,8 @@ mod records;
 use rcc_ir::{ComdatId, Index, Linkage, Module, SymbolId};
 use rcc_objwriter::dwarf::Batch;
 use rcc_objwriter::{
-    self as obj, Annex, Atom, Contents, Crew, Files, Fixup, FixupKind, FrameTables, GroupId, Label,
-    Object, SectionHeader, SectionId, Task,
+    self as obj, Atom, Contents, Crew, Files, Fixup, FixupKind, FrameTables, GroupId, Label,
+    Object, SectionHeader, SectionId,
 };
 use rustc_hash::FxHashMap;
 
@@ -22,38 +23,7 @@ use crate::encoded::object_id;
 use crate::target::ObjectFormat;
 use crate::{Error, Options};
 
-/// Reserving room for code counts on no more padding before a function than this alignment needs.
-const MAX_EXPECTED_ALIGNMENT_LOG2: u8 = 6;
-
 type Merged<T = ()> = Result<T, obj::Error>;
-
-/// What the workers have made for one `Output`, in source order.
-pub struct Parts<'a, 'b> {
-    /// Each initializer is emptied as soon as it is in its section, so that little is held twice.
-    pub bodies: &'a mut [(SymbolId, Body)],
-    /// The debug information of each unit, apart from that of its functions.
-    pub units: &'a [Batch],
-    pub catalog: &'a mut Catalog<'b>,
-}
-
-/// Returns the contents of the file, and those of its split debug information.
-pub fn merge(
-    module: &Module,
-    options: &Options,
-    format: &ObjectFormat,
-    output: &Output,
-    parts: Parts,
-    crew: Crew,
-) -> Result<Files, MergeError> {
-    Merger::new(module, options, format, parts.bodies)
-        .write(output, parts, crew)
-        .map_err(|obj::Error { symbol, message }| MergeError {
-            symbol: symbol
-                .map(|symbol| SymbolId(symbol.0))
-                .filter(|symbol| symbol.index() < module.symbols.len()),
-            error: Error(message),
-        })
-}
 
 fn fault(symbol: SymbolId, message: &str) -> obj::Error {
     obj::Error {
@@ -62,9 +32,10 @@ fn fault(symbol: SymbolId, message: &str) -> obj::Error {
     }
 }
 
-struct Merger<'a> {
+pub struct Merger<'a> {
     module: &'a Module,
     format: &'a ObjectFormat,
+    output: &'a Output,
     placement: Placement<'a>,
     object: Object<'a>,
     frames: FrameTables,
@@ -72,14 +43,20 @@ struct Merger<'a> {
     by_name: Option<FxHashMap<&'a [u8], SymbolId>>,
     auxiliaries: FxHashMap<Auxiliary, obj::SymbolId>,
     groups: FxHashMap<ComdatId, GroupId>,
+    /// The debug information of the functions.
+    batches: Vec<Batch>,
+    /// Whether some function needs the stack to be executable.
+    runs_stack: bool,
+    /// After an error no more is added.
+    outcome: Merged,
 }
 
 impl<'a> Merger<'a> {
-    fn new(
+    pub fn new(
         module: &'a Module,
         options: &'a Options,
         format: &'a ObjectFormat,
-        bodies: &[(SymbolId, Body)],
+        output: &'a Output,
     ) -> Self {
         // A folder in the file symbol would undo `-ffile-prefix-map`, which does not apply to the
         // module's name.
@@ -105,27 +82,71 @@ impl<'a> Merger<'a> {
             options,
             has_large_sections: format.has_large_sections,
         };
-        let frames = frame_tables(bodies, options, format, &mut object);
+        // The standard section of code is the first one.
+        object.section(SectionHeader::standard(Contents::Code));
+        let frames = FrameTables::new(options.force_debug_frame, &format.unwind, &mut object);
         Self {
             module,
             format,
+            output,
             placement,
             object,
             frames,
             by_name: None,
             auxiliaries: FxHashMap::default(),
             groups: FxHashMap::default(),
+            batches: Vec::new(),
+            runs_stack: false,
+            outcome: Ok(()),
         }
     }
 
-    fn write(mut self, output: &Output, parts: Parts<'a, '_>, crew: Crew) -> Merged<Files> {
-        let debug_sections = self.add_parts(parts, crew)?;
+    /// The bodies must come in source order.
+    pub fn add(&mut self, id: SymbolId, body: Body) {
+        if self.outcome.is_ok() && self.module.symbols[id].is_defined {
+            self.outcome = match body {
+                Body::Function(mut code) => self.add_function(id, &mut code),
+                Body::Variable(contents) => self.add_variable(id, contents),
+            };
+        }
+    }
+
+    /// Returns the contents of the file, and those of its split debug information. `units` holds the
+    /// debug information of each unit, apart from that of its functions.
+    pub fn finish(
+        self,
+        units: &[Batch],
+        catalog: &mut Catalog,
+        crew: Crew,
+    ) -> Result<Files, MergeError> {
+        let symbol_count = self.module.symbols.len();
+        let written = self.write(units, catalog, crew);
+        written.map_err(|obj::Error { symbol, message }| MergeError {
+            symbol: symbol
+                .map(|symbol| SymbolId(symbol.0))
+                .filter(|symbol| symbol.index() < symbol_count),
+            error: Error(message),
+        })
+    }
+
+    fn write(mut self, units: &[Batch], catalog: &mut Catalog, crew: Crew) -> Merged<Files> {
+        std::mem::replace(&mut self.outcome, Ok(()))?;
+        self.add_module()?;
         let Self {
-            mut object, frames, ..
+            mut object,
+            frames,
+            batches,
+            output,
+            ..
         } = self;
         let frame_directive = frames.directive();
         frames.add_to(&mut object);
-        object.attach(debug_sections);
+        if !units.is_empty() {
+            let all = Vec::from_iter(batches.iter().chain(units));
+            catalog.add_sections(&mut object, &all, crew);
+        }
+        // The relocations can use this memory in place of fresh pages.
+        drop(batches);
         match *output {
             Output::Object {
                 compression,
@@ -145,65 +166,15 @@ impl<'a> Merger<'a> {
         }
     }
 
-    /// Adds the code and the data. Returns the debug sections, which are made meanwhile.
-    fn add_parts(&mut self, parts: Parts<'a, '_>, crew: Crew) -> Merged<Annex> {
-        let of_function = |(_, body): &mut (SymbolId, Body)| match body {
-            Body::Function(code) => code.debug.take(),
-            Body::Variable(_) => None,
-        };
-        let of_functions: Vec<_> = parts.bodies.iter_mut().filter_map(of_function).collect();
-        let batches = Vec::from_iter(of_functions.iter().map(Box::as_ref).chain(parts.units));
-        let mut annex = self.object.annex();
-        let mut outcome = Ok(());
-        let mut tasks: Vec<Task> = vec![Box::new(|| outcome = self.add_module(parts.bodies))];
-        if !batches.is_empty() {
-            tasks.insert(
-                0,
-                Box::new(|| parts.catalog.add_sections(&mut annex, &batches)),
-            );
-        }
-        crew(tasks);
-        outcome.map(|()| annex)
-    }
-
-    fn add_module(&mut self, bodies: &'a mut [(SymbolId, Body)]) -> Merged {
+    /// Adds what belongs to no body.
+    fn add_module(&mut self) -> Merged {
         let module = self.module;
-        let runs_stack = (bodies.iter())
-            .any(|(_, body)| matches!(body, Body::Function(code) if code.makes_trampolines));
-        self.reserve_text(bodies);
-        for (id, body) in bodies {
-            match body {
-                _ if !module.symbols[*id].is_defined => {}
-                Body::Function(code) => self.add_function(*id, code)?,
-                Body::Variable(contents) => self.add_variable(*id, std::mem::take(contents))?,
-            }
-        }
         for id in module.symbols.indices() {
             self.define_alias(id)?;
         }
         self.add_structors(Contents::Constructors, &module.constructors)?;
         self.add_structors(Contents::Destructors, &module.destructors)?;
-        self.add_notes(runs_stack)
-    }
-
-    /// Makes the standard section of code the first one, with room for all the code that shares it.
-    fn reserve_text(&mut self, bodies: &[(SymbolId, Body)]) {
-        let mut bytes = 0;
-        let mut fixups = 0;
-        let has_own_section = |id: SymbolId| {
-            self.placement.options.function_sections || self.module.symbols[id].comdat.is_some()
-        };
-        for (id, body) in bodies {
-            if let Body::Function(code) = body
-                && !has_own_section(*id)
-            {
-                bytes +=
-                    code.bytes.len() + (1 << code.alignment_log2.min(MAX_EXPECTED_ALIGNMENT_LOG2));
-                fixups += code.fixups.len();
-            }
-        }
-        let text = self.object.section(SectionHeader::standard(Contents::Code));
-        self.object.reserve(text, bytes, fixups);
+        self.add_notes()
     }
 
     /// The section with this header, in the comdat of `owner` if that has one.
@@ -263,7 +234,7 @@ impl<'a> Merger<'a> {
     }
 
     /// Adds what describes the whole file to the linker and to people.
-    fn add_notes(&mut self, runs_stack: bool) -> Merged {
+    fn add_notes(&mut self) -> Merged {
         let module = self.module;
         let object = &mut self.object;
         for producer in &module.producers {
@@ -276,27 +247,10 @@ impl<'a> Merger<'a> {
         for call in &module.call_counts {
             object.add_call_count(object_id(call.caller), object_id(call.callee), call.count)?;
         }
-        object.add_stack_note(runs_stack);
+        object.add_stack_note(self.runs_stack);
         if !module.protections.is_empty() {
             object.add_protections(module.protections.bits())?;
         }
         Ok(())
     }
-}
-
-/// The table that is loaded with the program must not appear merely because of `-g`.
-fn frame_tables(
-    bodies: &[(SymbolId, Body)],
-    options: &Options,
-    format: &ObjectFormat,
-    object: &mut Object,
-) -> FrameTables {
-    let mut functions = bodies.iter().filter_map(|(_, body)| match body {
-        Body::Function(code) => Some(code),
-        Body::Variable(_) => None,
-    });
-    let is_loaded = functions.clone().any(|code| code.is_unwound_at_run_time);
-    let is_for_debuggers =
-        (options.force_debug_frame || !is_loaded) && functions.any(|code| code.has_unwind);
-    FrameTables::new(is_loaded, is_for_debuggers, &format.unwind, object)
 }

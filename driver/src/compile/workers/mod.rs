@@ -1,19 +1,21 @@
 //! Reads and compiles all definitions of a module, in parallel.
 
+mod collector;
 mod residency;
 mod worker;
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use rcc_codegen::Library;
 use rcc_codegen::debug::Catalog;
 use rcc_codegen::emit::{Body, Output};
 use rcc_codegen::inspect::{Graph, History};
-use rcc_ir::{SymbolId, UnitId};
+use rcc_ir::UnitId;
 use rcc_objwriter::dwarf::Batch;
 
+pub use self::collector::{Collector, Products};
 use self::residency::Residency;
 use self::worker::Worker;
 use crate::compile::Log;
@@ -41,16 +43,6 @@ pub struct Work<'a> {
     needs_text: AtomicBool,
 }
 
-/// What the workers have made, in source order.
-#[derive(Default)]
-pub struct Products {
-    pub bodies: Vec<(SymbolId, Body)>,
-    /// The debug information of each compile unit.
-    pub units: Vec<Batch>,
-    /// The text of each function, in place of its body, if the plan stops early.
-    pub machine_ir: Vec<String>,
-}
-
 #[derive(Clone, Copy)]
 enum Task {
     /// Compiles the definition at this position among the reader's.
@@ -61,7 +53,7 @@ enum Task {
 enum Product {
     Body(Body),
     MachineIr(String),
-    Abandoned,
+    Nothing,
 }
 
 /// What there is to report on a function, besides its code.
@@ -76,8 +68,6 @@ struct Findings {
 }
 
 struct Outcome {
-    /// The position of the definition among the reader's.
-    position: usize,
     product: Result<Product, Diagnostic>,
     findings: Option<Box<Findings>>,
 }
@@ -99,101 +89,28 @@ impl<'a> Work<'a> {
         }
     }
 
-    /// Compiles everything. Errors are in source order. Gives None if the work must be redone as
-    /// text.
-    pub fn run(&self, log: &mut Log) -> Result<Option<Products>, Vec<Diagnostic>> {
-        let definitions = self.translation.reader.definitions();
-        let mut workers = self.run_workers();
-        for worker in workers.iter_mut() {
-            log.timings.join(std::mem::take(&mut worker.timings));
-        }
-        if self.needs_text.load(Ordering::Relaxed) {
-            return Ok(None);
-        }
-        let mut outcomes = Vec::with_capacity(definitions.len());
+    /// Compiles everything into `collector`, and returns the debug information of each compile unit.
+    /// Gives None if the work must be redone as text.
+    pub fn run(&self, collector: &mut Collector, log: &mut Log) -> Option<Vec<Batch>> {
+        let mut workers = self.run_workers(Mutex::new(collector));
         let mut units = Vec::new();
         for worker in &mut workers {
+            worker.hand_in(self, collector);
             units.append(&mut worker.units);
-            outcomes.append(&mut worker.outcomes);
+            log.timings.join(std::mem::take(&mut worker.timings));
         }
-        // Freeing the workers pays even at the end of the process, since the merge can use their
+        // Freeing the workers pays even at the end of the process, since what follows can use their
         // buffers in place of fresh pages.
         drop(workers);
-
-        // The outcomes lie in a few long runs, which this sort only has to merge.
-        outcomes.sort_by_key(|outcome| outcome.position);
         units.sort_unstable_by_key(|&(unit, _)| unit);
-        let units = units.into_iter().map(|(_, batch)| batch).collect();
-        self.collect(outcomes, units, log).map(Some)
-    }
-
-    /// Sorts the outcomes into products, findings for the log, and errors.
-    fn collect(
-        &self,
-        outcomes: Vec<Outcome>,
-        units: Vec<Batch>,
-        log: &mut Log,
-    ) -> Result<Products, Vec<Diagnostic>> {
-        let definitions = self.translation.reader.definitions();
-        let mut products = Products {
-            units,
-            ..Products::default()
-        };
-        let mut errors = Vec::new();
-        errors.extend(
-            self.catalog
-                .take_faults()
-                .into_iter()
-                .map(Diagnostic::from_reader),
-        );
-        products.bodies.reserve(outcomes.len());
-        for Outcome {
-            position,
-            product,
-            findings,
-        } in outcomes
-        {
-            if let Some(findings) = findings {
-                errors.extend(
-                    findings
-                        .remarks
-                        .iter()
-                        .filter(|remark| remark.is_error)
-                        .map(Diagnostic::from_remark),
-                );
-                findings.add_to(log);
-            }
-            match product {
-                Ok(Product::Body(body)) => {
-                    products.bodies.push((definitions[position].symbol, body))
-                }
-                Ok(Product::MachineIr(text)) => products.machine_ir.push(text),
-                Ok(Product::Abandoned) => {}
-                Err(error) => errors.push(error),
-            }
-        }
-        let constants = self
-            .translation
-            .optimized
-            .iter()
-            .flat_map(|it| &it.constants);
-        products
-            .bodies
-            .extend(constants.map(|(id, contents)| (*id, Body::Variable(contents.clone()))));
-        // A fault in shared metadata is found by every function that uses it.
-        errors.sort_by_key(|error| error.offset);
-        errors.dedup();
-        if errors.is_empty() {
-            Ok(products)
-        } else {
-            Err(errors)
-        }
+        let units = units.into_iter().map(|(_, batch)| batch);
+        (!self.needs_text.load(Ordering::Relaxed)).then(|| units.collect())
     }
 
     /// Large definitions go first, so that no thread is left with one at the end. The others stay
-    /// in source order. There they share most with their neighbours, and the merge will want them
+    /// in source order. There they share most with their neighbours, and the merge wants them
     /// in that order.
-    fn run_workers(&self) -> Vec<Worker<'a>> {
+    fn run_workers(&self, collector: Mutex<&mut Collector>) -> Vec<Worker<'a>> {
         let Translation {
             job,
             reader,
@@ -224,7 +141,12 @@ impl<'a> Work<'a> {
                         residency.make_room_for(definition);
                     }
                     worker.expect_at_most(definition.length.max(small));
-                    worker.define(self, position)
+                    worker.define(self, position);
+                    if worker.has_much_to_hand_in()
+                        && let Ok(mut collector) = collector.try_lock()
+                    {
+                        worker.hand_in(self, &mut collector);
+                    }
                 }
                 Task::Describe(unit) => worker.describe(self, unit),
             })

@@ -12,7 +12,7 @@ use rcc_ir::{Function, Module, SymbolKind, UnitId};
 use rcc_objwriter::dwarf::Batch;
 use rcc_reader::{Definition, Scratch};
 
-use super::{Findings, Outcome, Product, Work};
+use super::{Collector, Findings, Outcome, Product, Work};
 use crate::compile::output::Translation;
 use crate::diagnostics::{Diagnostic, name_in};
 use crate::remarks::{self, Frame};
@@ -24,6 +24,8 @@ use crate::{events, foreign, panics};
 /// as many as any that is still to come.
 const LEAST_OUTSIZE: usize = 128 << 10;
 const OUTSIZE_FACTOR: usize = 4;
+/// Outcomes are handed in so many at a time, since the collector's tables must move to this core.
+const OUTCOMES_PER_TURN: usize = 32;
 
 #[derive(Default)]
 struct Buffers<'a> {
@@ -40,7 +42,8 @@ pub(super) struct Worker<'a> {
     /// The length of the longest definition that the buffers may have served.
     room: usize,
     pub units: Vec<(UnitId, Batch)>,
-    pub outcomes: Vec<Outcome>,
+    /// Each with the position of its definition among the reader's.
+    outcomes: Vec<(usize, Outcome)>,
     /// The findings on the current function. Most functions have none.
     findings: Option<Box<Findings>>,
     pub timings: Timings,
@@ -82,7 +85,11 @@ impl<'a> Worker<'a> {
         let is_shown = plan.shows(&module.symbols[definition.symbol].name);
         let is_dropped = !module.symbols[definition.symbol].is_defined;
         if is_dropped || plan.records_history && !is_shown {
-            return;
+            let outcome = Outcome {
+                product: Ok(Product::Nothing),
+                findings: None,
+            };
+            return self.outcomes.push((position, outcome));
         }
         let start = options.time_passes.then(Instant::now);
         let result = panics::catch(|| self.build(work, definition));
@@ -101,11 +108,23 @@ impl<'a> Worker<'a> {
                 &panics::in_pass(pass, message),
             ))
         });
-        self.outcomes.push(Outcome {
-            position,
-            product,
-            findings: self.findings.take(),
-        });
+        let findings = self.findings.take();
+        self.outcomes
+            .push((position, Outcome { product, findings }));
+    }
+
+    pub(super) fn has_much_to_hand_in(&self) -> bool {
+        self.outcomes.len() >= OUTCOMES_PER_TURN
+    }
+
+    pub(super) fn hand_in(&mut self, work: &Work, collector: &mut Collector) {
+        let receive = || collector.receive(&mut self.outcomes);
+        measure(
+            work.translation.options,
+            &mut self.timings,
+            "merge",
+            receive,
+        );
     }
 
     fn take_inspection_output(&mut self, is_shown: bool) {
@@ -171,7 +190,7 @@ impl<'a> Worker<'a> {
             .map_err(|Error(message)| fault_in(module, definition, &message))?;
         let Some(mut code) = code else {
             work.needs_text.store(true, Ordering::Relaxed);
-            return Ok(Product::Abandoned);
+            return Ok(Product::Nothing);
         };
         code.section_prefix = section_prefix;
         code.makes_trampolines = makes_trampolines;

@@ -11,13 +11,14 @@ use super::info::InfoWriter;
 use super::lines::{self, FileNumbers};
 use super::macros::MacroWriter;
 use super::names::{self, Name};
+use super::pieces::Gatherer;
 use super::placement::{NONE, Placement, Size};
 use super::record::{Hole, List, Record, push_string};
 use super::tables::{LIST_HEADER, SHORT_HEADER, Section, Tables, push_list_header};
 use super::{ADDRESS_SIZE, Batch, Code, File, Format, NameIndex, Pools, address_ranges};
 use crate::leb128::push_unsigned;
 use crate::model::Table;
-use crate::{Annex, FixupKind, Label};
+use crate::{Crew, FixupKind, Label, Object};
 
 #[derive(Debug)]
 pub struct Unit<'a> {
@@ -52,13 +53,14 @@ impl WrittenUnit<'_> {
 
 /// `batches` are in source order. Units that have nothing to say are left out.
 pub fn add_sections(
-    annex: &mut Annex,
+    object: &mut Object,
     pools: &mut Pools,
     files: &[File],
     units: &[Unit],
     batches: &[&Batch],
+    crew: Crew,
 ) {
-    let placement = Placement::new(batches, units.len() as u32);
+    let placement = Placement::new(batches, units.len() as u32, crew);
     let mut contents = vec![Contents::default(); units.len()];
     for batch in batches {
         let Contents { functions, macros } = &mut contents[batch.unit as usize];
@@ -72,22 +74,23 @@ pub fn add_sections(
     if kept.is_empty() {
         return;
     }
-    let mut writer = UnitWriter::new(annex, pools, files, &placement);
+    let gatherer = Gatherer::new(&placement);
+    let mut writer = UnitWriter::new(object, pools, files, &gatherer, crew);
     let range_offsets: Vec<_> = contents
         .iter()
         .map(|contents| writer.write_ranges(&contents.functions))
         .collect();
     for number in kept {
         writer.write_unit(
-            annex,
+            object,
             number as u32,
             &units[number],
             &contents[number],
             range_offsets[number],
         );
     }
-    writer.add_indexes(annex);
-    writer.finish(annex);
+    writer.add_indexes(object);
+    writer.finish(object);
 }
 
 /// The entry of a compile unit, while it still takes attributes.
@@ -129,6 +132,7 @@ impl Root {
 }
 
 struct UnitWriter<'a> {
+    crew: Crew<'a>,
     format: Format,
     entries: InfoWriter<'a>,
     abbreviations: Section,
@@ -141,40 +145,42 @@ struct UnitWriter<'a> {
 
 impl<'a> UnitWriter<'a> {
     fn new(
-        annex: &mut Annex,
+        object: &mut Object,
         pools: &'a mut Pools,
         files: &'a [File],
-        placement: &'a Placement,
+        gatherer: &'a Gatherer,
+        crew: Crew<'a>,
     ) -> Self {
         let format = pools.format;
-        let mut info = Section::new(annex, "info", format.is_split);
-        let Size { bytes, holes } = placement.size;
+        let mut info = Section::new(object, "info", format.is_split);
+        let Size { bytes, holes } = gatherer.placement.size;
         info.table.bytes.reserve(bytes + 4 * holes);
         info.table.fixups.reserve(holes);
-        let mut tables = Tables::new(annex, format, pools.strings.keys());
+        let mut tables = Tables::new(object, format, pools.strings.keys());
         tables.reserve_strings();
         let abbreviations = Abbreviations::new(format.version, pools.shapes.keys());
         Self {
+            crew,
             format,
             entries: InfoWriter::new(
-                placement,
+                gatherer,
                 info,
                 abbreviations,
                 tables,
                 FileNumbers::new(format, files),
             ),
-            abbreviations: Section::new(annex, "abbrev", format.is_split),
-            lines: Section::new(annex, "line", false),
+            abbreviations: Section::new(object, "abbrev", format.is_split),
+            lines: Section::new(object, "line", false),
             skeleton_ranges: (format.is_split && format.version >= 5)
-                .then(|| Section::new(annex, "rnglists", false)),
-            macros: MacroWriter::new(annex, format),
+                .then(|| Section::new(object, "rnglists", false)),
+            macros: MacroWriter::new(object, format),
             written: Vec::new(),
         }
     }
 
     fn write_unit(
         &mut self,
-        annex: &mut Annex,
+        object: &mut Object,
         number: u32,
         unit: &Unit,
         own: &'a Contents,
@@ -189,10 +195,10 @@ impl<'a> UnitWriter<'a> {
                 &self.macros.section,
                 self.macros.section.table.bytes.len(),
             );
-            self.write_macros(annex, &own.macros);
+            self.write_macros(object, &own.macros);
         }
         let (section, bytes) = match self.format.is_split {
-            true => self.write_split(annex, root, unit, ranges),
+            true => self.write_split(object, root, unit, ranges),
             false => self.write_whole(number, root, ranges),
         };
         let names = std::mem::take(&mut self.entries.names);
@@ -226,19 +232,19 @@ impl<'a> UnitWriter<'a> {
         root
     }
 
-    fn write_macros(&mut self, annex: &mut Annex, macros: &[&Record]) {
+    fn write_macros(&mut self, object: &mut Object, macros: &[&Record]) {
         let InfoWriter { files, tables, .. } = &mut self.entries;
         if !self.format.is_split {
             return self.macros.write(macros, &self.lines, files, tables);
         }
         // Split macros name their files through a line table of their own. Its list of files starts
         // like the unit's.
-        let mut own_files = Section::new(annex, "line", true);
+        let mut own_files = Section::new(object, "line", true);
         self.macros.write(macros, &own_files, files, tables);
         own_files
             .table
             .push_with_length(|table| lines::push_header(table, self.format, files.listed()));
-        own_files.add_to(annex);
+        own_files.add_to(object);
     }
 
     /// Writes the ranges of a unit's functions. Returns the offset of the list, or None if there is
@@ -358,7 +364,7 @@ impl<'a> UnitWriter<'a> {
         table.bytes.extend([0; 4]);
         push_header(table, self.format, kind, &self.abbreviations);
         root.write(table, &mut self.entries.abbreviations);
-        self.entries.write_children(number, start);
+        self.entries.write_children(number, start, self.crew);
         self.entries.info.table.fill_length(start);
     }
 
@@ -380,26 +386,26 @@ impl<'a> UnitWriter<'a> {
         });
     }
 
-    fn add_indexes(&mut self, annex: &mut Annex) {
+    fn add_indexes(&mut self, object: &mut Object) {
         let tables = &mut self.entries.tables;
         if self.format.has_address_ranges {
-            address_ranges::add_section(annex, &self.written, tables);
+            address_ranges::add_section(object, &self.written, tables);
         }
         match self.format.name_index {
             None => {}
             Some(NameIndex::Hashed) if self.format.is_split => {
-                let mut strings = Section::new(annex, "str", false);
-                names::add_hashed_table(annex, &self.written, &mut strings);
-                strings.add_to(annex);
+                let mut strings = Section::new(object, "str", false);
+                names::add_hashed_table(object, &self.written, &mut strings);
+                strings.add_to(object);
             }
             Some(NameIndex::Hashed) => {
-                names::add_hashed_table(annex, &self.written, &mut tables.strings)
+                names::add_hashed_table(object, &self.written, &mut tables.strings)
             }
-            Some(index) => names::add_public_tables(annex, index, &self.written),
+            Some(index) => names::add_public_tables(object, index, &self.written),
         }
     }
 
-    fn finish(mut self, annex: &mut Annex) {
+    fn finish(mut self, object: &mut Object) {
         self.entries.fill_references();
         let InfoWriter {
             info,
@@ -412,9 +418,9 @@ impl<'a> UnitWriter<'a> {
             .into_iter()
             .chain(self.skeleton_ranges);
         for section in sections {
-            section.add_to(annex);
+            section.add_to(object);
         }
-        tables.add_to(annex);
+        tables.add_to(object);
     }
 }
 

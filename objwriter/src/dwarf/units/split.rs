@@ -12,13 +12,13 @@ use crate::dwarf::abbreviations::Abbreviations;
 use crate::dwarf::info::InfoWriter;
 use crate::dwarf::record::List;
 use crate::dwarf::tables::Section;
-use crate::{Annex, Label};
+use crate::{Label, Object};
 
 impl<'a> UnitWriter<'a> {
     /// Writes a split unit and its skeleton. Returns the skeleton's section and its range there.
     pub(super) fn write_split(
         &mut self,
-        annex: &mut Annex,
+        object: &mut Object,
         root: Root,
         unit: &Unit,
         ranges: Option<usize>,
@@ -44,8 +44,8 @@ impl<'a> UnitWriter<'a> {
                 );
             }
         }
-        let mut skeleton = Section::new(annex, "info", false);
-        let mut shapes = Section::new(annex, "abbrev", false);
+        let mut skeleton = Section::new(object, "info", false);
+        let mut shapes = Section::new(object, "abbrev", false);
         let mut abbreviations = Abbreviations::new(self.format.version, Vec::new());
         skeleton.table.push_with_length(|table| {
             push_header(table, self.format, dw::DW_UT_skeleton, &shapes);
@@ -64,7 +64,7 @@ impl<'a> UnitWriter<'a> {
         }
         let place = (skeleton.label(), 0..skeleton.table.bytes.len());
         for section in [skeleton, shapes] {
-            section.add_to(annex);
+            section.add_to(object);
         }
         place
     }

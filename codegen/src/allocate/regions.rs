@@ -161,7 +161,7 @@ impl Regions {
     }
 
     /// How many fewer instructions run with the region of each lane than if the bundle is spilled.
-    fn gains(&self) -> Lanes {
+    fn gains(&self) -> [f32; LANES] {
         let mut gains = Lanes::ZERO;
         let mut stores_saved = Lanes::ZERO;
         for stretch in self
@@ -177,21 +177,17 @@ impl Regions {
                 if leaving == 0 {
                     benefit += link.frequency;
                 } else {
-                    gains.add(&Lanes::of(stretch.held & onward), link.frequency);
-                    stores_saved.add(&Lanes::of(leaving), -link.frequency);
+                    gains.add(stretch.held & onward, link.frequency);
+                    stores_saved.add(leaving, -link.frequency);
                 }
             }
-            let held = Lanes::of(stretch.held);
-            gains.add(&held, benefit);
+            gains.add(stretch.held, benefit);
             if stretch.writes > 0.0 {
-                stores_saved.add(&held, stretch.writes);
+                stores_saved.add(stretch.held, stretch.writes);
             }
         }
         // The value is stored after each write or at each exit, whichever is rarer.
-        for (gain, saved) in gains.0.iter_mut().zip(stores_saved.0) {
-            *gain += saved.max(0.0);
-        }
-        gains
+        (gains.0 + stores_saved.0.max(Lanes::ZERO.0)).to_array()
     }
 
     fn best_lane(&self, id: BundleId, bundles: &Bundles, problem: &Problem) -> Option<usize> {
@@ -201,7 +197,7 @@ impl Regions {
         let mut best = None;
         let mut best_gain = bundles.all[id].cost * LEAST_GAIN_SHARE;
         for (lane, &register) in self.candidates.iter().enumerate() {
-            let mut gain = gains.0[lane];
+            let mut gain = gains[lane];
             if !bundles.no_save_needed.contains(register) {
                 gain -= SAVE_COST;
             }

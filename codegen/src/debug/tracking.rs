@@ -42,6 +42,8 @@ pub struct Tracker {
     origins: IndexVec<Virtual, Origin>,
     /// For each opcode that moves a value: the kind of move, and how many bytes it moves.
     transfers: Vec<Option<(Transfer, u8)>>,
+    /// The few opcodes that have an entry there.
+    learned: Vec<usize>,
 }
 
 impl Tracker {
@@ -220,7 +222,9 @@ impl Tracker {
 
     /// Learns the target's opcodes for moves, by asking it for a sample of each.
     fn learn_transfers(&mut self, function: &mut MachineFunction, machine: &dyn Machine) {
-        self.transfers.clear();
+        for opcode in self.learned.drain(..) {
+            self.transfers[opcode] = None;
+        }
         let pool_size = function.operands.len();
         let slot = SlotId(0);
         for (bank, known) in machine.registers().each_bank() {
@@ -247,6 +251,7 @@ impl Tracker {
                     self.transfers
                         .resize(self.transfers.len().max(opcode + 1), None);
                     self.transfers[opcode] = Some((kind, class.bytes));
+                    self.learned.push(opcode);
                 }
             }
         }

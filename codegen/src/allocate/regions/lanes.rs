@@ -1,7 +1,6 @@
-//! A number for each of several candidate registers, in a form that compiles to vector
-//! instructions.
+//! A number for each of several candidate registers, in vector registers.
 
-use std::array::from_fn;
+use wide::{f32x16, u16x16};
 
 pub const LANES: usize = 16;
 
@@ -9,28 +8,15 @@ pub const LANES: usize = 16;
 pub type Mask = u16;
 
 #[derive(Clone, Copy)]
-#[repr(align(16))]
-pub struct Lanes(pub [f32; LANES]);
+pub struct Lanes(pub f32x16);
 
 impl Lanes {
-    pub const ZERO: Self = Self([0.0; LANES]);
+    pub const ZERO: Self = Self(f32x16::ZERO);
 
-    /// Has 1 in the lanes of `mask`, and 0 in the others.
+    /// Adds `amount` to the lanes of `mask`.
     #[inline(always)]
-    pub fn of(mask: Mask) -> Self {
-        Self(from_fn(|lane| {
-            if u32::from(mask) & 1 << lane != 0 {
-                1.0
-            } else {
-                0.0
-            }
-        }))
-    }
-
-    /// Adds `other * factor`.
-    #[inline(always)]
-    pub fn add(&mut self, other: &Self, factor: f32) {
-        self.0 = from_fn(|lane| self.0[lane] + other.0[lane] * factor);
+    pub fn add(&mut self, mask: Mask, amount: f32) {
+        self.0 += f32x16::from_bitmask(mask.into()) & f32x16::splat(amount);
     }
 }
 
@@ -44,43 +30,39 @@ pub fn chance(probability: f32) -> Chance {
 }
 
 #[derive(Clone, Copy)]
-#[repr(align(16))]
-pub struct Chances([Chance; LANES]);
+pub struct Chances(u16x16);
 
 impl Chances {
-    pub const NONE: Self = Self([0; LANES]);
+    pub const NONE: Self = Self(u16x16::ZERO);
 
     /// Has 1 in the lanes of `mask`, and 0 in the others.
     #[inline(always)]
     pub fn of(mask: Mask) -> Self {
-        Self(from_fn(|lane| {
-            Chance::from(mask & 1 << lane != 0).wrapping_neg()
-        }))
+        Self(u16x16::from_bitmask(mask.into()))
     }
 
     #[inline(always)]
     pub fn all(chance: Chance) -> Self {
-        Self([chance; LANES])
+        Self(u16x16::splat(chance))
     }
 
     /// Adds a share of `other`. This rounds up, so that nothing leaks away along a chain of whole shares.
     #[inline(always)]
     pub fn add(&mut self, other: &Self, share: Chance) {
-        let lost =
-            |chance: Chance| ((u32::from(chance) * u32::from(!share)) >> Chance::BITS) as Chance;
-        self.0 = from_fn(|lane| self.0[lane].saturating_add(other.0[lane] - lost(other.0[lane])));
+        let lost = other.0.mul_keep_high(u16x16::splat(!share));
+        self.0 = self.0.saturating_add(other.0 - lost);
     }
 
     /// Clears the lanes in which `open`, which is made of a mask, has 0.
     #[inline(always)]
     pub fn within(&self, open: &Self) -> Self {
-        Self(from_fn(|lane| self.0[lane] & open.0[lane]))
+        Self(self.0 & open.0)
     }
 
     /// The lanes in which the sum with `other` exceeds 1 by more than `margin`.
     #[inline(always)]
     pub fn exceed_one_with(&self, other: &Self, margin: Chance) -> Mask {
-        let exceeds = |lane: usize| self.0[lane].saturating_sub(!other.0[lane]) > margin;
-        (0..LANES).fold(0, |mask, lane| mask | Mask::from(exceeds(lane)) << lane)
+        let excess = self.0.saturating_sub(!other.0);
+        excess.simd_gt(u16x16::splat(margin)).to_bitmask() as Mask
     }
 }

@@ -32,6 +32,8 @@ const MAX_SWEEPS: usize = 32;
 /// A state has a multiple of this many places.
 const GROUP: usize = 8;
 
+type Group = wide::u32x8;
+
 /// What a step does to the places.
 #[derive(Clone, Copy)]
 enum Action {
@@ -234,12 +236,27 @@ impl ValueLocations {
 /// There are few, so the search takes whole groups of places at a time.
 #[inline]
 fn for_each_difference(old: &[u32], new: &[u32], mut visit: impl FnMut(usize, u32)) {
-    let groups = old.as_chunks::<GROUP>().0.iter().zip(new.as_chunks().0);
-    for (number, (old, new)) in groups.enumerate().filter(|(_, (old, new))| old != new) {
-        for place in (0..GROUP).filter(|&place| old[place] != new[place]) {
-            visit(GROUP * number + place, old[place]);
+    for (number, (old, new)) in groups(old).zip(groups(new)).enumerate() {
+        let mut places = old.simd_ne(new).to_bitmask();
+        while places != 0 {
+            let place = places.trailing_zeros() as usize;
+            visit(GROUP * number + place, old.as_array()[place]);
+            places &= places - 1;
         }
     }
+}
+
+#[inline]
+fn groups(state: &[u32]) -> impl Iterator<Item = Group> {
+    state.as_chunks().0.iter().copied().map(Group::from_array)
+}
+
+/// The first place that holds `value`.
+#[inline]
+fn place_of(value: u32, state: &[u32]) -> Option<u32> {
+    let matches = groups(state).map(|group| group.simd_eq(Group::splat(value)).to_bitmask());
+    let (number, places) = matches.enumerate().find(|&(_, places)| places != 0)?;
+    Some((GROUP * number) as u32 + places.trailing_zeros())
 }
 
 /// Applies an action to the state. `changed` is called with each place whose value changes, and
@@ -281,13 +298,13 @@ fn apply(
             }
         }
         Action::Put { place, value } => set(state, place, value),
-        Action::Forget { value } if state.contains(&value) => {
-            while let Some(place) = state.iter().position(|&held| held == value) {
-                set(state, place as u32, NOTHING);
+        Action::Forget { value } => {
+            while let Some(place) = place_of(value, state) {
+                set(state, place, NOTHING);
             }
         }
         Action::Move { to, from, bytes } => set(state, to, value_if_it_fits(state, from, bytes)),
-        Action::Forget { .. } | Action::Unwind(_) => {}
+        Action::Unwind(_) => {}
     }
 }
 
@@ -303,9 +320,12 @@ fn meet(
     if has_changed {
         state.copy_from_slice(incoming);
     } else {
-        for (held, &other) in state.iter_mut().zip(incoming) {
-            has_changed |= (*held != other) & (*held != NOTHING);
-            *held = if *held == other { other } else { NOTHING };
+        let nothing = Group::splat(NOTHING);
+        for (held, other) in state.as_chunks_mut().0.iter_mut().zip(groups(incoming)) {
+            let old = Group::from_array(*held);
+            let new = old.simd_eq(other).bitselect(old, nothing);
+            has_changed |= new != old;
+            *held = new.to_array();
         }
     }
     if has_changed {

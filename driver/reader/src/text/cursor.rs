@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use wide::{i8x16, u8x16};
+
 use crate::error::{Error, Result, error, fail};
 use crate::module::stated_alignment;
 
@@ -33,19 +35,12 @@ impl fmt::Display for Name<'_> {
     }
 }
 
-/// This has no branches, so that a test of many bytes becomes vector code.
-#[inline]
-const fn may_be_in_name(byte: u8) -> bool {
-    let is_letter = (byte | 0x20).wrapping_sub(b'a') < 26;
-    let is_digit = byte.wrapping_sub(b'0') < 10;
-    is_letter | is_digit | (byte == b'-') | (byte == b'.') | (byte == b'$') | (byte == b'_')
-}
-
 const NAME_BYTES: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0u8;
     while byte < 128 {
-        table[byte as usize] = may_be_in_name(byte);
+        table[byte as usize] =
+            byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'$' | b'_');
         byte += 1;
     }
     table
@@ -73,11 +68,23 @@ const CHUNK: usize = 16;
 /// How many name bytes a chunk starts with.
 #[inline(always)]
 fn name_length(chunk: &[u8; CHUNK]) -> usize {
-    let mut others = *chunk;
-    for byte in &mut others {
-        *byte = u8::from(!may_be_in_name(*byte)).wrapping_neg();
-    }
-    u128::from_le_bytes(others).trailing_zeros() as usize / 8
+    let bytes = u8x16::from_array(*chunk);
+    let is = |byte| bytes.simd_eq(u8x16::splat(byte));
+    let is_letter = is_between(bytes | u8x16::splat(b'a' - b'A'), b'a', b'z');
+    let is_in_name = is_letter
+        | is_between(bytes, b'0', b'9')
+        | is_between(bytes, b'-', b'.')
+        | is(b'$')
+        | is(b'_');
+    is_in_name.to_bitmask().trailing_ones() as usize
+}
+
+/// Shifts the range to the least signed numbers, where one compare tests it.
+#[inline(always)]
+fn is_between(bytes: u8x16, first: u8, last: u8) -> u8x16 {
+    let shifted = (bytes + u8x16::splat(0x80 - first)).cast_signed();
+    let limit = i8x16::splat(i8::MIN + (last - first + 1) as i8);
+    shifted.simd_lt(limit).cast_unsigned()
 }
 
 /// Mangled names have hundreds of bytes.
@@ -475,6 +482,16 @@ mod tests {
                     assert_eq!(cursor.peek_word().len(), length);
                 }
             }
+        }
+    }
+
+    #[test]
+    fn chunks_and_the_table_agree_on_each_byte() {
+        for byte in 0..=u8::MAX {
+            let mut chunk = [b'x'; CHUNK];
+            chunk[5] = byte;
+            let expected = if is_name_byte(byte) { CHUNK } else { 5 };
+            assert_eq!(name_length(&chunk), expected, "{byte}");
         }
     }
 }

@@ -72,7 +72,7 @@ static STORE_LOCK: Mutex<()> = Mutex::new(());
 
 impl Drop for Bequest {
     fn drop(&mut self) {
-        LOCAL.with(|local| (0..CLASSES).for_each(|index| local.store(Class(index))));
+        (0..CLASSES).for_each(|index| local().store(Class(index)));
     }
 }
 
@@ -129,31 +129,33 @@ impl Local {
     }
 }
 
-#[inline]
+#[inline(always)]
+fn local() -> &'static Local {
+    // SAFETY: It has no destructor, and a reference to its cells cannot leave the thread.
+    unsafe { &*LOCAL.with(std::ptr::from_ref) }
+}
+
+#[inline(always)]
 pub fn allocate(class: Class) -> *mut u8 {
-    LOCAL.with(|local| {
-        let list = &local.lists[class.0];
-        let first = list.first.get();
-        if first.is_null() {
-            return local.find(class);
-        }
-        // SAFETY: The block is free, and this thread's.
-        list.first.set(unsafe { (*first).next });
-        list.growth.update(|it| it.saturating_sub(1));
-        first.cast()
-    })
+    let list = &local().lists[class.0];
+    let first = list.first.get();
+    if first.is_null() {
+        return local().find(class);
+    }
+    // SAFETY: The block is free, and this thread's.
+    list.first.set(unsafe { (*first).next });
+    list.growth.update(|it| it.saturating_sub(1));
+    first.cast()
 }
 
 /// # Safety
 /// The block must be of this class, and no longer used.
-#[inline]
+#[inline(always)]
 pub unsafe fn free(block: *mut u8, class: Class) {
-    LOCAL.with(|local| {
-        let (list, block) = (&local.lists[class.0], block.cast::<Free>());
-        unsafe { (*block).next = list.first.replace(block) };
-        list.growth.update(|it| it + 1);
-        if list.growth.get() == LONG_LIST {
-            local.store(class);
-        }
-    })
+    let (list, block) = (&local().lists[class.0], block.cast::<Free>());
+    unsafe { (*block).next = list.first.replace(block) };
+    list.growth.update(|it| it + 1);
+    if list.growth.get() == LONG_LIST {
+        local().store(class);
+    }
 }

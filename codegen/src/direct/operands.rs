@@ -100,10 +100,11 @@ impl<'a> Walk<'a> {
             self.make_way_for(template);
         }
         for port in &template.temporaries {
-            let register = self.take_register(port.class.bank, allowed, wanted_for(port))?;
+            let register = self.take_temporary(port.class.bank, allowed, wanted_for(port))?;
             self.locked.insert(register);
             filling.set(port, register);
         }
+        debug_assert!((template.destroyed & self.owned).is_empty());
         Some(())
     }
 

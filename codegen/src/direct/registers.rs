@@ -49,20 +49,38 @@ impl Walk<'_> {
             .or_else(|| self.take_any_register(bank, allowed))
     }
 
-    #[inline(never)]
-    fn take_any_register(&mut self, bank: Bank, allowed: RegisterSet) -> Option<Register> {
-        if let Some(register) = self.free_register(bank, allowed) {
-            return Some(register);
-        }
-        // Values are numbered in order, and the oldest is likely to wait longest.
+    /// The same, but no value moves to another register, since the code that is about to come may
+    /// destroy that.
+    #[inline]
+    pub(super) fn take_temporary(
+        &mut self,
+        bank: Bank,
+        allowed: RegisterSet,
+        wanted: RegisterSet,
+    ) -> Option<Register> {
+        self.free_register(bank, allowed & wanted)
+            .or_else(|| self.free_register(bank, allowed))
+            .or_else(|| self.victim(bank, allowed).inspect(|&it| self.evict(it)))
+    }
+
+    /// Values are numbered in order, and the oldest is likely to wait longest.
+    fn victim(&self, bank: Bank, allowed: RegisterSet) -> Option<Register> {
         let candidates = self
             .file
             .bank(bank)
             .allocatable_among(&allowed)
             .without(&self.locked);
-        let victim = candidates
+        candidates
             .iter()
-            .min_by_key(|register| self.owners[register.unit()])?;
+            .min_by_key(|register| self.owners[register.unit()])
+    }
+
+    #[inline(never)]
+    fn take_any_register(&mut self, bank: Bank, allowed: RegisterSet) -> Option<Register> {
+        if let Some(register) = self.free_register(bank, allowed) {
+            return Some(register);
+        }
+        let victim = self.victim(bank, allowed)?;
         let owner = self.owners[victim.unit()];
         let state = self.buffers.values[owner];
         let refuge = self.free_register(bank, self.usable - self.file.callee_saved);

@@ -106,6 +106,9 @@ impl FunctionSpec {
         let mut generator = Generator::new(self, inputs, assembly_target);
         let attribute =
             generator.word(r#"nounwind nounwind uwtable optsize noredzone "frame-pointer"="all""#);
+        if generator.is_crowded {
+            generator.add_pressure();
+        }
         for _ in 0..self.steps {
             generator.step();
         }
@@ -212,6 +215,9 @@ struct Generator {
     vectors: Vectors,
     /// Whether it keeps to the integers of C, and mostly to idioms.
     is_everyday: bool,
+    /// Whether it keeps all registers busy, and mostly to what the one walk of `-O0` takes. One rare step
+    /// sends a whole function down the general path.
+    is_crowded: bool,
     /// How many bytes of `%out` are taken.
     written: u32,
     is_in_region: bool,
@@ -224,7 +230,9 @@ impl Generator {
         let is_wide = spec.vectors.are_wide && random.u32(..6) != 0;
         let is_scalable = spec.vectors.are_scalable();
         let is_everyday = !is_wide && !is_scalable && random.u32(..5) < 2;
+        let is_crowded = !is_wide && !is_scalable && !is_everyday && random.u32(..3) == 0;
         let types = match (is_wide, is_everyday) {
+            _ if is_crowded => Type::of_one_register(&mut random),
             _ if is_scalable => Type::scalable_vectors(&mut random, spec.vectors.vscale),
             (true, _) => Type::wide_vectors(&mut random),
             (_, true) => Type::everyday_integers(&mut random),
@@ -234,6 +242,7 @@ impl Generator {
             types: types.map(|ty| spec.vectors.emulable(ty)).into(),
             vectors: spec.vectors,
             is_everyday,
+            is_crowded,
             random,
             inputs,
             assembly_target,
@@ -260,6 +269,7 @@ impl Generator {
             .unwrap_or_else(|| self.any_type());
         let value = match self.vectors.are_scalable() {
             true => self.scalable_step(ty),
+            false if self.is_crowded && !self.one_in(8) => Some(self.plain_step(ty)),
             false => self.fixed_step(ty),
         };
         let Some(value) = value else { return };
@@ -272,6 +282,17 @@ impl Generator {
     fn without_value(&mut self, step: impl FnOnce(&mut Self)) -> Option<Value> {
         step(self);
         None
+    }
+
+    fn plain_step(&mut self, ty: Type) -> Value {
+        match self.random.u32(..12) {
+            0 => self.compare(ty),
+            1 => self.choose(ty),
+            2 | 3 => self.convert(ty),
+            4 => self.through_memory(ty),
+            _ if ty.is_float => self.float_operation(ty),
+            _ => self.integer_operation(ty),
+        }
     }
 
     fn fixed_step(&mut self, ty: Type) -> Option<Value> {

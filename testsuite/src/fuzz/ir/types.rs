@@ -50,6 +50,20 @@ impl Type {
         [(); 3].map(|()| Self::integer(pick(random, &[8, 16, 32, 32, 64, 64])))
     }
 
+    /// Scalars, or vectors that have the same number of lanes. Each fits one register.
+    pub fn of_one_register(random: &mut Rng) -> [Self; 3] {
+        let lanes = pick(random, &[0, 0, 0, 2, 4, 8]);
+        [(); 3].map(|()| {
+            let width = pick(random, &[8, 16, 32, 32, 64, 64]).min(128 / lanes.max(1));
+            let is_float = width >= 32 && random.u32(..3) == 0;
+            Self {
+                is_float,
+                width,
+                lanes,
+            }
+        })
+    }
+
     /// Scalars, or vectors that have the same number of lanes.
     pub fn any_of_one_length(random: &mut Rng, has_extended_float: bool) -> [Self; 3] {
         let lanes = match random.u32(..3) {

@@ -84,6 +84,8 @@ fn build(host: Platform, profile_flag: String) -> PathBuf {
             "--release",
             "--locked",
             "--package=rcc",
+            // The profile knows better which code should be small.
+            "--config=profile.release.package.rcc.opt-level=3",
             "--target",
             &triple,
         ])

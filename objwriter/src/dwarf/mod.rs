@@ -8,7 +8,7 @@
 //! The entries of a batch form *trees*. A tree has an [`EntryId`] by which others refer to it, and
 //! names its parent. Which batch holds a shared tree depends on which worker came first, and so
 //! does every number that workers hand out. No output may show them, so the merge places the trees
-//! and numbers everything in the order in which the code refers to them.
+//! in the order in which the code refers to them, and numbers everything as it is written.
 
 mod abbreviations;
 mod address_ranges;

@@ -24,6 +24,8 @@ __attribute__((noinline)) static void vectors(void) {
     __m128i c = _mm_loadu_si128((void *)(bytes + 70)), d = _mm_loadl_epi64((void *)(bytes + 90));
     SHOW(_mm256_slli_epi16(a, 3)); SHOW(_mm256_srli_epi32(a, 32)); SHOW(_mm256_srai_epi16(a, 99));
     SHOW(_mm_srai_epi32(c, -1)); SHOW(_mm_slli_epi64(c, 63)); SHOW(_mm_srli_si128(c, 5)); SHOW(_mm_slli_si128(c, 11));
+    SHOW(_mm_srli_epi16(_mm_set1_epi16(24), 16)); SHOW(_mm256_slli_epi32(_mm256_set1_epi32(5), 300));
+    SHOW(_mm_srli_epi64(_mm_set1_epi64x(7), 64)); SHOW(_mm_srai_epi16(_mm_set1_epi16(-9), 16));
     SHOW(_mm256_bslli_epi128(a, 3)); SHOW(_mm256_alignr_epi8(a, b, 7)); SHOW(_mm256_permute2x128_si256(a, b, 0x83));
     SHOW(_mm256_mul_epu32(a, b)); SHOW(_mm256_mul_epi32(a, b)); SHOW(_mm_mul_epi32(c, d));
     SHOW(_mm256_blend_epi16(a, b, 0x5c)); SHOW(_mm256_cvtepi8_epi32(c)); SHOW(_mm256_zextsi128_si256(c));

@@ -7,7 +7,7 @@ use fastrand::Rng;
 
 use super::ir::{self, FunctionSpec, Inputs};
 use super::{Failure, LEVELS, Report, Setting, pick};
-use crate::{Scratch, bitcode_of, c_flags, files_in, suite_path};
+use crate::{Scratch, bitcode_of, c_flags, files_in, flags_in, suite_path};
 
 const MUTANTS: usize = 75;
 
@@ -115,6 +115,7 @@ fn program(setting: Setting, random: &mut Rng) -> String {
         .front_end()
         .args(["-O1", pick(random, &["-g", "-g0"]), "-o", "-"])
         .args(c_flags(source))
+        .args(flags_in(source, setting.platform.name))
         .arg(source)
         .run()
 }

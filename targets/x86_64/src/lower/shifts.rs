@@ -60,8 +60,12 @@ pub fn shift_all(
         let count = builder.native(MOVDxr, Type::V2I64, &[count], 0);
         return builder.native(uniform_shift(opcode, ty), ty, &[value, count], 0);
     };
-    let most = ty.element_bits() - u32::from(opcode == Opcode::AShr);
-    builder.with_constant(opcode, value, most.min(count as u32))
+    let most = ty.element_bits() - 1;
+    // A node's shift by the whole width would be poison.
+    match count as u32 {
+        count if count > most && opcode != Opcode::AShr => builder.constant(ty, 0),
+        count => builder.with_constant(opcode, value, count.min(most)),
+    }
 }
 
 pub fn lower(builder: &mut dyn LegalBuilder, node: Node) -> Option<Value> {
